@@ -3,6 +3,7 @@
 #include "app/cli/worker_flags.hpp"
 #include "app/config/flags.hpp"
 #include "app/report/style.hpp"
+#include "app/runner/id_pattern.hpp"
 #include "app/shrink/prober.hpp"
 #include "app/shrink/search.hpp"
 
@@ -13,7 +14,8 @@ class ShrinkCommand {
  public:
   std::vector<Option> flags() {
     std::vector<Option> result{{"--tag", &selection_.tags, "TAG", "only tests with one of these tags"},
-                               {"--filter", &selection_.filters, "REGEX", "only cases whose id has a match"}};
+                               {"--filter", &selection_.filters, "REGEX", "only cases whose id has a match"},
+                               {"--keep", &kept_, "REGEX", "shrink only to cases whose id has a match"}};
     for (Option& option : worker_.flags()) result.push_back(std::move(option));
     return result;
   }
@@ -23,6 +25,7 @@ class ShrinkCommand {
   ExitCode run() {
     Words flag_names;
     for (const Option& option : flags()) flag_names.push_back(option.name);
+    const IdPattern kept(kept_);
     Prober prober(worker_.options(), worker_.timeout_seconds);
     int64_t passed = 0;
     for (const PlannedCase& planned : plan_cases(tests_from_words(words_, flag_names), selection_)) {
@@ -32,7 +35,8 @@ class ShrinkCommand {
         const Status status = prober.probe(item, backend).status;
         passed += status == Status::passed ? 1 : 0;
         if (!went_wrong(status)) continue;
-        shrink(item, backend, prober);
+        if (!kept.is_found_in(planned.id)) throw InputError(R"(--keep "{}" has no match in {})", kept_, planned.id);
+        shrink(item, backend, kept, prober);
         return kExitFailed;
       }
     }
@@ -48,7 +52,7 @@ class ShrinkCommand {
     std::fflush(stdout);
   }
 
-  void shrink(const Case& item, const std::string& backend, Prober& prober) const {
+  void shrink(const Case& item, const std::string& backend, const IdPattern& kept, Prober& prober) const {
     const Stopwatch clock;
     const Probe& first = prober.probe(item, backend);
     show(item, backend, first);
@@ -57,7 +61,10 @@ class ShrinkCommand {
       if (probe.is_valid && probe.status == first.status) return Outcome::fails_alike;
       return probe.status == Status::passed ? Outcome::passes : Outcome::other;
     };
-    const Case smallest = shrink_case(item, test, [](const Case& smaller) {
+    const CaseTest test_if_kept = [&](const Case& candidate) {
+      return kept.is_found_in(case_id(candidate)) ? test(candidate) : Outcome::other;
+    };
+    const Case smallest = shrink_case(item, test_if_kept, [](const Case& smaller) {
       fmt::print("still fails: {}\n", printable(case_id(smaller)));
       std::fflush(stdout);
     });
@@ -72,6 +79,7 @@ class ShrinkCommand {
 
   WorkerFlags worker_;
   Selection selection_;
+  std::string kept_;
   Words words_;
 };
 

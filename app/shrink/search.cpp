@@ -27,7 +27,7 @@ class ShrinkSearch {
       : best_(std::move(failing)), test_(test), on_progress_(on_progress), seen_{case_flags(best_)} {}
 
   Case run() && {
-    while (reduce_a_size() || drop_an_option()) on_progress_(best_);
+    while (reduce_a_size() || drop_an_option() || isolate_a_value()) on_progress_(best_);
     return std::move(best_);
   }
 
@@ -63,6 +63,17 @@ class ShrinkSearch {
     return std::any_of(candidates.begin(), candidates.end(), [&](Case& each) { return adopts(std::move(each)); });
   }
 
+  /// A fault that one value sets off stops shrinking where that value comes last. Its place then no longer matters.
+  bool isolate_a_value() {
+    const Case before = best_;
+    for (Case& candidate : cases_with_a_constant(before)) {
+      if (!adopts(std::move(candidate))) continue;
+      if (reduce_a_size()) return true;
+      best_ = before;
+    }
+    return false;
+  }
+
   Case best_;
   const CaseTest& test_;
   const std::function<void(const Case&)>& on_progress_;
@@ -72,15 +83,16 @@ class ShrinkSearch {
 
 /// The remainders at which a size fails, if the failures repeat with every block; else nothing.
 Shape failing_remainders(const std::function<Outcome(int64_t)>& outcome_at, int64_t smallest, int64_t block) {
-  const int64_t start = smallest / block * block;
-  if (outcome_at(start + block) != Outcome::passes || outcome_at(smallest + block) != Outcome::fails_alike) return {};
+  // The block after the smallest size's, where no size is so tiny that it passes by luck, as a softmax of one does.
+  const int64_t start = (smallest / block + 1) * block;
+  if (outcome_at(start) != Outcome::passes || outcome_at(smallest + block) != Outcome::fails_alike) return {};
   Shape remainders;
   for (int64_t remainder = 1; remainder < block; ++remainder) {
     const Outcome outcome = outcome_at(start + remainder);
     if (outcome != outcome_at(start + block + remainder)) return {};
     if (outcome == Outcome::fails_alike) remainders.push_back(remainder);
   }
-  return outcome_at(start + 2 * block) == Outcome::passes ? remainders : Shape{};
+  return outcome_at(start + block) == Outcome::passes ? remainders : Shape{};
 }
 
 std::string tail_sentence(const std::string& name, const Shape& remainders, int64_t block) {

@@ -123,4 +123,18 @@ std::vector<Case> simpler_cases(const Case& item) {
   return Simplifier(item).all();
 }
 
+std::vector<Case> cases_with_a_constant(const Case& item) {
+  std::vector<Case> cases;
+  for (const Operand& operand : item.problem.inputs) {
+    const InputSource source = item.source_of(operand);
+    const auto* fill = std::get_if<Fill>(&source);
+    if (fill == nullptr || !is_float(operand.desc.dtype) || operand.fill.kind == FillKind::boxes) continue;
+    const double last = generate_fill(*fill, operand.desc, operand.role, item.seed, operand.name).back();
+    // As a float it prints in half the digits.
+    const auto stored = static_cast<float>(round_to(operand.desc.dtype, last));
+    cases.emplace_back(item).inputs[operand.name] = parse_fill(fmt::format("constant:{}", stored));
+  }
+  return cases;
+}
+
 }  // namespace layercheck

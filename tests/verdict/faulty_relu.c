@@ -1,5 +1,7 @@
-/* A relu that goes wrong on rows whose width is 3 modulo 4. RELU_FAULT says how: "tail", "crash" or "hang". */
+/* A relu that goes wrong on rows whose width is 3 modulo 4. RELU_FAULT says how: "tail", "crash" or "hang".
+ * With "nan" it loses NaN instead. */
 #include <layercheck/plugin.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -26,8 +28,9 @@ static const char* run(const lc_problem* problem, void* state, void* workspace) 
   const int64_t done = goes_wrong && fault_is("tail") ? width - 3 : width;
   const float* src = lc_data(problem->inputs[0]);
   float* dst = lc_data(problem->output);
+  const int keeps_nan = !fault_is("nan");
   for (int64_t i = 0; i < elements; ++i) {
-    if (i % width < done) dst[i] = src[i] > 0 ? src[i] : 0;
+    if (i % width < done) dst[i] = src[i] > 0 || (keeps_nan && isnan(src[i])) ? src[i] : 0;
   }
   return NULL;
 }

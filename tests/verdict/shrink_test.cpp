@@ -47,6 +47,18 @@ TEST(Shrink, SaysWhenThereIsNothingToShrink) {
   EXPECT_EQ(shrink_relu("tail", "--shape 8x0").exit_code, 2);
 }
 
+TEST(Shrink, StaysAmongTheIdsThatItIsToldToKeep) {
+  EXPECT_THAT(shrink_relu("tail", "--shape 8x1003 --seed 9 --keep seed=9").out,
+              HasSubstr("layercheck run activation --shape 3 --activation relu --dtype f32 --seed 9 "));
+  EXPECT_EQ(shrink_relu("tail", "--shape 8x1003 --keep seed=9").exit_code, 2);
+  EXPECT_EQ(shrink_relu("tail", "--shape 8x1003 --keep '('").exit_code, 2);
+}
+
+TEST(Shrink, IsolatesTheValueThatSetsAFaultOff) {
+  EXPECT_THAT(shrink_relu("nan", "--shape 65536 --fill all_values").out,
+              HasSubstr("run activation --shape 1 --activation relu --dtype f32 --input src=constant:nan "));
+}
+
 TEST(Shrink, KeepsOnlyTheOptionsThatMatter) {
   const Case smallest = shrunk(
       "convolution --shape 2x48x30x30 --out-channels 48 --groups 48 --kernel 5 --pad 2 --stride 2 --activation relu "
@@ -62,6 +74,14 @@ TEST(Shrink, FindsAThresholdAndATailWithinASum) {
   const Case smallest = shrunk("gemm --m 1000 --n 512 --k 1000 --batch 3", fails);
   EXPECT_EQ(case_id(smallest), "gemm m=301 n=1 k=1 dtype=f32");
   EXPECT_THAT(find_tails(smallest, failing_when(fails)), ::testing::ElementsAre(HasSubstr("k is no multiple of 16")));
+}
+
+TEST(Shrink, FindsATailThoughTheTiniestSizePasses) {
+  const auto fails = [](const Case& item) {
+    return item.problem.input().shape[0] > 1 && item.problem.input().shape[0] % 8 != 0;
+  };
+  EXPECT_THAT(find_tails(case_from("softmax --shape 2"), failing_when(fails)),
+              ::testing::ElementsAre(HasSubstr("shape[0] is no multiple of 8")));
 }
 
 TEST(Shrink, DropsAxesInputsAndSteps) {
