@@ -115,8 +115,7 @@ class WinogradStudy {
   double measured_factor() const {
     const int64_t side = std::max(tiling_.patch()[0], tiling_.patch()[1]);
     if (side <= 4) return 10;
-    if (side == tiling_.points()) return 100;
-    if (side <= 6) return 256;
+    if (side <= 6 || side == tiling_.points()) return 256;
     return layer_.kernel[0] == 5 ? 400 : 600;
   }
 
