@@ -31,7 +31,9 @@ lc_plugin copy_known_members(const lc_plugin& table) {
     throw InputError("has ABI version {}, and this layercheck has version {}; rebuild it with this release's header",
                      table.abi_version, LC_ABI_VERSION);
   }
-  if (table.size < kSmallestTable) throw InputError("its table has size {}; set it to sizeof(lc_plugin)", table.size);
+  if (table.size < kSmallestTable || table.size % alignof(lc_plugin) != 0) {
+    throw InputError("its table has size {}; set it to sizeof(lc_plugin)", table.size);
+  }
   lc_plugin known{};
   std::memcpy(&known, &table, std::min(table.size, sizeof(known)));
   return known;

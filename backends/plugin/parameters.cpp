@@ -39,6 +39,8 @@ std::vector<Parameter> parameters_of(const Problem& problem) {
   std::vector<Parameter> parameters;
   const std::unique_ptr<Layer> layer = problem.layer->clone();
   for (const Field& field : layer->fields()) {
+    // Its other fields are two ways to write the inputs' shapes, and only one of them is set.
+    if (layer->kind() == LayerKind::concatenate && field.name != "axis") continue;
     std::visit(ParameterCollector{std::string(field.name), problem.output.desc.shape, parameters}, field.member);
   }
   return parameters;

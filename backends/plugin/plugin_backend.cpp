@@ -62,7 +62,8 @@ class PluginKernel final : public Kernel {
     }
     lc_kernel kernel{.size = sizeof(lc_kernel)};
     throw_if_failed(table_, "prepare", table_.prepare(view_.get(), &kernel));
-    state_ = {kernel.state, table_.release != nullptr ? table_.release : keep};
+    // Unlike a unique_ptr, it releases a null state too.
+    state_.reset(kernel.state, table_.release != nullptr ? table_.release : keep);
     if (kernel.implementation != nullptr) implementation_ = kernel.implementation;
     declarations_ = parse_roundings(table_, kernel.roundings);
     if (kernel.workspace_bytes < 0) throw_if_failed(table_, "prepare", "workspace_bytes is negative");
@@ -74,7 +75,7 @@ class PluginKernel final : public Kernel {
   lc_plugin table_;
   mutable ProblemView view_;  ///< Its data pointers change under plugin_run_mutex.
   DeviceConstants constants_;
-  std::unique_ptr<void, void (*)(void*)> state_{nullptr, keep};
+  std::shared_ptr<void> state_;
   std::string implementation_;
   Declarations declarations_;
   int64_t workspace_bytes_ = 0;

@@ -1,5 +1,5 @@
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/plugins examples)
-add_library(probe_plugin MODULE probe_plugin.c)
+add_library(probe_plugin MODULE abi_layout.c probe_plugin.c)
 add_library(nameless_plugin MODULE probe_plugin.c)
 target_compile_definitions(nameless_plugin PRIVATE layercheck_plugin=misspelled_entry)
 target_link_libraries(probe_plugin PRIVATE layercheck::plugin)

@@ -26,9 +26,14 @@ static const char* describe(const lc_problem* problem) {
   FILE* text = fmemopen(reason, sizeof(reason), "w");
   fprintf(text, "%s %s %s threads=%d", problem->layer, problem->dtype, problem->layout, problem->device->threads);
   for (int64_t i = 0; i < problem->input_count; ++i) print_tensor(text, problem->inputs[i]);
+  print_tensor(text, problem->output);
   for (int64_t i = 0; i < problem->param_count; ++i) {
     const lc_param* param = problem->params[i];
     fprintf(text, " %s=", param->name);
+    if (is("describe_types")) {
+      fprintf(text, "%s", param->type == LC_PARAM_INTS ? "ints" : param->type == LC_PARAM_REAL ? "real" : "text");
+      continue;
+    }
     if (param->type == LC_PARAM_INTS) print_numbers(text, param->ints, param->count);
     if (param->type == LC_PARAM_REAL) fprintf(text, "%g", param->real);
     if (param->type == LC_PARAM_TEXT) fprintf(text, "%s", param->text);
@@ -38,7 +43,7 @@ static const char* describe(const lc_problem* problem) {
 }
 
 static const char* supports(const lc_problem* problem) {
-  return is("describe") ? describe(problem) : NULL;
+  return is("describe") || is("describe_types") ? describe(problem) : NULL;
 }
 
 static size_t output_bytes(const lc_problem* problem) {
@@ -48,6 +53,7 @@ static size_t output_bytes(const lc_problem* problem) {
 static const char* prepare(const lc_problem* problem, lc_kernel* kernel) {
   kernel->implementation = "prepared";
   kernel->roundings = is("unknown_rounding") ? "f16_acumulator" : "f16_accumulator, nondeterministic";
+  if (getenv("ROUNDINGS") != NULL) kernel->roundings = getenv("ROUNDINGS");
   kernel->workspace_bytes = (int64_t)output_bytes(problem);
   return is("prepare_fails") ? "no room" : NULL;
 }
@@ -60,13 +66,18 @@ static const char* run(const lc_problem* problem, void* state, void* workspace) 
   return is("run_fails") ? "lost the device" : NULL;
 }
 
+static void release(void* state) {
+  if (is("notes_release")) fclose(fopen(state == NULL ? "released_null" : "released", "w"));
+}
+
 const lc_plugin* layercheck_plugin(void) {
   static struct {
     lc_plugin known;
     void* later_members[4];
-  } table = {{sizeof(lc_plugin), LC_ABI_VERSION, kDLCPU, "probe", "1.2", supports, run, prepare}};
+  } table = {{sizeof(lc_plugin), LC_ABI_VERSION, kDLCPU, "probe", "1.2", supports, run, prepare, release}};
   if (is("shorter_table")) table.known.size = offsetof(lc_plugin, prepare);
   if (is("longer_table")) table.known.size = sizeof(table);
+  if (is("half_a_member")) table.known.size = offsetof(lc_plugin, prepare) + 4;
   if (is("no_size")) table.known.size = 0;
   if (is("other_version")) table.known.abi_version = LC_ABI_VERSION + 1;
   if (is("no_run")) table.known.run = NULL;

@@ -1,6 +1,5 @@
 """Follows docs/plugins.md from an install."""
 
-import json
 import os
 import shutil
 
@@ -15,7 +14,7 @@ class InstallTest(ToolTest):
         shutil.copytree(prefix / "share/layercheck/examples/plugins", self.folder / "mine")
         self.execute("cmake", "-S", "mine", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.execute("cmake", "--build", "build")
-        check = "softmax --shape 8x1000,3x17 --plugin build/libmy_softmax.so"
+        check = "softmax --shape 8x1000,3x21 --plugin build/libmy_softmax.so"
         self.assert_all_pass(self.cases(check, tool=tool), 2)
 
         source = self.folder / "mine/softmax.c"
@@ -25,7 +24,7 @@ class InstallTest(ToolTest):
         self.execute("cmake", "--build", "build", "--clean-first", "--target", "my_softmax")
         whole_vectors, with_tail = self.cases(check, code=1, tool=tool)
         self.assertEqual((whole_vectors["status"], with_tail["status"]), ("passed", "failed"))
-        self.assertIn("tail", json.dumps(with_tail))
+        self.assertIn("the last 5 columns (the tail of 21 after blocks of 8)", with_tail["diagnosis"][0])
 
         self.assertTrue((prefix / "bin/layercheck-import-onnx").resolve().is_file())
         if os.environ["HAS_ONEDNN"] == "1":

@@ -6,10 +6,43 @@ from plugin_runs import ToolTest
 PROBE = os.environ["PROBE_PLUGIN"]
 COPY = f"activation --shape 37 --activation identity --plugin '{PROBE}'"
 
+ACTIVATION = "activation=text activation_a=real activation_b=real"
+# What every built plugin was promised: each layer's operands in order, its whole-number fields, and the others.
+# A plugin ignores a field that it does not know, so a case that needs a new one must not reach older plugins.
+PROMISED = {
+    "softmax --shape 2": ("src dst", "shape axis log fraction_bits", "beta=real"),
+    "fully_connected --shape 2 --out-features 1": ("src weights bias dst", "shape out_features bias", ACTIVATION),
+    "gemm --m 1 --n 1 --k 1 --beta 1": ("a b c dst", "m n k batch transpose_a transpose_b", "alpha=real beta=real"),
+    "activation --shape 1 --activation relu": ("src dst", "shape", ACTIVATION),
+    "concatenate --shapes 1+2": ("src0 src1 dst", "axis", ""),
+    "permute --shape 1 --order 0": ("src dst", "shape order", ""),
+    "roi_align --shape 1x1x1x1 --boxes 1 --pooled 1": (
+        "src rois dst",
+        "shape boxes pooled sampling_ratio aligned",
+        "spatial_scale=real",
+    ),
+    "convolution --shape 1x1x1x1 --out-channels 1 --kernel 1": (
+        "src weights bias dst",
+        "shape out_channels kernel stride pad dilation groups bias tile",
+        f"algorithm=text {ACTIVATION}",
+    ),
+    "winograd_input_transform --shape 1x1x4x4 --kernel 3 --tile 2": ("src dst", "shape kernel tile pad", ""),
+    "winograd_filter_transform --shape 1x1x3x3 --tile 2": ("weights dst", "shape tile", ""),
+    "winograd_output_transform --shape 1x1x2x2 --kernel 3 --tile 2": (
+        "src bias dst",
+        "shape kernel tile bias",
+        ACTIVATION,
+    ),
+}
+PROMISED_ROUNDINGS = (
+    "f16_accumulator,truncating_accumulator,rounded_before_bias,winograd:4x4,winograd_f16,winograd_other_points,"
+    "softmax_f16_exp,softmax_scales_first,requantizes_twice,fixed_point_math,nondeterministic,approximate_functions"
+)
+
 
 class InterfaceTest(ToolTest):
-    def description(self, flags):
-        return self.cases(flags, "--plugin", PROBE, code=3, PROBE="describe")[0]["reason"].split()
+    def description(self, flags, probe="describe"):
+        return self.cases(flags, "--plugin", PROBE, code=3, PROBE=probe)[0]["reason"].split()
 
     def test_a_plugin_sees_strides_quantization_and_fields(self):
         quant = {"src": {"scale": 0.5, "zero_point": 7}, "weights": {"scale": 0.25, "zero_point": 3}}
@@ -23,6 +56,22 @@ class InterfaceTest(ToolTest):
             "activation=clip activation_a=-1 activation_b=6 algorithm=auto"
         )
         self.assertEqual([word for word in expected.split() if word not in seen], [])
+
+    def test_operands_and_fields_keep_their_names_and_types(self):
+        for flags, (operands, whole_numbers, others) in PROMISED.items():
+            with self.subTest(flags):
+                seen = self.description(flags, "describe_types")[4:]
+                self.assertEqual([word.split("=")[0] for word in seen if "/" in word], operands.split())
+                fields = [f"{name}=ints" for name in whole_numbers.split()] + others.split()
+                self.assertCountEqual([word for word in seen if "/" not in word], fields)
+
+    def test_roundings_keep_their_names(self):
+        (case,) = self.cases(COPY, ROUNDINGS=PROMISED_ROUNDINGS)
+        self.assertCountEqual(case["accuracy"]["declares"], PROMISED_ROUNDINGS.split(","))
+
+    def test_a_null_state_is_released_too(self):
+        self.cases(COPY, PROBE="notes_release")
+        self.assertTrue((self.folder / "released_null").exists())
 
     def test_axes_count_from_the_front(self):
         seen = self.description("softmax --shape 2x3x4 --axis -2 --beta 0.5 --dtype bf16")
@@ -49,6 +98,7 @@ class InterfaceTest(ToolTest):
         causes = {
             "no_table": "returned NULL",
             "no_size": "sizeof(lc_plugin)",
+            "half_a_member": "sizeof(lc_plugin)",
             "other_version": "ABI version 2",
             "no_run": "supports and run",
             "no_name": "its name",

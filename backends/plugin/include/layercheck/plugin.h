@@ -1,10 +1,12 @@
 /* The interface between layercheck and a plugin: a shared library that supplies kernels. See docs/plugins.md.
  *
  * Every struct starts with its own size and only ever gains members at its end, so a plugin keeps working with later
- * releases. Before you read a member that is newer than the release you must run on, compare its offset with `size`.
+ * releases. Before you read or write a member that is newer than the release you must run on, compare its offset with
+ * `size`. Later releases may add layers, types, layouts and words such as activations: refuse those you do not know.
  *
- * A function that returns `const char*` returns NULL for yes, or else the reason. layercheck copies every string before
- * it calls the plugin again, and never calls a plugin from two threads at once.
+ * A function that returns `const char*` returns NULL for yes, or else the reason. layercheck copies a reason, and the
+ * strings of an lc_kernel, before it calls the plugin again. Calls may come from any thread, but never two at once.
+ * Several prepared cases may be alive together.
  */
 #ifndef LAYERCHECK_PLUGIN_H
 #define LAYERCHECK_PLUGIN_H
@@ -89,16 +91,17 @@ typedef struct lc_plugin {
   const char* version; /* Optional, for the report. */
   /* Whether the plugin can compute this case. No tensor has data yet. */
   const char* (*supports)(const lc_problem* problem);
-  /* Computes the case; the only call that is timed. Every tensor has data on the device, constants too. `workspace` is
-   * an address aligned to 64 bytes or a cl_mem, with arbitrary contents. On OpenCL, enqueue the work and return. */
+  /* Computes the case; the only call that is timed. Every tensor has data on the device, constants too, and may lie
+   * elsewhere at the next run. `workspace` is an address aligned to 64 bytes or a cl_mem, with arbitrary contents, or
+   * NULL if none was asked for. On OpenCL, enqueue the work and return. */
   const char* (*run)(const lc_problem* problem, void* state, void* workspace);
   /* Optional: compiles code and packs weights. Only the constants have data, and that is in host memory. */
   const char* (*prepare)(const lc_problem* problem, lc_kernel* kernel);
-  /* Optional: frees the state of a `prepare` that succeeded. */
+  /* Optional: called once for each `prepare` that succeeded, even if its state is NULL. */
   void (*release)(void* state);
 } lc_plugin;
 
-/* The one function that a plugin exports. */
+/* The one function that a plugin exports. It may be called many times; the table and its strings must stay valid. */
 __attribute__((visibility("default"))) const lc_plugin* layercheck_plugin(void);
 
 /* The named input, or NULL if the case has none. */
