@@ -27,13 +27,14 @@ class WeightedSum {
     for (const Eltwise& step : eltwise_steps(problem)) activation.append_eltwise(step.algorithm, step.alpha, step.beta);
     call.attributes.set_post_ops(activation);
     lc_tensor signed_weights = weights_;
-    signed_weights.zero_point -= weight_shift();
+    signed_weights.zero_point = weight_zero_point();
     call.quantize(DNNL_ARG_SRC, *problem.inputs[0])
         .quantize(DNNL_ARG_WEIGHTS, signed_weights, channel_mask)
         .quantize(DNNL_ARG_DST, *problem.output);
   }
 
   DataType weight_type() const { return is_quantized(weights_) ? DataType::s8 : data_type(weights_); }
+  int32_t weight_zero_point() const { return weights_.zero_point - weight_shift(); }
 
   /// A copy of the weights in weight_type(), with `strides`. `shape` may split or merge their axes.
   dnnl::memory plain_weights(const Extents& shape, const Extents& strides) {
@@ -132,6 +133,8 @@ void add_convolution(const lc_problem& problem, Pipeline& pipeline) {
   weight_shape[0] /= groups;
   if (groups > 1) weight_shape.insert(weight_shape.begin(), groups);
   WeightedSum sum(problem, pipeline, groups > 1 ? 0b11 : 0b1);
+  need(sum.weight_zero_point() == 0,
+       "oneDNN's CPU convolutions need symmetric weights: zero point 128, or 0 if signed");
   const dnnl::convolution_forward::primitive_desc primitive(
       cpu_engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
       image_desc(problem, *problem.inputs[0]), {weight_shape, sum.weight_type(), Tag::any},
