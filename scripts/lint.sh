@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # clang-format and clang-tidy on all C and C++, ruff on all Python, and mypy on Python outside the tests.
-# With arguments: only clang-tidy, on those CMake targets.
+# With arguments: only clang-tidy, on those CMake targets. LINT_BUILD names a configured folder to take them from;
+# that is how check-libraries.sh reaches what needs a fetched library or the other architecture.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/install-packages.sh build test lint
@@ -16,9 +17,12 @@ if [ $# -eq 0 ]; then
 fi
 
 # clang-tidy spends most of its time in system headers, so it reads each library as one unity file.
-CC=clang CXX=clang++ cmake -B build-lint -G Ninja --log-level=WARNING -DLAYERCHECK_TESTS=ON >/dev/null
+folder=${LINT_BUILD:-build-lint}
+[ -n "${LINT_BUILD:-}" ] ||
+  CC=clang CXX=clang++ cmake -B "$folder" -G Ninja --log-level=WARNING -DLAYERCHECK_TESTS=ON >/dev/null
 targets=$(IFS='|' && echo "${*:-[^/]*}")
-sed -nE "s#.*\"command\": .* -o [^ ]*CMakeFiles/($targets)\.dir/.* -c (.*)\",?#\2#p" build-lint/compile_commands.json |
-  sort -u | while read -r source; do [ ! -f "$source" ] || echo "$source"; done |
-  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-lint --quiet --config-file=.clang-tidy 2>&1 |
-  { grep -v ' generated\.$' || true; }
+sources=$(sed -nE "s#.*\"command\": .* -o [^ ]*CMakeFiles/($targets)\.dir/.* -c (.*)\",?#\2#p" "$folder/compile_commands.json" |
+  sort -u | while read -r source; do [ ! -f "$source" ] || echo "$source"; done)
+[ -n "$sources" ] || { echo "$folder has no target $targets" >&2 && exit 2; }
+xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p "$folder" --quiet --config-file=.clang-tidy \
+  --extra-arg=-Wno-unknown-warning-option <<<"$sources" 2>&1 | { grep -v ' generated\.$' || true; }
