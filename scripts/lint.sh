@@ -4,7 +4,7 @@
 # that is how check-libraries.sh reaches what needs a fetched library or the other architecture.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-scripts/install-packages.sh build test lint
+scripts/install-packages.sh lint
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
 if [ $# -eq 0 ]; then
@@ -18,11 +18,13 @@ fi
 
 # clang-tidy spends most of its time in system headers, so it reads each library as one unity file.
 folder=${LINT_BUILD:-build-lint}
-[ -n "${LINT_BUILD:-}" ] ||
+if [ -z "${LINT_BUILD:-}" ]; then
+  scripts/install-packages.sh build test
   CC=clang CXX=clang++ cmake -B "$folder" -G Ninja --log-level=WARNING -DLAYERCHECK_TESTS=ON >/dev/null
-targets=$(IFS='|' && echo "${*:-[^/]*}")
-sources=$(sed -nE "s#.*\"command\": .* -o [^ ]*CMakeFiles/($targets)\.dir/.* -c (.*)\",?#\2#p" "$folder/compile_commands.json" |
-  sort -u | while read -r source; do [ ! -f "$source" ] || echo "$source"; done)
-[ -n "$sources" ] || { echo "$folder has no target $targets" >&2 && exit 2; }
-xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p "$folder" --quiet --config-file=.clang-tidy \
-  --extra-arg=-Wno-unknown-warning-option <<<"$sources" 2>&1 | { grep -v ' generated\.$' || true; }
+fi
+selection=$(mktemp -d)
+trap 'rm -r "$selection"' EXIT
+python3 scripts/select_compile_commands.py "$folder" "$@" >"$selection/compile_commands.json"
+sed -nE 's/^"file": "(.*)",?$/\1/p' "$selection/compile_commands.json" | sort -u |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p "$selection" --quiet --config-file=.clang-tidy 2>&1 |
+  { grep -v ' generated\.$' || true; }
