@@ -11,6 +11,7 @@ layercheck_library(
   layers/convolution_winograd.cpp
   layers/fully_connected.cpp
   layers/gemm.cpp
+  layers/gemm_thin.cpp
   layers/rearrange.cpp
   layers/roi_align.cpp
   layers/softmax.cpp
@@ -36,11 +37,12 @@ function(layercheck_instruction_set name header lanes)
     ${target} OBJECT
     kernels/activate.cpp
     kernels/convert.cpp
+    kernels/copy_rows.cpp
     kernels/depthwise.cpp
-    kernels/dot_rows.cpp
     kernels/pool_bins.cpp
     kernels/softmax.cpp
     kernels/table.cpp
+    kernels/thin_products.cpp
     kernels/tile.cpp
     kernels/transpose.cpp
     kernels/winograd.cpp)
@@ -55,11 +57,16 @@ function(layercheck_instruction_set name header lanes)
   target_sources(layercheck_cpu PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-# GCC's early scheduling interleaves independent polynomials, but it also hoists loads until tiles spill.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Early scheduling interleaves independent polynomials.
   set_source_files_properties(kernels/activate.cpp kernels/softmax.cpp PROPERTIES COMPILE_OPTIONS
                                                                                   "-fschedule-insns;-fsched-pressure")
-  set_source_files_properties(kernels/tile.cpp PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
+  # These are written in the order in which they should run. GCC would hoist loads until sums spill, keep a register for
+  # every address, and bunch the prefetches, which alone costs a product 7%.
+  set(as_written -fno-schedule-insns -fno-schedule-insns2 -fno-ivopts)
+  set_source_files_properties(kernels/depthwise.cpp kernels/thin_products.cpp kernels/tile.cpp
+                              PROPERTIES COMPILE_OPTIONS "${as_written}")
+  set_source_files_properties(kernels/transpose.cpp PROPERTIES COMPILE_OPTIONS "${as_written};-ftree-vectorize")
 endif()
 
 layercheck_instruction_set(generic generic 4)

@@ -3,7 +3,7 @@
 #include "backends/cpu/host_device.hpp"
 #include "backends/cpu/instruction_sets.hpp"
 #include "backends/cpu/layers/layers.hpp"
-#include "backends/cpu/weighted_sum.hpp"
+#include "backends/cpu/output_stage.hpp"
 
 namespace layercheck::cpu {
 namespace {
@@ -15,7 +15,7 @@ KernelPointer make_kernel(const Target& target, const Problem& problem, const Co
     case LayerKind::fully_connected:
       return make_fully_connected(target, problem, constants);
     case LayerKind::gemm:
-      return make_gemm(target);
+      return make_gemm(target, problem);
     case LayerKind::activation:
       return make_activation(target);
     case LayerKind::concatenate:

@@ -74,7 +74,6 @@ class HostDevice final : public Device {
   }
 
   void flush_caches() override {
-    constexpr int64_t kLineBytes = 64;
     const volatile std::byte* data = large_buffer();
     // Reading leaves clean lines behind, so the next run pays for no write-backs.
     parallel_for(threads_, threads_, [&](int64_t part, int) {

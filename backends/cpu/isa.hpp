@@ -39,16 +39,22 @@ constexpr int kMaxTileVectors = 4;
 /// Products step through their operands in words: one float, or the two or four integers of one multiply-add.
 constexpr int64_t kWordBytes = 4;
 
-/// One register tile of a matrix product: dst = clamp(alpha * left * panel + addend). Integers neither scale nor clamp.
+constexpr int64_t kLineBytes = 64;
+constexpr int kLineFloats = 16;
+/// How far tiles prefetch along their panel. That much must be mapped after it, or each prefetch walks the page table.
+constexpr int64_t kPanelAhead = 2048;
+
+/// `count` register tiles of a matrix product, one below the other: dst = clamp(alpha * left * panel + addend).
+/// Integers neither scale nor clamp.
 struct Tile {
+  int64_t count;
   const std::byte* const* rows;  ///< Row i of the left operand is `segments` runs of `words`, at rows[i] + offsets[s].
   const int64_t* offsets;
   int64_t segments;
   int64_t words;
-  const std::byte* panel;
-  int64_t panel_stride;       ///< Bytes per word of depth.
-  const std::byte* prefetch;  ///< Fetched into L2 along the way, `prefetch_stride` bytes per word of depth.
-  int64_t prefetch_stride;
+  const std::byte* panel;     ///< As many whole vectors for each word of depth as `columns` need.
+  const std::byte* prefetch;  ///< Fetched into L2 along the way, `prefetch_step` bytes for every four words of depth.
+  int64_t prefetch_step;
   const void* addend;  ///< May be `dst`.
   int64_t addend_stride;
   void* dst;
@@ -64,11 +70,27 @@ struct TileKernels {
   void (*by_size[kMaxTileRows][kMaxTileVectors])(const Tile&);
 };
 
+/// `alpha` times a few rows.
+struct ThinOperand {
+  const float* data;
+  int64_t row_stride;
+  int64_t depth_stride;
+  int64_t rows;
+  float alpha;
+};
+
 /// How 8-bit operands reach the integer tiles.
 enum class IntegerFormat : uint8_t {
   pairs,        ///< int16 with the zero point removed, two of depth to a word.
   split_pairs,  ///< The same, but each vector of weights holds its columns' first values, then their second ones.
   quads,        ///< int8, four of depth to a word.
+};
+
+/// Turns an integer sum into (sum + bias[column]) * scales[column], the addition exact.
+struct SumScaling {
+  const int32_t* bias;
+  const float* scales;
+  bool may_pass_32_bits;
 };
 
 /// How outputs read one side of an image: tap t of output o is at position origin + o * step + t * tap_step.
@@ -150,6 +172,7 @@ struct Isa {
 
   /// One of the types is f32, or both have 8 bits; or 8 bits become qs16, which only removes the zero point.
   void (*convert)(const Planes&, DType from, DType to, const Rescale&);
+  void (*copy_rows)(const Planes&, int64_t element_bytes);
   void (*transpose)(const Planes&, int64_t element_bytes);
   /// On floats; may work in place, as may the softmaxes.
   void (*activate)(const Planes&, const ActivationFunction&);
@@ -159,10 +182,12 @@ struct Isa {
 
   /// By the panel's type: f32; f16 or bf16, for one row only; any other for the integer format.
   const TileKernels& (*tile_kernels)(DType panel);
-  /// to[i] = alpha * (row i of `from` . vector) + (adds ? to[i] : 0), on floats.
-  void (*dot_rows)(const Planes&, const float* vector, float alpha, bool adds);
-  /// int32 to f32: to = (from + bias[column]) * scales[column], the sum exact.
-  void (*scale_sums)(const Planes&, const int32_t* bias, const float* scales);
+  /// `to` gains left * from, on floats.
+  void (*add_scaled_rows)(const Planes&, const ThinOperand& left);
+  /// `to` gains left * from transposed, on floats. The rows of `left` are dense.
+  void (*add_dot_products)(const Planes&, const ThinOperand& left);
+  /// From int32 to f32, or on to 8 bits with the zero point `zero`.
+  void (*scale_sums)(const Planes&, const SumScaling&, DType to, int32_t zero);
   void (*depthwise)(const Window&, const DepthwiseFilter&, const OutputBlock&);
   const WinogradKernels* winograd;  ///< kWinogradVariants of them.
   /// ROI align of one box, without bias or bounds.

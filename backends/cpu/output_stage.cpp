@@ -5,6 +5,31 @@
 #include "backends/cpu/transfer.hpp"
 
 namespace layercheck::cpu {
+namespace {
+
+/// The farthest that a stored number can be from the zero point.
+int64_t largest_step_count(const TensorDesc& desc) {
+  const DTypeTraits& type = traits(desc.dtype);
+  return static_cast<int64_t>(std::max(type.highest - desc.quant.zero_point, desc.quant.zero_point - type.lowest));
+}
+
+int64_t largest_product(const Problem& problem) {
+  return largest_step_count(problem.input(0)) * largest_step_count(problem.input(1));
+}
+
+int64_t terms_per_sum(const Problem& problem) {
+  return problem.input(1).elements() / problem.input(1).shape[0];
+}
+
+}  // namespace
+
+std::string overflow_risk(const Problem& problem) {
+  if (is_float(problem.dtype) || problem.find_input("weights") < 0) return {};
+  const int64_t terms = terms_per_sum(problem);
+  const int64_t most = INT32_MAX / largest_product(problem);
+  if (terms <= most) return {};
+  return fmt::format("a sum of {} products could overflow 32 bits; these zero points allow {}", terms, most);
+}
 
 OutputStage::OutputStage(const Isa& isa, const Problem& problem, const Constants& constants,
                          const ActivationFunction& activation)
@@ -24,6 +49,9 @@ OutputStage::OutputStage(const Isa& isa, const Problem& problem, const Constants
   if (constants.bias != nullptr) {
     transfer(isa, View::of(*constants.bias), View::dense(integer_bias_.data(), DType::s32, {channels}));
   }
+  const int64_t room = INT32_MAX - terms_per_sum(problem) * largest_product(problem);
+  may_pass_32_bits_ =
+      std::any_of(integer_bias_.begin(), integer_bias_.end(), [&](int64_t bias) { return std::abs(bias) > room; });
   // With no activation in between, one factor takes a sum all the way to the output's steps.
   const double divisor = activation.kind == ActivationKind::identity ? problem.output.desc.quant.scale() : 1;
   if (activation.kind == ActivationKind::identity) writing_.scale = 1;
@@ -43,8 +71,15 @@ void OutputStage::finish(const View& sums, const View& dst, int64_t channel) con
   floats.dtype = DType::f32;
   if (!scales_.empty()) {
     const int64_t stride = sums.common_stride(0, sums.rank - 1);
-    const Planes planes{sums.data(), stride, sums.data(), stride, sums.elements() / sums.columns(), sums.columns()};
-    isa_.scale_sums(planes, &integer_bias_[channel], &scales_[channel]);
+    Planes planes{sums.data(), stride, sums.data(), stride, sums.elements() / sums.columns(), sums.columns()};
+    const SumScaling scaling{&integer_bias_[channel], &scales_[channel], may_pass_32_bits_};
+    const int64_t dst_stride = dst.common_stride(0, dst.rank - 1);
+    if (activation_.kind == ActivationKind::identity && dst.has_dense_rows() && dst_stride >= 0) {
+      planes.to = dst.data();
+      planes.to_stride = dst_stride;
+      return isa_.scale_sums(planes, scaling, dst.dtype, writing_.to_zero);
+    }
+    isa_.scale_sums(planes, scaling, DType::f32, 0);
   }
   if (activation_.kind != ActivationKind::identity) {
     for_each_plane({floats, floats}, [&](const Planes& planes) { isa_.activate(planes, activation_); });

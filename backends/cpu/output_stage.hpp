@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "backends/backend.hpp"
@@ -8,6 +9,9 @@
 #include "backends/cpu/view.hpp"
 
 namespace layercheck::cpu {
+
+/// Why an 8-bit layer's sums might not fit an int32; empty if they always do, and for other problems.
+std::string overflow_risk(const Problem& problem);
 
 /// What follows a layer's sums: bias, scales, activation, and rounding to the output's type.
 class OutputStage {
@@ -32,7 +36,8 @@ class OutputStage {
   std::optional<Bounds> bounds_;
   std::vector<float> bias_;
   std::vector<int32_t> integer_bias_;
-  std::vector<float> scales_;  ///< Empty for float types.
+  std::vector<float> scales_;      ///< Empty for float types.
+  bool may_pass_32_bits_ = false;  ///< A sum with its bias.
   Rescale writing_;
 };
 

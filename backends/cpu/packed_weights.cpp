@@ -1,5 +1,7 @@
 #include "backends/cpu/packed_weights.hpp"
 
+#include <cstring>
+
 #include "backends/cpu/transfer.hpp"
 #include "backends/host/host_buffer.hpp"
 
@@ -21,8 +23,10 @@ PackedWeights::PackedWeights(const Isa& isa, DType dtype, int64_t matrices, cons
       dtype_(dtype),
       depth_(depth),
       padded_columns_(round_up(columns, isa.lanes)),
-      storage_(allocate_host_buffer(matrices * depth.total() * padded_columns_ * size_of(dtype), Guard::before,
-                                    "packed weights")) {}
+      storage_(allocate_host_buffer(matrices * depth.total() * padded_columns_ * size_of(dtype) + kPanelAhead,
+                                    Guard::before, "packed weights")) {
+  std::memset(static_cast<std::byte*>(storage_->handle()) + storage_->size() - kPanelAhead, 0, kPanelAhead);
+}
 
 void PackedWeights::pack(int64_t matrix, const View& weights) {
   for (int64_t index = 0; index < depth_.chunks(); ++index) {
@@ -48,7 +52,7 @@ Panel PackedWeights::panel(int64_t matrix, const Chunk& chunk, Range columns) co
   const std::byte* data = static_cast<const std::byte*>(storage_->handle()) + start * bytes;
   const int64_t stride = std::min(panel_width(isa_), padded_columns_ - columns.first) * bytes;
   const std::byte* next = data + stride * chunk.depth.count;
-  const bool is_last = next == static_cast<const std::byte*>(storage_->handle()) + storage_->size();
+  const bool is_last = next + kPanelAhead == static_cast<const std::byte*>(storage_->handle()) + storage_->size();
   return {data, stride, dtype_, is_last ? nullptr : next};
 }
 

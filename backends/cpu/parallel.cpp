@@ -3,7 +3,7 @@
 namespace layercheck::cpu {
 
 int useful_threads(int threads, double cycles) {
-  constexpr double kCyclesWorthAThread = 10000;  // A few times the cost of starting and joining one.
+  constexpr double kCyclesWorthAThread = 7000;  // Somewhat more than it takes to start and join one.
   return static_cast<int>(std::clamp(cycles / kCyclesWorthAThread, 1.0, static_cast<double>(threads)));
 }
 

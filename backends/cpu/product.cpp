@@ -7,62 +7,47 @@ namespace {
 
 alignas(64) constexpr std::array<float, 64> kNoAddend{};
 
-/// How many tiles it takes to prefetch every line of a panel. Fewer skip lines, which the hardware fills in.
-constexpr int kPanelPrefetchers = 8;
-
-/// The last tiles of a panel prefetch the next one. Those before them prefetch their successor's rows, if
-/// `rows_are_new` and the rows are one stretch of memory.
-void aim_prefetch(Tile& tile, const Panel& panel, int tiles, int tiles_left, int height, bool rows_are_new) {
-  const int prefetchers = std::min(tiles, kPanelPrefetchers);
-  if (tiles_left <= prefetchers && panel.next != nullptr) {
-    tile.prefetch_stride = panel.stride / prefetchers;
-    tile.prefetch = panel.next + (prefetchers - tiles_left) * tile.prefetch_stride * tile.segments * tile.words;
-  } else if (rows_are_new && tiles_left > 1 && tile.rows[1] - tile.rows[0] == tile.words * kWordBytes) {
-    tile.prefetch_stride = height * kWordBytes;
-    tile.prefetch = tile.rows[height];
-  } else {
-    tile.prefetch_stride = 0;
-    tile.prefetch = panel.data;
-  }
-}
-
-void multiply_panel(const Isa& isa, const Product& product, const Panel& panel, Tile tile, bool rows_are_new) {
+void multiply_panel(const Isa& isa, const Product& product, const Panel& panel, Tile tile) {
   const bool one_row_tiles = panel.dtype == DType::f16 || panel.dtype == DType::bf16;
   const TileKernels& kernels = isa.tile_kernels(panel.dtype);
   const auto rows = static_cast<int>(product.rows.size());
   const int tiles = one_row_tiles ? rows : (rows + isa.tile_rows - 1) / isa.tile_rows;
   const int vectors = (static_cast<int>(tile.columns) + isa.lanes - 1) / isa.lanes;
   tile.panel = panel.data;
-  tile.panel_stride = panel.stride;
   tile.rows = product.rows.data();
+  // The tiles share the next panel among them. Few tiles skip lines, which the hardware fills in.
+  const bool prefetches = panel.next != nullptr && tiles > 1;
+  tile.prefetch = prefetches ? panel.next : panel.data;
+  tile.prefetch_step = prefetches ? 4 * panel.stride / tiles : 0;
   // Even heights: a last tile of one or two rows would wait on its loads.
   const int least = rows / tiles;
   const int taller = rows % tiles;
-  for (int i = 0; i < tiles; ++i) {
-    const int height = least + (i < taller ? 1 : 0);
-    aim_prefetch(tile, panel, tiles, tiles - i, height, rows_are_new);
+  for (const int height : {least + 1, least}) {
+    tile.count = height == least ? tiles - taller : taller;
+    if (tile.count == 0) continue;
     kernels.by_size[height - 1][vectors - 1](tile);
-    tile.rows += height;
-    tile.addend = static_cast<const std::byte*>(tile.addend) + height * tile.addend_stride * kWordBytes;
-    tile.dst = static_cast<std::byte*>(tile.dst) + height * tile.dst_stride * kWordBytes;
+    const int64_t done = tile.count * height;
+    tile.rows += done;
+    tile.prefetch += tile.count * tile.segments * (tile.words / 4) * tile.prefetch_step;
+    tile.addend = static_cast<const std::byte*>(tile.addend) + done * tile.addend_stride * kWordBytes;
+    tile.dst = static_cast<std::byte*>(tile.dst) + done * tile.dst_stride * kWordBytes;
   }
 }
 
 }  // namespace
 
 int64_t Depth::chunks() const {
-  if (words > chunk_words) return segments * ceil_div(words, chunk_words);
-  return ceil_div(segments, std::min(chunk_words / words, kChunkSegments));
+  if (words > kChunkWords) return segments * ceil_div(words, kChunkWords);
+  return ceil_div(segments, std::min(kChunkWords / words, kChunkSegments));
 }
 
 Chunk Depth::chunk(int64_t index) const {
-  if (words <= chunk_words) {
+  if (words <= kChunkWords) {
     const Range whole = share_of(segments, chunks(), index);
     return {whole, {0, words}, {whole.first * words, whole.count * words}};
   }
-  constexpr int64_t kLineWords = 16;
-  const int64_t pieces = ceil_div(words, chunk_words);
-  const Range piece = share_of(words, pieces, index % pieces, kLineWords);
+  const int64_t pieces = ceil_div(words, kChunkWords);
+  const Range piece = share_of(words, pieces, index % pieces, kLineFloats);
   return {{index / pieces, 1}, piece, {index / pieces * words + piece.first, piece.count}};
 }
 
@@ -91,7 +76,7 @@ void multiply(const Isa& isa, const Product& product, PanelSource panel_of, Func
       tile.columns = columns.count;
       tile.dst = static_cast<std::byte*>(product.dst) + at * kWordBytes;
       tile.addend = addend == nullptr ? static_cast<const void*>(kNoAddend.data()) : addend + at * kWordBytes;
-      multiply_panel(isa, product, panel_of(chunk, columns), tile, at == 0);
+      multiply_panel(isa, product, panel_of(chunk, columns), tile);
       if (last) finished(columns);
     }
   }

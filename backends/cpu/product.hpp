@@ -10,9 +10,9 @@
 namespace layercheck::cpu {
 
 /// With kChunkWords each, this many rows stay in L2 beside two panels.
-constexpr int64_t kBlockRows = 240;
+constexpr int64_t kBlockRows = 144;
 /// The most rows of one product, however short they are.
-constexpr int64_t kMaxBlockRows = 960;
+constexpr int64_t kMaxBlockRows = 1920;
 /// Of one thread's copy of its input.
 constexpr int64_t kMaxStagingBytes = int64_t{4} << 20;
 constexpr int64_t kChunkWords = 512;
@@ -32,7 +32,9 @@ class RowPointers {
   explicit RowPointers(const View& view) { add(view.data(), view.extents[0], view.strides[0] * size_of(view.dtype)); }
 
   void add(const std::byte* first, int64_t count, int64_t stride_bytes) {
-    for (int64_t i = 0; i < count; ++i) rows_[count_++] = first + i * stride_bytes;
+    const std::byte** row = &rows_[count_];
+    count_ += count;
+    for (int64_t i = 0; i < count; ++i) row[i] = first + i * stride_bytes;
   }
   std::span<const std::byte* const> span() const { return {rows_.data(), count_}; }
 
@@ -57,7 +59,6 @@ struct Chunk {
 struct Depth {
   int64_t segments = 1;
   int64_t words = 0;
-  int64_t chunk_words = kChunkWords;
 
   int64_t total() const { return segments * words; }
   int64_t chunks() const;
@@ -103,6 +104,10 @@ ProductSplit split_product(const Isa& isa, int threads, int64_t products, Pair r
 /// Of one core with two multiply-add pipes.
 inline double product_cycles(const Isa& isa, double flops) {
   return flops / (4 * isa.lanes);
+}
+/// A few rows wait on the other operand's memory, for about as long as eight would compute.
+inline double product_cycles(const Isa& isa, int64_t rows, double flops) {
+  return product_cycles(isa, flops * std::max(1.0, 8.0 / static_cast<double>(rows)));
 }
 
 }  // namespace layercheck::cpu

@@ -1,7 +1,5 @@
 #include "backends/cpu/transfer.hpp"
 
-#include <cstring>
-
 namespace layercheck::cpu {
 namespace {
 
@@ -57,14 +55,6 @@ int transposed_axis(const ViewPair& views) {
   return -1;
 }
 
-void copy_rows(const Planes& planes, int64_t element_bytes) {
-  for (int64_t row = 0; row < planes.rows; ++row) {
-    std::memcpy(static_cast<std::byte*>(planes.to) + row * planes.to_stride * element_bytes,
-                static_cast<const std::byte*>(planes.from) + row * planes.from_stride * element_bytes,
-                planes.columns * element_bytes);
-  }
-}
-
 /// Cuts a transposition into pieces of at most `height` by `width`.
 void for_each_piece(const Planes& planes, Pair element_bytes, int64_t height, int64_t width,
                     FunctionRef<void(const Planes&)> visit) {
@@ -94,23 +84,6 @@ void transpose_converting(const Isa& isa, const Planes& planes, DType from, DTyp
   });
 }
 
-void transpose_buffered(const Isa& isa, const Planes& planes, int64_t element_bytes, std::byte* buffer) {
-  constexpr int64_t kLeastWidth = 64;
-  const int64_t capacity = kTransferBufferBytes / element_bytes;
-  const int64_t line = 64 / element_bytes;
-  const int64_t height = std::min(planes.rows, capacity / kLeastWidth - line);
-  // Long rows get an odd number of whole cache lines, which spreads a square's stores over the cache sets.
-  const int64_t stride = height < 16 * line ? height : (ceil_div(height, line) | 1) * line;
-  const bool one_run = height == stride && height == planes.to_stride;
-  for_each_piece(
-      planes, {element_bytes, element_bytes}, height, capacity / stride / kLeastWidth * kLeastWidth,
-      [&](const Planes& piece) {
-        isa.transpose({piece.from, piece.from_stride, buffer, stride, piece.rows, piece.columns}, element_bytes);
-        const int64_t runs = one_run ? 1 : piece.columns;
-        copy_rows({buffer, stride, piece.to, piece.to_stride, runs, piece.rows * piece.columns / runs}, element_bytes);
-      });
-}
-
 }  // namespace
 
 Rescale dequantizing(const Quantization& quant) {
@@ -121,14 +94,14 @@ Rescale quantizing(const Quantization& quant) {
   return {1 / quant.scale(), 0, quant.zero_point};
 }
 
-void transfer(const Isa& isa, const View& from, const View& to, const Rescale& rescale, std::byte* buffer) {
+void transfer(const Isa& isa, const View& from, const View& to, const Rescale& rescale) {
   if (to.elements() == 0) return;
   const bool copies = from.dtype == to.dtype && rescale.scale == 1 && rescale.from_zero == rescale.to_zero;
   ViewPair views = ViewPair{from, to}.simplified();
   const int across = transposed_axis(views);
   if (across < 0) {
     return for_each_simplified_plane(views, [&](const Planes& planes) {
-      copies ? copy_rows(planes, size_of(to.dtype)) : isa.convert(planes, from.dtype, to.dtype, rescale);
+      copies ? isa.copy_rows(planes, size_of(to.dtype)) : isa.convert(planes, from.dtype, to.dtype, rescale);
     });
   }
   const PairedAxis rows = take_axis(views, views.to.rank - 1);
@@ -136,13 +109,8 @@ void transfer(const Isa& isa, const View& from, const View& to, const Rescale& r
   const Planes first{nullptr, rows.from_stride, nullptr, columns.to_stride, rows.extent, columns.extent};
   repeat_planes(views, first, [&](const Planes& planes) {
     if (!copies) return transpose_converting(isa, planes, from.dtype, to.dtype, rescale);
-    if (buffer != nullptr) return transpose_buffered(isa, planes, size_of(to.dtype), buffer);
     isa.transpose(planes, size_of(to.dtype));
   });
-}
-
-bool is_transposed(const ViewPair& views) {
-  return transposed_axis(views) >= 0;
 }
 
 void for_each_plane(const ViewPair& views, FunctionRef<void(const Planes&)> visit) {

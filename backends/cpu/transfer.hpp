@@ -12,14 +12,7 @@ Rescale dequantizing(const Quantization& quant);
 Rescale quantizing(const Quantization& quant);
 
 /// Copies bit for bit if the types are equal and `rescale` changes nothing. See Isa::convert for the pairs of types.
-/// With a `buffer` of kTransferBufferBytes, a transposed copy writes `to` in long runs, which is faster outside the
-/// caches.
-void transfer(const Isa& isa, const View& from, const View& to, const Rescale& rescale = {},
-              std::byte* buffer = nullptr);
-constexpr int64_t kTransferBufferBytes = 256 << 10;
-
-/// Whether simplified views are dense along different axes.
-bool is_transposed(const ViewPair& views);
+void transfer(const Isa& isa, const View& from, const View& to, const Rescale& rescale = {});
 
 /// Calls `visit` with matrices that together cover a pair of views, whose rows are dense in both.
 void for_each_plane(const ViewPair& views, FunctionRef<void(const Planes&)> visit);

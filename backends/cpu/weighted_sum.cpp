@@ -12,12 +12,6 @@ constexpr int64_t kSlabColumns = 256;
 /// Up to here, reading 16-bit weights once a row beats widening them first.
 constexpr std::size_t kMostNarrowRows = 2;
 
-/// The farthest that a stored number can be from the zero point.
-int64_t largest_step_count(const TensorDesc& desc) {
-  const DTypeTraits& type = traits(desc.dtype);
-  return static_cast<int64_t>(std::max(type.highest - desc.quant.zero_point, desc.quant.zero_point - type.lowest));
-}
-
 DType packed_type(const WeightedSum::Weights& weights) {
   if (!is_float(weights.view.dtype)) return DType::s32;
   return weights.keep_narrow ? weights.view.dtype : DType::f32;
@@ -30,15 +24,6 @@ Depth depth_of(const WeightedSum::Weights& weights, const OperandFormat& format)
 }
 
 }  // namespace
-
-std::string overflow_risk(const Problem& problem) {
-  if (is_float(problem.dtype) || problem.find_input("weights") < 0) return {};
-  const TensorDesc& weights = problem.input(1);
-  const int64_t terms = weights.elements() / weights.shape[0];
-  const int64_t most = INT32_MAX / (largest_step_count(problem.input(0)) * largest_step_count(weights));
-  if (terms <= most) return {};
-  return fmt::format("a sum of {} products could overflow 32 bits; these zero points allow {}", terms, most);
-}
 
 OperandFormat::OperandFormat(const Isa& isa, const TensorDesc& desc) : dtype(DType::f32) {
   if (is_float(desc.dtype)) return;
@@ -82,7 +67,8 @@ void WeightedSum::plan(ScratchPlan& scratch, int64_t rows, const View& dst) {
     sums_at_ = scratch.reserve_floats(rows * std::min(kSlabColumns, round_up(outputs_, isa_.lanes)));
   }
   if (size_of(packed_.dtype()) < kWordBytes) {
-    panel_at_ = scratch.reserve_floats(std::min(kChunkWords, packed_.depth().total()) * panel_width(isa_));
+    panel_at_ =
+        scratch.reserve(std::min(kChunkWords, packed_.depth().total()) * panel_width(isa_) * kWordBytes + kPanelAhead);
   }
 }
 

@@ -1,15 +1,10 @@
 #pragma once
 
-#include <string>
-
 #include "backends/cpu/cpu_kernel.hpp"
 #include "backends/cpu/output_stage.hpp"
 #include "backends/cpu/packed_weights.hpp"
 
 namespace layercheck::cpu {
-
-/// Why an 8-bit layer's sums might not fit an int32; empty if they always do, and for other problems.
-std::string overflow_risk(const Problem& problem);
 
 /// The form in which tiles read a tensor.
 struct OperandFormat {

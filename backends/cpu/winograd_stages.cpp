@@ -44,7 +44,6 @@ Blocking block_tiles(const WinogradTiling& tiling, int64_t batch, int64_t channe
 TileStore::TileStore(const Isa& isa, ScratchPlan& scratch, int64_t points, int64_t tiles, int64_t channels)
     : points_(points), tile_stride_(round_up(channels, isa.lanes)) {
   // An odd number of cache lines, so that a tile's points fall into different cache sets.
-  constexpr int64_t kLineFloats = 16;
   point_stride_ = (ceil_div(tiles * tile_stride_, kLineFloats) | 1) * kLineFloats;
   at_ = scratch.reserve_floats(points * point_stride_);
 }

@@ -6,6 +6,7 @@
 #include "layers/activation.hpp"
 #include "layers/convolution.hpp"
 #include "layers/fully_connected.hpp"
+#include "layers/gemm.hpp"
 #include "layers/permute.hpp"
 #include "layers/roi_align.hpp"
 #include "reference/reference.hpp"
@@ -123,6 +124,21 @@ TEST(CpuKernels, ActivationsHoldForEvery16BitInput) {
   }
 }
 
+TEST(CpuKernels, FittedActivationsHoldAcrossTheirPiecesInF32) {
+  std::vector<double> values{0, INFINITY, -INFINITY, NAN};
+  for (int step = -24000; step <= 24000; ++step) values.push_back(step / 2048.0);
+  for (int exponent = -120; exponent <= 120; ++exponent)
+    values.push_back(std::ldexp(exponent % 2 == 0 ? 1.3 : -1.3, exponent));
+  for (const char* name : {"tanh", "tanh:-2:0.7", "gelu"}) {
+    SCOPED_TRACE(name);
+    auto layer = std::make_shared<Activation>();
+    layer->shape = {std::ssize(values)};
+    layer->activation = parse_activation(name);
+    Problem problem = make_problem(layer, DType::f32);
+    check_against_reference(problem, {Tensor::from_raw(problem.input(), values)});
+  }
+}
+
 Problem byte_dot_product(int64_t terms) {
   auto layer = std::make_shared<FullyConnected>();
   layer->shape = {1, terms};
@@ -152,12 +168,35 @@ TEST(CpuKernels, IntegerSumsAreExactUpToTheStatedLength) {
   }
 }
 
-TEST(CpuKernels, PermutesLargerThanTheCacheMatchTheReference) {
-  for (const DType dtype : {DType::f32, DType::f16}) {
-    for (const Shape& shape : {Shape{2100, 150}, Shape{150, 2100}, Shape{3, 100000}}) {
-      auto layer = std::make_shared<Permute>();
-      layer->shape = shape;
-      layer->order = {1, 0};
+TEST(CpuKernels, TranspositionsOfEveryKindMatchTheReference) {
+  for (const DType dtype : {DType::f32, DType::f16, DType::qasymm8}) {
+    for (const Shape& shape : {Shape{2100, 150}, Shape{17, 33}, Shape{9, 70}, {2, 333}, {3, 333}, {4, 333}}) {
+      for (const Shape& oriented : {shape, Shape{shape[1], shape[0]}}) {
+        auto layer = std::make_shared<Permute>();
+        layer->shape = oriented;
+        layer->order = {1, 0};
+        Problem problem = make_problem(layer, dtype);
+        check_against_reference(problem, random_inputs(problem, 1));
+      }
+    }
+  }
+}
+
+TEST(CpuKernels, EachWayThroughGemmMatchesTheReference) {
+  const std::vector<Shape> sizes{{150, 130, 8200},  // Panels are kept, in several slabs.
+                                 {150, 3, 17000},   // No panel can be kept.
+                                 {20, 1100, 9},     // Sums are staged in several slabs.
+                                 {20, 16, 1100},    // `b` is read in place, but for its end.
+                                 {11, 2100, 50},    // Thin, in several slabs and bands.
+                                 {3, 1024, 70}};
+  for (const Shape& size : sizes) {
+    for (const DType dtype : {DType::f32, DType::f16}) {
+      SCOPED_TRACE(to_string(size));
+      auto layer = std::make_shared<Gemm>();
+      layer->m = size[0];
+      layer->n = size[1];
+      layer->k = size[2];
+      layer->beta = 0.5;
       Problem problem = make_problem(layer, dtype);
       check_against_reference(problem, random_inputs(problem, 1));
     }

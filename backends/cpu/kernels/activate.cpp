@@ -1,5 +1,8 @@
 #include "backends/cpu/kernels/kernels.hpp"
 #include "backends/cpu/simd/math.hpp"
+#ifdef LAYERCHECK_HAS_PICK_OF_32
+#include "backends/cpu/simd/piecewise.hpp"
+#endif
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
@@ -31,16 +34,23 @@ void activate(const Planes& planes, const ActivationFunction& function) {
       return map_floats(planes, [=](F32 x) { return x < 0 ? a * expm1_nonpositive(minus_abs(x)) : x; });
     case ActivationKind::sigmoid:
       return map_floats(planes, [](F32 x) { return sigmoid(x); });
+#ifdef LAYERCHECK_HAS_PICK_OF_32
+    case ActivationKind::tanh:
+      return map_floats(planes, piecewise_tanh(a, b));
+    case ActivationKind::gelu:
+      return map_floats(planes, piecewise_gelu());
+#else
     case ActivationKind::tanh:
       return map_floats(planes, [=](F32 x) { return scaled_tanh(x, a, b); });
+    case ActivationKind::gelu:
+      return map_floats(planes, [](F32 x) { return gelu(x); });
+#endif
     case ActivationKind::softplus:
       return map_floats(planes, [](F32 x) { return max(F32{}, x) + log1p_unit(exp_nonpositive(minus_abs(x))); });
     case ActivationKind::swish:
       return map_floats(planes, [=](F32 x) { return x * sigmoid(a * x); });
     case ActivationKind::hard_swish:
       return map_floats(planes, [](F32 x) { return x * min(splat(1.0F), max(F32{}, x + 3.0F) * (1.0F / 6)); });
-    case ActivationKind::gelu:
-      return map_floats(planes, [](F32 x) { return gelu(x); });
     case ActivationKind::abs:
       return map_floats(planes, [](F32 x) { return abs(x); });
     case ActivationKind::square:

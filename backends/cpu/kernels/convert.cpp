@@ -74,6 +74,25 @@ void convert_floats(const Planes& planes, DType to, const Rescale& rescale) {
   convert_to_byte_or_float<F32Codec>(planes, to, rescale);
 }
 
+/// Goes down the columns, so that their bias and scale stay in registers.
+template <class To>
+[[gnu::flatten]] void scale_columns(Planes planes, SumScaling scaling, int32_t zero) {
+  for_each_vector(planes.columns, [&](int64_t column, int count) {
+    const I32 bias = load(scaling.bias + column, count);
+    const F32 scale = load(scaling.scales + column, count);
+    const int32_t* from = static_cast<const int32_t*>(planes.from) + column;
+    auto* to = static_cast<typename To::Stored*>(planes.to) + column;
+    for (int64_t row = 0; row < planes.rows; ++row, from += planes.from_stride, to += planes.to_stride) {
+      const I32 sum = load(from, count);
+      // Each half of a total is an exact float.
+      const F32 total = scaling.may_pass_32_bits ? fma(to_float((sum >> 16) + (bias >> 16)), splat(0x1p16F),
+                                                       to_float((sum & 0xffff) + (bias & 0xffff)))
+                                                 : to_float(sum + bias);
+      store(to, To::encode(total * scale, zero), count);
+    }
+  });
+}
+
 }  // namespace
 
 void convert(const Planes& planes, DType from, DType to, const Rescale& rescale) {
@@ -93,15 +112,10 @@ void convert(const Planes& planes, DType from, DType to, const Rescale& rescale)
   }
 }
 
-[[gnu::flatten]] void scale_sums(const Planes& planes, const int32_t* bias, const float* scales) {
-  for_each_vector<int32_t, float>(planes, [=](const int32_t* from, float* to, int64_t column, int count) {
-    const I32 sum = load(from, count);
-    const I32 added = load(bias + column, count);
-    // Halves are added apart, because the total may not fit 32 bits.
-    const F32 total =
-        fma(to_float((sum >> 16) + (added >> 16)), splat(0x1p16F), to_float((sum & 0xffff) + (added & 0xffff)));
-    store(to, total * load(scales + column, count), count);
-  });
+void scale_sums(const Planes& planes, const SumScaling& scaling, DType to, int32_t zero) {
+  if (to == DType::f32) return scale_columns<F32Codec>(planes, scaling, zero);
+  if (to == DType::qasymm8) return scale_columns<U8Codec>(planes, scaling, zero);
+  scale_columns<S8Codec>(planes, scaling, zero);
 }
 
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

@@ -4,7 +4,12 @@ namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
 
 /// Neighbouring output pixels that share each load of a weight.
-constexpr int kGroupPixels = kLanes == 8 ? 6 : 8;
+constexpr int kGroupPixels = kLanes == 8 ? 6 : 7;
+/// Vectors of channels that share the work of addressing a pixel, where there are 32 registers.
+constexpr int kGroupVectors = kTileVectors == 4 ? 2 : 1;
+
+template <int kVectors>
+using GroupSums = F32[kGroupPixels][kVectors];
 
 /// Output rows that take turns, so that the input rows which they share are still in L1.
 constexpr int kBandRows = 4;
@@ -35,15 +40,19 @@ struct PixelGroup {
 
 /// Adds one kernel row to a group's sums, for any window.
 struct AnyRow {
-  template <bool kAtEdge>
-  LAYERCHECK_INLINE static void add(F32* sums, const float* row, const float* weights, const DepthwiseFilter& filter,
-                                    const WindowSide& x, int64_t left, int count) {
+  template <bool kAtEdge, int kVectors>
+  LAYERCHECK_INLINE static void add(GroupSums<kVectors>& sums, const float* row, const float* weights,
+                                    const DepthwiseFilter& filter, const WindowSide& x, int64_t left, int count) {
     for (int64_t tap = 0; tap < filter.width; ++tap, left += x.tap_step) {
-      const F32 weight = load(weights + tap * filter.stride);
       LAYERCHECK_UNROLL
-      for (int i = 0; i < kGroupPixels; ++i) {
-        const int64_t column = left + i * x.step;
-        if (!kAtEdge || is_inside(x, column)) sums[i] = fma(load(row + column * x.stride, count), weight, sums[i]);
+      for (int v = 0; v < kVectors; ++v) {
+        const F32 weight = load(weights + tap * filter.stride + v * kLanes);
+        LAYERCHECK_UNROLL
+        for (int i = 0; i < kGroupPixels; ++i) {
+          const int64_t column = left + i * x.step;
+          if (kAtEdge && !is_inside(x, column)) continue;
+          sums[i][v] = fma(load(row + column * x.stride + v * kLanes, count), weight, sums[i][v]);
+        }
       }
     }
   }
@@ -52,74 +61,92 @@ struct AnyRow {
 /// The same without dilation, loading each input once.
 template <int kWidth, int kStep>
 struct SlidingRow {
-  template <bool kAtEdge>
-  LAYERCHECK_INLINE static void add(F32* sums, const float* row, const float* weights, const DepthwiseFilter& filter,
-                                    const WindowSide& x, int64_t left, int count) {
-    F32 taps[kWidth];
+  template <bool kAtEdge, int kVectors>
+  LAYERCHECK_INLINE static void add(GroupSums<kVectors>& sums, const float* row, const float* weights,
+                                    const DepthwiseFilter& filter, const WindowSide& x, int64_t left, int count) {
+    F32 taps[kWidth][kVectors];
     LAYERCHECK_UNROLL
-    for (int tap = 0; tap < kWidth; ++tap) taps[tap] = load(weights + tap * filter.stride);
+    for (int tap = 0; tap < kWidth; ++tap, weights += filter.stride) {
+      LAYERCHECK_UNROLL
+      for (int v = 0; v < kVectors; ++v) taps[tap][v] = load(weights + v * kLanes);
+    }
     constexpr int kInputs = (kGroupPixels - 1) * kStep + kWidth;
     const int64_t first = -left;
     const int64_t end = x.size - left;
-    int64_t offset = left * x.stride;
+    const float* pixel = row + left * x.stride;
     LAYERCHECK_UNROLL
-    for (int i = 0; i < kInputs; ++i, offset += x.stride) {
-      if (kAtEdge && (i < first || i >= end)) continue;
-      const F32 value = load(row + offset, count);
+    for (int i = 0; i < kInputs; ++i, pixel += x.stride) {
+      forget_origin(pixel);
+      if (kAtEdge && __builtin_expect(i < first || i >= end, 0)) continue;
       LAYERCHECK_UNROLL
-      for (int tap = i % kStep; tap < kWidth; tap += kStep) {
-        const int pixel = (i - tap) / kStep;
-        if (pixel >= 0 && pixel < kGroupPixels) sums[pixel] = fma(value, taps[tap], sums[pixel]);
+      for (int v = 0; v < kVectors; ++v) {
+        const F32 value = load(pixel + v * kLanes, count);
+        LAYERCHECK_UNROLL
+        for (int tap = i % kStep; tap < kWidth; tap += kStep) {
+          const int output = (i - tap) / kStep;
+          if (output >= 0 && output < kGroupPixels) sums[output][v] = fma(value, taps[tap][v], sums[output][v]);
+        }
       }
     }
   }
 };
 
-LAYERCHECK_INLINE void finish_sums(F32 (&sums)[kGroupPixels], const Bounds* bounds, bool integer_sums) {
-  if (bounds != nullptr) {
+template <int kVectors, class Visit>
+LAYERCHECK_INLINE void for_each_sum(GroupSums<kVectors>& sums, Visit visit) {
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kGroupPixels * kVectors; ++i) visit(sums[i / kVectors][i % kVectors], i % kVectors);
+}
+
+template <class Row, bool kAtEdge, int kVectors>
+LAYERCHECK_INLINE void convolve_channels(const PixelGroup& group, const Window& window, const DepthwiseFilter& filter,
+                                         const OutputBlock& dst, int64_t channel, int count) {
+  const int64_t row_step = window.y.tap_step * window.y.stride;
+  const int64_t weights_step = filter.width * filter.stride;
+  for (int64_t row = 0; row < group.rows; ++row) {
+    const InsideTaps y = group.y[row];
+    const float* from = static_cast<const float*>(window.data) + y.offset + channel;
+    const float* weights = filter.weights + y.first * weights_step + channel;
+    GroupSums<kVectors> sums;
+    for_each_sum(sums, [&](F32& sum, int v) { sum = load(dst.bias + channel + v * kLanes, count); });
+    for (int64_t tap = 0; tap < y.count; ++tap, from += row_step, weights += weights_step)
+      Row::template add<kAtEdge>(sums, from, weights, filter, window.x, group.left, count);
+    if (dst.bounds != nullptr) {
+      for_each_sum(sums,
+                   [&](F32& sum, int) { sum = clamp(sum, splat(dst.bounds->lowest), splat(dst.bounds->highest)); });
+    } else if (filter.integer_sums) {
+      for_each_sum(sums, [](F32& sum, int) { sum = bits_as<F32>(__builtin_convertvector(sum, I32)); });
+    }
+    float* to = group.to + row * dst.row_stride + channel;
     LAYERCHECK_UNROLL
-    for (F32& sum : sums) sum = clamp(sum, splat(bounds->lowest), splat(bounds->highest));
-  } else if (integer_sums) {
-    LAYERCHECK_UNROLL
-    for (F32& sum : sums) sum = bits_as<F32>(__builtin_convertvector(sum, I32));
+    for (int i = 0; i < kGroupPixels; ++i, to += dst.pixel_stride) {
+      if (kAtEdge && i >= group.pixels) break;
+      forget_origin(to);
+      LAYERCHECK_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        store(to + v * kLanes, sums[i][v], count);
+        __builtin_prefetch(to + (kVectors + v) * kLanes, 1);
+      }
+    }
   }
 }
 
 template <class Row, bool kAtEdge>
 [[gnu::flatten, gnu::noinline]] void convolve_group(PixelGroup group, Window window, DepthwiseFilter filter,
                                                     OutputBlock dst) {
-  const int64_t row_step = window.y.tap_step * window.y.stride;
-  const int64_t weights_step = filter.width * filter.stride;
-  for_each_vector(dst.channels, [&](int64_t channel, int count) {
-    for (int64_t row = 0; row < group.rows; ++row) {
-      const InsideTaps y = group.y[row];
-      const float* from = static_cast<const float*>(window.data) + y.offset + channel;
-      const float* weights = filter.weights + y.first * weights_step + channel;
-      const F32 bias = load(dst.bias + channel, count);
-      F32 sums[kGroupPixels];
-      LAYERCHECK_UNROLL
-      for (F32& sum : sums) sum = bias;
-      for (int64_t tap = 0; tap < y.count; ++tap) {
-        Row::template add<kAtEdge>(sums, from + tap * row_step, weights + tap * weights_step, filter, window.x,
-                                   group.left, count);
-      }
-      finish_sums(sums, dst.bounds, filter.integer_sums);
-      float* to = group.to + row * dst.row_stride + channel;
-      LAYERCHECK_UNROLL
-      for (int i = 0; i < kGroupPixels; ++i, to += dst.pixel_stride) {
-        if (kAtEdge && i >= group.pixels) break;
-        store(to, sums[i], count);
-        __builtin_prefetch(to + kLanes, 1);
-      }
-    }
-  });
+  int64_t channel = 0;
+  for (; channel + kGroupVectors * kLanes <= dst.channels; channel += kGroupVectors * kLanes)
+    convolve_channels<Row, kAtEdge, kGroupVectors>(group, window, filter, dst, channel, kLanes);
+  for (; channel < dst.channels; channel += kLanes) {
+    const auto count = static_cast<int>(smaller(kLanes, dst.channels - channel));
+    convolve_channels<Row, kAtEdge, 1>(group, window, filter, dst, channel, count);
+  }
 }
 
 template <class Row>
 void convolve_block(const Window& window, const DepthwiseFilter& filter, const OutputBlock& dst) {
   const int64_t reach = (kGroupPixels - 1) * window.x.step + (filter.width - 1) * window.x.tap_step;
-  // Strided rows share little, and one at a time they suit the hardware's prefetcher.
-  const int64_t band = window.y.step == 1 ? kBandRows : 1;
+  // Strided rows share less, and fewer at a time suit the hardware's prefetcher.
+  const int64_t band = window.y.step == 1 ? kBandRows : 2;
   for (int64_t top = 0; top < dst.rows; top += band) {
     const int64_t rows = smaller(band, dst.rows - top);
     InsideTaps y[kBandRows];

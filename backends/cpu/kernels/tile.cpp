@@ -31,6 +31,7 @@ LAYERCHECK_INLINE Vector<Sum> splat_word(const std::byte* word) {
 template <DType kPanel, int kRows, int kVectors>
 struct Accumulator {
   using Sum = SumOf<kPanel>;
+  static constexpr int64_t kPanelBytes = kVectors * kLanes * (kPanel == DType::f16 || kPanel == DType::bf16 ? 2 : 4);
   Vector<Sum> sums[kRows][kVectors];
 
   /// One word of depth.
@@ -44,11 +45,15 @@ struct Accumulator {
       const Vector<Sum> left = left_of_row(i);
       LAYERCHECK_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[i][v] = multiply_add<kWord>(sums[i][v], right[v], left);
+      // Wide panels outrun the hardware's prefetch from L2. One line after each row does not hold up the loads.
+      LAYERCHECK_UNROLL
+      for (int64_t at = i * kLineBytes; at < kPanelBytes && kVectors * kLanes > 32; at += kRows * kLineBytes)
+        __builtin_prefetch(panel + kPanelAhead + at);
     }
   }
 
   /// Four words of depth; where lanes can be named, from one load a row.
-  LAYERCHECK_INLINE void four_steps(const std::byte* const* rows, int64_t at, const std::byte* panel, int64_t stride) {
+  LAYERCHECK_INLINE void four_steps(const std::byte* const* rows, int64_t at, const std::byte* panel) {
     Vector<Sum> left[kRows];
     LAYERCHECK_UNROLL
     for (int i = 0; i < kRows && kLeftWords == 4; ++i) left[i] = load(reinterpret_cast<const Sum*>(rows[i] + at));
@@ -56,37 +61,35 @@ struct Accumulator {
       return [&, word](int i) { return kLeftWords == 4 ? left[i] : splat_word<Sum>(rows[i] + at + word * kWordBytes); };
     };
     step<0>(panel, left_word(0));
-    step<1>(panel + stride, left_word(1));
-    step<2>(panel + 2 * stride, left_word(2));
-    step<3>(panel + 3 * stride, left_word(3));
+    step<1>(panel + kPanelBytes, left_word(1));
+    step<2>(panel + 2 * kPanelBytes, left_word(2));
+    step<3>(panel + 3 * kPanelBytes, left_word(3));
   }
 
-  LAYERCHECK_INLINE void multiply(const Tile& tile) {
+  /// For the tile whose first row is `top`. Moves `prefetch` on.
+  LAYERCHECK_INLINE void multiply(const Tile& tile, int64_t top, const std::byte*& prefetch) {
     const std::byte* rows[kRows];
     LAYERCHECK_UNROLL
-    for (int i = 0; i < kRows; ++i) rows[i] = tile.rows[i];
+    for (int i = 0; i < kRows; ++i) rows[i] = tile.rows[top + i];
     const std::byte* panel = tile.panel;
-    const std::byte* prefetch = tile.prefetch;
-    // Only floats are ever read unpacked, and a constant stride saves NEON a quarter of its other instructions.
-    const int64_t stride =
-        kPanel == DType::f32 ? tile.panel_stride : kVectors * kLanes * (kPanel == DType::s32 ? 4 : 2);
+    const Sum* dst = static_cast<Sum*>(tile.dst) + top * tile.dst_stride;
+    const Sum* const dst_end = dst + kRows * tile.dst_stride;
     for (int64_t segment = 0; segment < tile.segments; ++segment) {
       int64_t at = tile.offsets[segment];
-      const int64_t end = at + tile.words * kWordBytes;
-      // Unrolling leaves more issue slots to a core's other hardware thread; it is spent on the tiles that run most.
-      if constexpr (kLeftWords == 4 || (kPanel == DType::f32 && kRows + 1 >= kTileRows)) {
-        for (; at + 4 * kWordBytes <= end; at += 4 * kWordBytes) {
-          __builtin_prefetch(prefetch, 0, 2);
-          if constexpr (kLanes == 16) __builtin_prefetch(prefetch + 2 * tile.prefetch_stride, 0, 2);
-          four_steps(rows, at, panel, stride);
-          panel += 4 * stride;
-          prefetch += 4 * tile.prefetch_stride;
+      for (const int64_t end = at + (tile.words & ~3) * kWordBytes; at != end; at += 4 * kWordBytes) {
+        // The output is fetched a row at a time: all of it at once would stall the panel's loads.
+        if (dst != dst_end) {
+          LAYERCHECK_UNROLL
+          for (int column = 0; column < kVectors * kLanes; column += kLineFloats) __builtin_prefetch(dst + column, 1);
+          dst += tile.dst_stride;
         }
-      }
-      for (; at != end; at += kWordBytes, panel += stride, prefetch += tile.prefetch_stride) {
         __builtin_prefetch(prefetch, 0, 2);
-        step<0>(panel, [&](int i) { return splat_word<Sum>(rows[i] + at); });
+        prefetch += tile.prefetch_step;
+        four_steps(rows, at, panel);
+        panel += 4 * kPanelBytes;
       }
+      for (int64_t left = tile.words & 3; left > 0; --left, at += kWordBytes, panel += kPanelBytes)
+        step<0>(panel, [&](int i) { return splat_word<Sum>(rows[i] + at); });
     }
   }
 
@@ -102,7 +105,7 @@ struct Accumulator {
 };
 
 /// The share of one row's sums that the weights' zero point takes away.
-[[maybe_unused, gnu::noinline]] int32_t zero_point_term(const Tile& tile, int row) {
+[[maybe_unused, gnu::noinline]] int32_t zero_point_term(const Tile& tile, int64_t row) {
   const I32 ones = splat(int32_t{0x01010101});
   I32 sums{};
   for (int64_t segment = 0; segment < tile.segments; ++segment) {
@@ -124,24 +127,20 @@ LAYERCHECK_INLINE I32 add_scaled(I32 sum, float /*alpha*/, I32 addend) {
 }
 
 template <DType kPanel, int kRows, int kVectors>
-[[gnu::flatten]] void multiply_tile(const Tile& tile) {
+LAYERCHECK_INLINE void multiply_tile(const Tile& tile, int64_t top, const std::byte*& prefetch) {
   using Sum = SumOf<kPanel>;
   Sum starts[kRows]{};
   if constexpr (kPanel == DType::s32 && kIntegerFormat == IntegerFormat::quads) {
-    for (int i = 0; i < kRows && tile.panel_zero != 0; ++i) starts[i] = zero_point_term(tile, i);
+    for (int i = 0; i < kRows && tile.panel_zero != 0; ++i) starts[i] = zero_point_term(tile, top + i);
   }
   Accumulator<kPanel, kRows, kVectors> accumulator;
-  accumulator.for_each_sum(kLanes, [&](auto& sum, int row, int column, int) {
-    sum = splat(starts[row]);
-    // The next tile's output: a shallow tile is over before its own would arrive.
-    __builtin_prefetch(static_cast<Sum*>(tile.dst) + (kRows + row) * tile.dst_stride + column, 1);
-  });
-  accumulator.multiply(tile);
+  accumulator.for_each_sum(kLanes, [&](auto& sum, int row, int, int) { sum = splat(starts[row]); });
+  accumulator.multiply(tile, top, prefetch);
 
   const auto tail = static_cast<int>(tile.columns) - (kVectors - 1) * kLanes;
+  const Sum* addend = static_cast<const Sum*>(tile.addend) + top * tile.addend_stride;
   accumulator.for_each_sum(tail, [&](auto& sum, int row, int column, int count) {
-    const Sum* addend = static_cast<const Sum*>(tile.addend) + row * tile.addend_stride + column;
-    sum = add_scaled(sum, tile.alpha, load(addend, count));
+    sum = add_scaled(sum, tile.alpha, load(addend + row * tile.addend_stride + column, count));
   });
   if constexpr (kPanel != DType::s32) {
     if (tile.bounds != nullptr) {
@@ -150,17 +149,23 @@ template <DType kPanel, int kRows, int kVectors>
       });
     }
   }
-  Sum* const dst = static_cast<Sum*>(tile.dst);
   const int64_t stride = tile.dst_stride;
+  Sum* const dst = static_cast<Sum*>(tile.dst) + top * stride;
   accumulator.for_each_sum(
       tail, [=](auto& sum, int row, int column, int count) { store(dst + row * stride + column, sum, count); });
+}
+
+template <DType kPanel, int kRows, int kVectors>
+[[gnu::flatten]] void multiply_tiles(const Tile& tile) {
+  const std::byte* prefetch = tile.prefetch;
+  for (int64_t i = 0; i < tile.count; ++i) multiply_tile<kPanel, kRows, kVectors>(tile, i * kRows, prefetch);
 }
 
 template <DType kPanel, int... kSizes>
 constexpr TileKernels list_tiles(std::integer_sequence<int, kSizes...> /*sizes*/) {
   TileKernels kernels{};
   ((kernels.by_size[kSizes / kTileVectors][kSizes % kTileVectors] =
-        multiply_tile<kPanel, kSizes / kTileVectors + 1, kSizes % kTileVectors + 1>),
+        multiply_tiles<kPanel, kSizes / kTileVectors + 1, kSizes % kTileVectors + 1>),
    ...);
   return kernels;
 }

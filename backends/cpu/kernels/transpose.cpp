@@ -32,15 +32,53 @@ LAYERCHECK_INLINE void transpose_registers(Row (&rows)[kSide]) {
   }
 }
 
+/// Elements from a square to the one whose lines are fetched meanwhile.
+struct SquareAhead {
+  int64_t from;
+  int64_t to;
+};
+
 template <class T>
-LAYERCHECK_INLINE void transpose_square(const T* from, int64_t from_stride, T* to, int64_t to_stride) {
+LAYERCHECK_INLINE void transpose_square(const T* from, int64_t from_stride, T* to, int64_t to_stride,
+                                        SquareAhead ahead) {
   constexpr int kSide = kSquareSide<T>;
   typename VectorOf<T, kSide>::Type rows[kSide];
   LAYERCHECK_UNROLL
-  for (int i = 0; i < kSide; ++i) __builtin_memcpy(&rows[i], from + i * from_stride, sizeof rows[i]);
+  for (int i = 0; i < kSide; ++i, from += from_stride) {
+    __builtin_memcpy(&rows[i], from, sizeof rows[i]);
+    __builtin_prefetch(from + ahead.from);
+  }
   transpose_registers(rows);
   LAYERCHECK_UNROLL
-  for (int i = 0; i < kSide; ++i) __builtin_memcpy(to + i * to_stride, &rows[i], sizeof rows[i]);
+  for (int i = 0; i < kSide; ++i, to += to_stride) {
+    __builtin_memcpy(to, &rows[i], sizeof rows[i]);
+    __builtin_prefetch(to + ahead.to, 1);
+  }
+}
+
+/// Between a few planes and their dense interleaving, such as an RGB image. The compiler vectorizes this.
+template <class T, int kPlanes, bool kInterleaves>
+[[gnu::noinline]] void weave(const T* __restrict from, T* __restrict to, int64_t plane_stride, int64_t length) {
+#pragma GCC ivdep
+  for (int64_t i = 0; i < length; ++i) {
+    LAYERCHECK_UNROLL
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      const int64_t planar = plane * plane_stride + i;
+      const int64_t woven = i * kPlanes + plane;
+      __builtin_memcpy(to + (kInterleaves ? woven : planar), from + (kInterleaves ? planar : woven), sizeof(T));
+    }
+  }
+}
+
+template <class T, int kPlanes>
+bool try_weave(const Planes& planes) {
+  const auto* from = static_cast<const T*>(planes.from);
+  auto* to = static_cast<T*>(planes.to);
+  const bool interleaves = planes.rows == kPlanes && planes.to_stride == kPlanes;
+  const bool separates = !interleaves && planes.columns == kPlanes && planes.from_stride == kPlanes;
+  if (interleaves) weave<T, kPlanes, true>(from, to, planes.from_stride, planes.columns);
+  if (separates) weave<T, kPlanes, false>(from, to, planes.to_stride, planes.rows);
+  return interleaves || separates;
 }
 
 template <class T>
@@ -62,42 +100,62 @@ void transpose_one_by_one(Planes planes) {
   }
 }
 
+/// For a side shorter than a square's.
 template <class T>
-void transpose_part(const T* from, int64_t from_stride, T* to, int64_t to_stride, int rows, int columns) {
+void transpose_narrow(Planes planes) {
+  if (try_weave<T, 2>(planes) || try_weave<T, 3>(planes) || try_weave<T, 4>(planes)) return;
   if constexpr (kHasMasks && sizeof(T) == 4) {
-    Vector<T> square[kLanes];
-    LAYERCHECK_UNROLL
-    for (int i = 0; i < kLanes; ++i) square[i] = i < rows ? load(from + i * from_stride, columns) : Vector<T>{};
-    transpose_registers(square);
-    LAYERCHECK_UNROLL
-    for (int i = 0; i < kLanes; ++i) {
-      if (i < columns) store(to + i * to_stride, square[i], rows);
+    if (smaller(planes.rows, planes.columns) <= 3) return transpose_one_by_one<T>(planes);
+    for (int64_t row = 0; row < planes.rows; row += kLanes) {
+      for (int64_t column = 0; column < planes.columns; column += kLanes) {
+        const T* from = static_cast<const T*>(planes.from) + row * planes.from_stride + column;
+        T* to = static_cast<T*>(planes.to) + column * planes.to_stride + row;
+        const auto rows = static_cast<int>(smaller(kLanes, planes.rows - row));
+        const auto columns = static_cast<int>(smaller(kLanes, planes.columns - column));
+        Vector<T> square[kLanes];
+        LAYERCHECK_UNROLL
+        for (int i = 0; i < kLanes; ++i)
+          square[i] = i < rows ? load(from + i * planes.from_stride, columns) : Vector<T>{};
+        transpose_registers(square);
+        LAYERCHECK_UNROLL
+        for (int i = 0; i < kLanes; ++i) {
+          if (i < columns) store(to + i * planes.to_stride, square[i], rows);
+        }
+      }
     }
   } else {
-    transpose_one_by_one<T>({from, from_stride, to, to_stride, rows, columns});
+    transpose_one_by_one<T>(planes);
   }
 }
 
+/// One side of a transposition, and the elements that a step along it moves `from` and `to`.
+struct TransposedSide {
+  int64_t length;
+  int64_t from_step;
+  int64_t to_step;
+};
+
+/// Bands across the shorter side sweep along the longer. Squares at the edges overlap their neighbours.
 template <class T>
 void transpose_elements(Planes planes) {
   constexpr int kSide = kSquareSide<T>;
-  if (smaller(planes.rows, planes.columns) <= 3) return transpose_one_by_one<T>(planes);
-  // A band fills whole cache lines of `to` before it moves on.
-  constexpr int64_t kBand = 64 / sizeof(T);
-  for (int64_t band = 0; band < planes.rows; band += kBand) {
-    const int64_t band_end = smaller(band + kBand, planes.rows);
-    for (int64_t column = 0; column < planes.columns; column += kSide) {
-      for (int64_t row = band; row < band_end; row += kSide) {
-        const T* from = static_cast<const T*>(planes.from) + row * planes.from_stride + column;
-        T* to = static_cast<T*>(planes.to) + column * planes.to_stride + row;
-        const auto rows = static_cast<int>(smaller(kSide, band_end - row));
-        const auto columns = static_cast<int>(smaller(kSide, planes.columns - column));
-
-        if (rows == kSide && columns == kSide) {
-          transpose_square(from, planes.from_stride, to, planes.to_stride);
-        } else {
-          transpose_part(from, planes.from_stride, to, planes.to_stride, rows, columns);
-        }
+  constexpr int64_t kLine = kLineBytes / sizeof(T);
+  // A wide band makes long runs on both sides. A piece that fits the cache needs none, and fewer streams are faster.
+  const int64_t band_width = planes.rows * planes.columns <= 32 << 10 ? kLine : 64;
+  if (smaller(planes.rows, planes.columns) < kSide) return transpose_narrow<T>(planes);
+  const TransposedSide rows{planes.rows, planes.from_stride, 1};
+  const TransposedSide columns{planes.columns, 1, planes.to_stride};
+  const TransposedSide along = rows.length > columns.length ? rows : columns;
+  const TransposedSide across = rows.length > columns.length ? columns : rows;
+  for (int64_t band = 0; band < across.length; band += band_width) {
+    for (int64_t i = 0; i < along.length; i += kSide) {
+      const int64_t at = smaller(i, along.length - kSide);
+      const int64_t lead = smaller(kLine, along.length - kSide - at);
+      for (int64_t j = band; j < smaller(band + band_width, across.length); j += kSide) {
+        const int64_t side = smaller(j, across.length - kSide);
+        transpose_square(static_cast<const T*>(planes.from) + at * along.from_step + side * across.from_step,
+                         planes.from_stride, static_cast<T*>(planes.to) + at * along.to_step + side * across.to_step,
+                         planes.to_stride, {lead * along.from_step, lead * along.to_step});
       }
     }
   }

@@ -60,9 +60,7 @@ class FullyConnectedKernel final : public CpuKernel {
     const int64_t most_rows = rows_that_fit(row_bytes);
     scratch_.reserve(std::min(rows, most_rows) * row_bytes);
     sum_.plan(scratch_, std::min(rows, most_rows), dst_);
-    // A few rows wait on the weights' memory, for about as long as eight would compute.
-    const double flops = 2.0 * static_cast<double>(std::max<int64_t>(rows, 8) * features * dst_.columns());
-    threads_ = useful_threads(max_threads_, product_cycles(isa_, flops));
+    threads_ = useful_threads(max_threads_, product_cycles(isa_, rows, problem.layer->flops()));
     split_ = split_product(isa_, threads_, 1, {rows, dst_.columns()}, most_rows);
   }
 

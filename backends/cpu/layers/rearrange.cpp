@@ -46,11 +46,10 @@ class RearrangeKernel final : public CpuKernel {
       : CpuKernel(target, std::move(path)), list_moves_(list_moves) {}
 
   void run(const Arguments& arguments) const override {
-    parallel_for(threads_, parts_, [&](int64_t part, int thread) {
+    parallel_for(threads_, parts_, [&](int64_t part, int) {
       for (std::size_t i = 0; i < moves_.size(); ++i) {
         const ViewPair share = moves_[i].views.share(parts_, part);
-        transfer(isa_, share.from.in(arguments.inputs[i]), share.to.in(arguments.output), moves_[i].rescale,
-                 scratch_of(arguments, thread));
+        transfer(isa_, share.from.in(arguments.inputs[i]), share.to.in(arguments.output), moves_[i].rescale);
       }
     });
   }
@@ -60,10 +59,8 @@ class RearrangeKernel final : public CpuKernel {
     constexpr double kBytesPerCycle = 16;
     moves_ = list_moves_(problem);
     threads_ = useful_threads(max_threads_, static_cast<double>(problem.traffic_bytes()) / kBytesPerCycle);
-    if (is_transposed(moves_.front().views) && problem.traffic_bytes() > 4 * kTransferBufferBytes)
-      scratch_.reserve(kTransferBufferBytes);
     // Inputs that interleave finely take turns, so that each stretch of the output is filled while it is in cache.
-    constexpr int64_t kTurnBytes = 32 << 10;
+    constexpr int64_t kTurnBytes = 256 << 10;
     const View& first = moves_.front().views.to;
     const bool interleaved = moves_.size() > 1 && first.rank > 1 && first.columns() * size_of(first.dtype) < 4096;
     const int64_t turns = std::min(problem.traffic_bytes() / std::ssize(moves_) / kTurnBytes, first.extents[0] / 8);

@@ -66,7 +66,9 @@ LAYERCHECK_INLINE Vector<uint16_t> to_f16(F32 value) {
 
 template <int kWord>
 LAYERCHECK_INLINE F32 multiply_add(F32 sum, F32 right, F32 left) {
-  return fma(right, left, sum);
+  // With the intrinsic, GCC moves sums from register to register until some spill.
+  asm("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(right), "x"(left));
+  return sum;
 }
 template <int kWord>
 LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {

@@ -48,6 +48,12 @@ LAYERCHECK_INLINE I32 round_to_int(F32 value) {
   return bits_as<I32>(_mm512_cvtps_epi32(value));
 }
 
+#define LAYERCHECK_HAS_PICK_OF_32
+/// By the lowest five bits of each index.
+LAYERCHECK_INLINE F32 pick_of_32(const float* table, I32 index) {
+  return _mm512_permutex2var_ps(load(table), bits_as<__m512i>(index), load(table + kLanes));
+}
+
 LAYERCHECK_INLINE I32 widen(Vector<uint8_t> value) {
   return bits_as<I32>(_mm512_cvtepu8_epi32(bits_as<__m128i>(value)));
 }
@@ -76,7 +82,9 @@ LAYERCHECK_INLINE Vector<uint16_t> to_f16(F32 value) {
 
 template <int kWord>
 LAYERCHECK_INLINE F32 multiply_add(F32 sum, F32 right, F32 left) {
-  return fma(right, left, sum);
+  // With the intrinsic, GCC moves sums from register to register until some spill.
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(right), "v"(left));
+  return sum;
 }
 template <int kWord>
 LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {

@@ -19,6 +19,10 @@ LAYERCHECK_INLINE F32 minus_abs(F32 x) {
   return bits_as<F32>(bits_as<U32>(x) | kSignBit);
 }
 
+LAYERCHECK_INLINE F32 with_sign_flipped_by(F32 x, F32 sign) {
+  return bits_as<F32>(bits_as<U32>(x) ^ (bits_as<U32>(sign) & kSignBit));
+}
+
 /// Coefficients from the constant up.
 template <class... Higher>
 LAYERCHECK_INLINE F32 polynomial(F32 x, float constant, Higher... higher) {
@@ -72,8 +76,7 @@ LAYERCHECK_INLINE F32 sigmoid(F32 x) {
 LAYERCHECK_INLINE F32 scaled_tanh(F32 x, F32 a, F32 b) {
   const F32 doubled = x * b * 2.0F;
   const F32 less_one = expm1_nonpositive(minus_abs(doubled));
-  const F32 signed_a = bits_as<F32>(bits_as<U32>(a) ^ (bits_as<U32>(doubled) & kSignBit));
-  return less_one / (-2.0F - less_one) * signed_a;
+  return less_one / (-2.0F - less_one) * with_sign_flipped_by(a, doubled);
 }
 
 /// max(x, 0) - |x| Q(|x|), where the normal distribution's tail Q is 2 to a polynomial, which needs no division.

@@ -58,6 +58,13 @@ constexpr int64_t smaller(int64_t a, int64_t b) {
   return a < b ? a : b;
 }
 
+/// Hides how a pointer came about. GCC would otherwise work out every address of an unrolled loop beforehand, and keep
+/// them on the stack.
+template <class T>
+LAYERCHECK_INLINE void forget_origin(T*& pointer) {
+  asm("" : "+r"(pointer));
+}
+
 /// The first `count` elements, from 1 to kLanes; other lanes are zero and their memory is not touched.
 template <class T>
 LAYERCHECK_INLINE Vector<T> load(const T* from, int count) {

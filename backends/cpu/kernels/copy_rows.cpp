@@ -1,0 +1,33 @@
+#include "backends/cpu/kernels/kernels.hpp"
+
+namespace layercheck::cpu::LAYERCHECK_ISA {
+
+void copy_rows(const Planes& planes, int64_t element_bytes) {
+  // From here on, the C library writes whole cache lines without reading them first.
+  constexpr int64_t kLongRow = 8192;
+  constexpr int64_t kVectorBytes = sizeof(F32);
+  constexpr int64_t kAheadBytes = 1024;
+  const int64_t bytes = planes.columns * element_bytes;
+  const int64_t from_stride = planes.from_stride * element_bytes;
+  const int64_t to_stride = planes.to_stride * element_bytes;
+  const auto* from = static_cast<const std::byte*>(planes.from);
+  auto* to = static_cast<std::byte*>(planes.to);
+  if (bytes < kVectorBytes || bytes >= kLongRow) {
+    for (int64_t row = 0; row < planes.rows; ++row)
+      __builtin_memcpy(to + row * to_stride, from + row * from_stride, bytes);
+    return;
+  }
+  const int64_t rows_ahead = (kAheadBytes + bytes - 1) / bytes;
+  for (int64_t left = planes.rows; left > 0; --left, from += from_stride, to += to_stride) {
+    const int64_t lead = smaller(rows_ahead, left - 1);
+    const auto copy_vector = [&](int64_t at) {
+      __builtin_prefetch(from + lead * from_stride + at);
+      __builtin_prefetch(to + lead * to_stride + at, 1);
+      __builtin_memcpy(to + at, from + at, kVectorBytes);
+    };
+    for (int64_t at = 0; at + kVectorBytes < bytes; at += kVectorBytes) copy_vector(at);
+    copy_vector(bytes - kVectorBytes);
+  }
+}
+
+}  // namespace layercheck::cpu::LAYERCHECK_ISA
