@@ -69,11 +69,16 @@ void launch_map(Plan& plan, const Copy& copy) {
 
 /// `down` is the axis along which `src` is contiguous; it is no longer among the outer ones.
 void launch_transpose(Plan& plan, const Copy& copy, const WalkAxis& down) {
+  constexpr int64_t kSectorBytes = 32;
   const Shape& sizes = plan.target().tuning["transpose"];
   const auto [src_aligned, dst_aligned] = walk_alignment(copy.outer, copy.src, copy.dst);
+  const bool in_quads = dst_aligned && down.dst_stride % 4 == 0 && copy.row.extent % 4 == 0;
+  const int64_t sector = kSectorBytes / size_of(copy.dst.dtype);
+  const bool overlaps = plan.target().is_gpu() && !in_quads && copy.row.extent > sizes[1] && sector <= sizes[1] / 4;
+  const int64_t overlap = overlaps ? sector : 0;
   const TransposeParams params{
       .src = copy.src.access(src_aligned && copy.row.src_stride % 4 == 0 && down.extent % 4 == 0),
-      .dst = copy.dst.access(dst_aligned && down.dst_stride % 4 == 0 && copy.row.extent % 4 == 0),
+      .dst = copy.dst.access(in_quads),
       .function = function_params(copy.function),
       .keeps_bits = copy.keeps_bits(),
       .height = narrow(down.extent),
@@ -81,11 +86,11 @@ void launch_transpose(Plan& plan, const Copy& copy, const WalkAxis& down) {
       .src_width = narrow(copy.src_length),
       .src_pitch = narrow(copy.row.src_stride),
       .dst_pitch = narrow(down.dst_stride),
-      .tiles_across = divider(ceil_div(copy.row.extent, sizes[1])),
+      .tiles_across = divider(ceil_div(copy.row.extent, sizes[1] - overlap)),
       .tiles_down = divider(ceil_div(down.extent, sizes[1])),
       .planes = walk_params(copy.outer)};
   KernelSpec spec{"transpose.cl", "transpose", sizes[0]};
-  spec.define("SIDE", sizes[1]).fix("keeps_bits", params.keeps_bits);
+  spec.define("SIDE", sizes[1]).define("OVERLAP", overlap).fix("keeps_bits", params.keeps_bits);
   fix_function(spec, params.function);
   fix_access(spec, "src", params.src);
   fix_access(spec, "dst", params.dst);

@@ -1,5 +1,8 @@
 // dst = function(src) where the two are contiguous along different axes. A work-group turns a SIDE x SIDE tile in local
 // memory, so that both its reads and its writes are contiguous.
+//
+// Writes that start and end within a sector of memory are slow. So where the rows of `dst` start anywhere, tiles
+// overlap by OVERLAP columns, and each row changes tiles at a multiple of that many elements.
 #include "convert.cl"
 
 #define QUADS (SIDE * SIDE / 4 / GROUP)
@@ -24,10 +27,10 @@ INLINE int elements_before(TileQuad quad, int end) {
 
 KERNEL transpose(SOURCE src, TARGET dst, TransposeParams p) {
   SPECIALIZE
-  local uint tile[SIDE][SIDE + 1];
+  local uint tile[SIDE][SIDE + OVERLAP + 1];
   const int bytes = element_bytes(p.dst.type);
   int plane = get_group_id(0);
-  const int left = peel(&plane, p.tiles_across) * SIDE;
+  const int left = peel(&plane, p.tiles_across) * (SIDE - OVERLAP);
   const int top = peel(&plane, p.tiles_down) * SIDE;
   const int2 origin = walk_to(&p.planes, plane);
 
@@ -48,9 +51,12 @@ KERNEL transpose(SOURCE src, TARGET dst, TransposeParams p) {
   SYNC_GROUP;
   UNROLL for (int i = 0; i < QUADS; ++i) {
     const TileQuad quad = tile_quad(p.dst, i);
-    const local uint* first = &tile[quad.line][quad.start];
-    put(p.dst, dst, origin.y + (top + quad.line) * p.dst_pitch + left + quad.start, quad.step,
-        top + quad.line < p.height ? elements_before(quad, p.width - left) : 0,
+    const int at = origin.y + (top + quad.line) * p.dst_pitch + left;
+    const int lead = OVERLAP == 0 ? 0 : -(p.dst.offset + at) & (OVERLAP - 1);
+    const int begin = left == 0 ? 0 : lead, end = min(lead + SIDE - OVERLAP, p.width - left);
+    const local uint* first = &tile[quad.line][begin + quad.start];
+    put(p.dst, dst, at + begin + quad.start, quad.step,
+        top + quad.line < p.height ? elements_before(quad, end - begin) : 0,
         pack(bytes, (uint4)(first[0], first[quad.step], first[2 * quad.step], first[3 * quad.step])));
   }
 }
