@@ -24,18 +24,22 @@ int64_t power_of_two_above(int64_t value) {
 }
 
 /// `side_by_side` is how many rows a work-group must take for its accesses to be contiguous.
-Teams choose_teams(const Tuning& tuning, int64_t length, int64_t side_by_side, DType dtype) {
-  const Shape& usual = tuning["softmax.short"];
-  const Shape& most = tuning["softmax.long"];
-  const Shape& segments = tuning["softmax.segments"];
+Teams choose_teams(const Target& target, int64_t rows, int64_t length, int64_t side_by_side, DType dtype) {
+  const Shape& usual = target.tuning["softmax.short"];
+  const Shape& most = target.tuning["softmax.long"];
+  const Shape& segments = target.tuning["softmax.segments"];
+  // Narrow types fit twice the quads in the same registers.
+  const int64_t packing = dtype != DType::f32 && target.is_gpu() ? 2 : 1;
   const int64_t row_quads = ceil_div(length, 4);
   const int64_t most_lanes = std::max<int64_t>(most[0] / side_by_side, 1);
-  if (row_quads > most_lanes * most[1]) {
-    // Narrow types fit twice the quads in the same registers.
-    return {segments[0], std::max<int64_t>(segments[0] / side_by_side, 1),
-            segments[1] * (dtype == DType::f32 || segments[0] == 1 ? 1 : 2), true};
+  // Few rows leave compute units idle, so they are cut sooner.
+  const bool few_rows = 2 * rows < target.device.hardware().compute_units;
+  if (row_quads > (few_rows ? most_lanes * most[1] / 2 : most_lanes * most[1] * packing)) {
+    return {segments[0], std::max<int64_t>(segments[0] / side_by_side, 1), segments[1] * packing, true};
   }
-  const int64_t lanes = std::min(power_of_two_above(ceil_div(row_quads, usual[1])), most_lanes);
+  // Two work-groups of half the size overlap each other's reads and writes, so the largest is the last resort.
+  const int64_t enough_lanes = row_quads <= most_lanes / 2 * most[1] * packing ? most_lanes / 2 : most_lanes;
+  const int64_t lanes = std::min(power_of_two_above(ceil_div(row_quads, usual[1])), enough_lanes);
   return {std::max(usual[0], std::min(lanes * side_by_side, most[0])), lanes, ceil_div(row_quads, lanes), false};
 }
 
@@ -100,7 +104,7 @@ void plan_softmax(Plan& plan, const Problem& problem, RowCounters& counters) {
   const WalkAxes rows = merged_axes(layer.shape, src, dst, axis);
   const bool strided = !rows.empty() && rows[0].dst_stride < dst.strides[axis];
   const Teams teams =
-      choose_teams(plan.target().tuning, length,
+      choose_teams(plan.target(), walk_length(rows), length,
                    strided ? std::min(power_of_two_above(rows[0].extent), kSideBySide) : 1, problem.dtype);
   const bool contiguous = src.strides[axis] == 1 && src.strides == dst.strides && src.offset == dst.offset;
   const bool whole_quads = contiguous && length % 4 == 0 && walk_alignment(rows, src, dst).first;

@@ -7,8 +7,10 @@
 #include "access.cl"
 #include "reduce.cl"
 
-#define PASS (LANES * QUADS * 4)
+#define PASS (LANES * p.quads * 4)
 #define EACH_QUAD(i) UNROLL for (int i = 0; i < QUADS + EDGES; ++i) if (i < p->quads || i == QUADS)
+/// In large teams whole warps lie past the end, and skipping them is faster than masking.
+#define EACH_USED_QUAD(i) EACH_QUAD(i) if (LANES <= 32 || quad_count(p, span, i) > 0)
 
 /// The part of a row that a team takes.
 typedef struct {
@@ -89,11 +91,11 @@ INLINE float finite_base(float largest) {
 
 INLINE Measure measure(const SoftmaxParams* p, Span span, Held held) {
   Measure own = (Measure)(-INFINITY, 0.0f);
-  EACH_QUAD(i) {
+  EACH_USED_QUAD(i) {
     const float4 x = quad_values(p, span, held, i);
     own.x = fmax(fmax(own.x, fmax(x.x, x.y)), fmax(x.z, x.w));
   }
-  EACH_QUAD(i) {
+  EACH_USED_QUAD(i) {
     const float4 power = weights(p, quad_values(p, span, held, i) - finite_base(own.x));
     own.y += (power.x + power.y) + (power.z + power.w);
   }
@@ -116,7 +118,7 @@ INLINE Measure join_team(const SoftmaxParams* p, Measure own, local float* scrat
 
 INLINE void write_span(const SoftmaxParams* p, TARGET dst, Span span, Held held, Measure whole) {
   const float norm = p->log ? log(whole.y) : 1.0f / whole.y;
-  EACH_QUAD(i) {
+  EACH_USED_QUAD(i) {
     const float4 x = decode_held(p, held, i) - whole.x;
     store(quad_access(p->dst, i), dst, span.origin.y + quad_start(p, span, i) * p->dst_step,
           quad_spacing(p) * p->dst_step, quad_count(p, span, i), p->log ? x * p->beta - norm : weights(p, x) * norm);
