@@ -80,9 +80,10 @@ class TuneCommand {
                             .call({{"op", "device"}, {"backend", lowercase(backend_)}});
     const auto name = device["name"].get<std::string>();
     device_class_ = device["tuning_class"].get<std::string>();
-    const std::vector<opencl::TuningSearch> searches = chosen_searches(device["vendor_paths"] != "none");
+    const std::vector<opencl::TuningSearch> searches = chosen_searches(device["vendor_paths"].get<std::string>());
     const std::filesystem::path path =
         output_.empty() ? opencl::saved_tuning_path(name) : std::filesystem::path(output_);
+    if (path.empty()) throw InputError("neither HOME nor XDG_CACHE_HOME is set; name a file with --output");
     if (output_.empty()) std::filesystem::create_directories(path.parent_path());
     check_replaceable(path);
     CandidateTrials trials(lowercase(backend_), fmt::format("{}.trial-{}", path.string(), getpid()));
@@ -102,8 +103,8 @@ class TuneCommand {
   }
 
  private:
-  std::vector<opencl::TuningSearch> chosen_searches(bool has_tensor_cores) const {
-    std::vector<opencl::TuningSearch> all = opencl::tuning_searches(device_class_, has_tensor_cores);
+  std::vector<opencl::TuningSearch> chosen_searches(const std::string& vendor_paths) const {
+    std::vector<opencl::TuningSearch> all = opencl::tuning_searches(device_class_, vendor_paths);
     if (only_.empty()) return all;
     Words names;
     for (const opencl::TuningSearch& search : all) names.push_back(search.name);
@@ -138,7 +139,8 @@ class TuneCommand {
 
   double try_candidate(const opencl::TuningSearch& search, const Shape& candidate, const PlannedCase& item,
                        CandidateTrials& trials) const {
-    TunedSizes sizes{{search.name, candidate}};
+    TunedSizes sizes = search.held_back;
+    sizes[search.name] = candidate;
     for (const std::string& rival : search.rivals) sizes[rival] = candidate;
     double microseconds = HUGE_VAL;
     std::string outcome;

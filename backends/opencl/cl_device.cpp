@@ -59,6 +59,17 @@ bool wants_vendor_paths(const BackendOptions& options) {
   return find_word("opencl.vendor_paths value", options.setting("opencl.vendor_paths", "on"), {"on", "off"}) == 0;
 }
 
+/// No query says whether a driver takes retargeted PTX.
+bool builds_wgmma(Programs& programs) {
+  KernelSpec spec{.file = "probes.cl", .entry = "try_wgmma", .group = 128, .for_hopper = true};
+  try {
+    programs.kernel(spec.define("LOCAL_BYTES", kHopperLocalBytes));
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 ClDevice::ClDevice(std::size_t index, const BackendOptions& options)
@@ -68,7 +79,8 @@ ClDevice::ClDevice(std::size_t index, const BackendOptions& options)
           create("clCreateContext", clReleaseContext, clCreateContext, nullptr, 1, &hardware_.id, nullptr, nullptr)),
       queue_(create("clCreateCommandQueue", clReleaseCommandQueue, clCreateCommandQueue, context_.get(), hardware_.id,
                     CL_QUEUE_PROFILING_ENABLE)),
-      programs_(hardware_, context_, uses_ptx_) {}
+      programs_(hardware_, context_, uses_ptx_),
+      uses_wgmma_(uses_ptx_ && hardware_.is_hopper && builds_wgmma(programs_)) {}
 
 ClDevice::~ClDevice() {
   clFinish(queue());

@@ -29,6 +29,8 @@ class ClDevice final : public Device {
   const Hardware& hardware() const { return hardware_; }
   /// Whether the vendor paths for NVIDIA are possible and wanted.
   bool uses_ptx() const { return uses_ptx_; }
+  /// Whether those include Hopper's own instructions.
+  bool uses_wgmma() const { return uses_wgmma_; }
   cl_context context() const { return context_.get(); }
   cl_command_queue queue() const { return queue_.get(); }
   cl_kernel kernel(const KernelSpec& spec) { return programs_.kernel(spec); }
@@ -52,6 +54,7 @@ class ClDevice final : public Device {
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   Programs programs_;
+  bool uses_wgmma_;
   Memory probe_memory_;
   int timing_lock_ = -1;  ///< A file descriptor.
 };

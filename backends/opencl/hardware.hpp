@@ -10,12 +10,16 @@ namespace layercheck::opencl {
 /// Decides the default tuning.
 enum class DeviceClass : uint8_t { nvidia, other_gpu, cpu };
 
+/// A work-group may have this much on Hopper, whose driver reports only 48 KB.
+constexpr int64_t kHopperLocalBytes = 192 << 10;
+
 /// What the queries say about one device.
 struct Hardware {
   cl_device_id id = nullptr;
   DeviceInfo info;
   DeviceClass device_class = DeviceClass::cpu;
   bool has_ptx = false;  ///< An NVIDIA GPU from Ampere on.
+  bool is_hopper = false;
   bool divides_exactly = false;
   int64_t compute_units = 0;
   int64_t largest_group = 0;

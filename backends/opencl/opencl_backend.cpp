@@ -79,6 +79,7 @@ class ClBackend final : public Backend {
     info.details["tuning_class"] =
         device_class_names()[static_cast<std::size_t>(target_.device.hardware().device_class)];
     info.details["vendor_paths"] = target_.device.uses_ptx() ? "nvidia_ptx" : "none";
+    if (target_.device.uses_wgmma()) info.details["vendor_paths"] += ",nvidia_wgmma";
     return info;
   }
 

@@ -137,6 +137,19 @@ void fix_factor(KernelSpec& spec, const std::string& member, const Factor& facto
   fix_access(spec, member + ".access", factor.access);
 }
 
+/// Planes that are not made of aligned quads are stored one element at a time, which a GPU does far faster if
+/// neighbouring work-items hold neighbouring pixels. This is SPREAD in product.cl.
+int64_t row_spread(const Target& target, const ProductParams& params) {
+  return target.is_gpu() && params.windowed != 0 && params.dst_strides.x == 1 && params.dst.aligned == 0 ? 8 : 1;
+}
+
+/// Whether the kernel's work-items can lie in the runs of 8 x 4 that spread rows need.
+bool can_spread_rows(const ProductChoice& choice) {
+  if (choice.engine != Engine::tiles) return false;
+  const TileSizes tile(choice.sizes);
+  return tile.rows / tile.part_rows % 8 == 0 && tile.columns / tile.part_columns % 4 == 0;
+}
+
 /// The main kernel of a product, before it is specialized.
 struct ProductKernel {
   KernelSpec spec;
@@ -145,6 +158,23 @@ struct ProductKernel {
   int64_t tile_columns;
   int64_t depth_step;
 };
+
+/// The instruction of product_wgmma.cl, which names each of a work-item's sums.
+void define_wgmma(KernelSpec& spec, int64_t columns, const Product& product) {
+  const int64_t count = columns / 2;
+  Words places;
+  Words sums;
+  for (int64_t i = 0; i < count; ++i) {
+    places.push_back(fmt::format("%{}", i));
+    sums.push_back(fmt::format(R"("+f"(sums[{}][{}]))", i / 4, i % 4));
+  }
+  const bool a_along_lines = product.convolution == nullptr && runs_along_lines(product.a);
+  const std::string instruction =
+      fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {{{2}}}, %{3}, %{4}, 1, 1, 1, {5:d}, {6:d};",
+                  columns, product.a.dtype == DType::f16 ? "f16" : "bf16", join(places, ", "), count, count + 1,
+                  a_along_lines, runs_along_lines(product.b));
+  spec.define("WGMMA", '"' + instruction + '"').define("WGMMA_SUMS", join(sums, ", ")).for_hopper = true;
+}
 
 ProductKernel product_kernel(const Target& target, const ProductChoice& choice, const Product& product) {
   if (choice.engine == Engine::rows) {
@@ -164,12 +194,13 @@ ProductKernel product_kernel(const Target& target, const ProductChoice& choice, 
     }
     return {spec, fmt::format("tiles[{}]", to_string(choice.sizes)), tile.rows, tile.columns, tile.depth};
   }
-  spec.file = "product_mma.cl";
-  spec.entry = "product_mma";
+  spec.entry = tile.by_warpgroups ? "product_wgmma" : "product_mma";
+  spec.file = spec.entry + ".cl";
   spec.define("DEPTH_BYTES", tile.depth).define("WARP_ROWS", tile.part_rows).define("WARP_COLUMNS", tile.part_columns);
   spec.define("STAGES", tile.stages).define("MMA_TYPE", type_code(product.a.dtype));
-  return {spec, fmt::format("nvidia_mma[{}]", to_string(choice.sizes)), tile.rows, tile.columns,
-          tile.depth / size_of(product.a.dtype)};
+  if (tile.by_warpgroups) define_wgmma(spec, tile.columns, product);
+  return {spec, fmt::format("nvidia_{}[{}]", tile.by_warpgroups ? "wgmma" : "mma", to_string(choice.sizes)), tile.rows,
+          tile.columns, tile.depth / size_of(product.a.dtype)};
 }
 
 }  // namespace
@@ -187,7 +218,9 @@ Windows window_params(const Convolution& layer, const View& src, int64_t channel
           .dilation_y = narrow(layer.dilation[0]),
           .dilation_x = narrow(layer.dilation[1]),
           .top = narrow(layer.pad[0]),
-          .left = narrow(layer.pad[1])};
+          .left = narrow(layer.pad[1]),
+          .pointwise = layer.kernel == Pair{1, 1} && layer.pad == Sides{},
+          .whole_quads = group_channels(layer) % 4 == 0};
 }
 
 void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
@@ -216,6 +249,10 @@ void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
   const std::vector<Binding> buffers{product.a.buffer, product.b.buffer, epilogue.c.buffer, epilogue.bias,
                                      epilogue.scales,  partials.buffer,  product.dst.buffer};
   kernel.spec.define("INTEGER", is_integer).fix("windowed", params.windowed).fix("is_split", params.is_split);
+  const int64_t spread = row_spread(plan.target(), params);
+  kernel.spec.define("SPREAD", params.is_split == 0 && can_spread_rows(choice) ? spread : 1);
+  kernel.spec.refine("windows.pointwise", params.windows.pointwise);
+  kernel.spec.refine("windows.whole_quads", params.windows.whole_quads);
   fix_factor(kernel.spec, "a", params.a);
   fix_factor(kernel.spec, "b", params.b);
   if (params.is_split == 0) fix_output(kernel.spec, params);
@@ -226,10 +263,10 @@ void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
   if (params.is_split == 0) return;
 
   KernelSpec join{"product_join.cl", "product_join", std::min<int64_t>(plan.target().tuning["elementwise"][0], 64)};
-  fix_output(join.define("INTEGER", is_integer), params);
+  fix_output(join.define("INTEGER", is_integer).define("SPREAD", spread), params);
   plan.describe(fmt::format("join[{}]", params.slices));
   plan.launch(join, buffers, params,
-              ceil_div(size.batch * ceil_div(size.rows, 4) * ceil_div(size.columns, 4), join.group));
+              ceil_div(size.batch * ceil_div(size.rows, 4 * spread) * spread * ceil_div(size.columns, 4), join.group));
 }
 
 }  // namespace layercheck::opencl

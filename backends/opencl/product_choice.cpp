@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/opencl/product.hpp"
+#include "backends/opencl/tuning_search.hpp"
 
 namespace layercheck::opencl {
 namespace {
@@ -21,11 +22,12 @@ struct EngineModel {
 };
 constexpr EngineModel kTilesModel{1, 12, 16, 352};
 constexpr EngineModel kTensorModel{16, 70, 96, 256};
+constexpr EngineModel kWarpgroupModel{22, 70, 256, 256};
 
 double estimate_product(const Target& target, DType dtype, const ProductSize& size, const TileSizes& tile,
                         int64_t slices) {
   const bool on_tensor_cores = tile.stages > 0;
-  const EngineModel& model = on_tensor_cores ? kTensorModel : kTilesModel;
+  const EngineModel& model = tile.by_warpgroups ? kWarpgroupModel : on_tensor_cores ? kTensorModel : kTilesModel;
   const int64_t step = on_tensor_cores ? tile.depth / size_of(dtype) : tile.depth;
   const int64_t groups = size.batch * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * slices;
   const auto per_unit = static_cast<double>(ceil_div(groups, target.device.hardware().compute_units));
@@ -39,6 +41,17 @@ double estimate_product(const Target& target, DType dtype, const ProductSize& si
                       (depth + model.fixed_depth) * idleness / model.speed;
   if (slices == 1) return cost;
   return cost + traffic_cost(target, 4.0 * static_cast<double>(size.batch * size.rows * size.columns * slices));
+}
+
+std::vector<Shape> usable_tiles(const Target& target, Engine engine, DType dtype) {
+  std::vector<Shape> tiles;
+  for (const std::string& name : tile_entries(engine == Engine::tiles ? "gemm" : "mma"))
+    tiles.push_back(target.tuning[name]);
+  if (engine == Engine::tensor_cores && is_float(dtype) && target.device.uses_wgmma()) {
+    for (const std::string& name : tile_entries("wgmma")) tiles.push_back(target.tuning[name]);
+    std::erase(tiles, kUnusedWgmma);
+  }
+  return tiles;
 }
 
 }  // namespace
@@ -66,8 +79,7 @@ ProductChoice choose_product(const Target& target, DType dtype, const ProductSiz
   const int64_t most_slices = std::min({size.depth / kLeastSliceDepth, target.is_gpu() ? kMostSlices : 1,
                                         kMostPartials / (size.batch * size.rows * size.columns)});
   ProductChoice best{.cost = HUGE_VAL};
-  for (const char* name : {"large", "narrow", "thin", "medium", "small"}) {
-    const Shape& sizes = target.tuning[(engine == Engine::tiles ? "gemm." : "mma.") + std::string(name)];
+  for (const Shape& sizes : usable_tiles(target, engine, dtype)) {
     const int64_t last = forced_slices > 0 ? forced_slices : std::max<int64_t>(most_slices, 1);
     for (int64_t slices = std::max<int64_t>(forced_slices, 1); slices <= last; ++slices) {
       const double cost = estimate_product(target, dtype, size, TileSizes(sizes), slices);

@@ -43,18 +43,20 @@ std::string read_cached_binary(const std::filesystem::path& path) {
   return hash == hex_digest(stable_hash(binary.str())) ? binary.str() : "";
 }
 
+/// Empty if the driver gives none.
+std::string program_binary(cl_program program) {
+  std::string binary(query<std::size_t>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES), '\0');
+  char* target = binary.data();
+  return clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof target, &target, nullptr) == CL_SUCCESS ? binary : "";
+}
+
 /// Best effort: without a cache everything still works. The rename keeps other workers from reading half a file.
-void write_cached_binary(const std::filesystem::path& path, cl_program program) {
+void write_cached_binary(const std::filesystem::path& path, const std::string& binary) {
   std::error_code ignored;
   std::filesystem::create_directories(path.parent_path(), ignored);
   const std::string temporary = fmt::format("{}.{}", path.string(), getpid());
   std::ofstream file(temporary, std::ios::binary);
-  if (!file) return;
-  std::string binary(query<std::size_t>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES), '\0');
-  char* target = binary.data();
-  if (clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof target, &target, nullptr) == CL_SUCCESS) {
-    file << hex_digest(stable_hash(binary)) << '\n' << binary;
-  }
+  file << hex_digest(stable_hash(binary)) << '\n' << binary;
   file.close();
   std::filesystem::rename(temporary, path, ignored);
   std::filesystem::remove(temporary, ignored);
@@ -67,6 +69,16 @@ std::filesystem::path cache_folder() {
   if (cache != nullptr && *cache != '\0') return std::filesystem::path(cache) / "layercheck";
   const char* home = std::getenv("HOME");
   return home == nullptr ? std::filesystem::path() : std::filesystem::path(home) / ".cache" / "layercheck";
+}
+
+std::string retarget_to_hopper(std::string ptx) {
+  constexpr std::string_view kTarget = "\n.target sm_90";
+  constexpr std::string_view kMark = "//sm_90a ";
+  const std::size_t target = ptx.find(kTarget);
+  if (target == std::string::npos) return {};
+  if (ptx[target + kTarget.size()] != 'a') ptx.insert(target + kTarget.size(), "a");
+  for (std::size_t at = ptx.find(kMark); at != std::string::npos; at = ptx.find(kMark, at)) ptx.erase(at, kMark.size());
+  return ptx;
 }
 
 KernelSpec& KernelSpec::define(std::string_view name, std::string_view text) {
@@ -105,28 +117,28 @@ cl_kernel Programs::kernel(const KernelSpec& spec) {
   if (!program) {
     std::set<std::string> seen;
     append_source(spec.file, seen, source);
-    program = build(source, "-w " + spec.options);
+    program = build(source, "-w " + spec.options, spec.for_hopper);
   }
   kernel = create("clCreateKernel", clReleaseKernel, clCreateKernel, program.get(), spec.entry.c_str());
   return kernel.get();
 }
 
-Owned<cl_program> Programs::build(const std::string& source, const std::string& options) const {
+Owned<cl_program> Programs::build(const std::string& source, const std::string& options, bool for_hopper) const {
   const DeviceInfo& device = hardware_.info;
   // Oclgrind cannot run what LLVM makes of an inlined `restrict`, and its messages need the source, not a binary.
-  if (device.emulated) return compile(source, options + " -Drestrict=");
-  if (cache_folder().empty()) return compile(source, options);
+  if (device.emulated) return compile(source, options + " -Drestrict=", for_hopper);
+  if (cache_folder().empty()) return compile(source, options, for_hopper);
   const std::string identity = join({source, options, device.name, device.driver, device.details.at("platform")}, "\n");
   const std::filesystem::path path = cache_folder() / "programs" / hex_digest(stable_hash(identity));
   Owned<cl_program> program = restore(read_cached_binary(path), options);
   if (!program) {
-    program = compile(source, options);
-    write_cached_binary(path, program.get());
+    program = compile(source, options, for_hopper);
+    write_cached_binary(path, program_binary(program.get()));
   }
   return program;
 }
 
-Owned<cl_program> Programs::compile(const std::string& source, const std::string& options) const {
+Owned<cl_program> Programs::compile(const std::string& source, const std::string& options, bool for_hopper) const {
   const char* text = source.c_str();
   Owned<cl_program> program = create("clCreateProgramWithSource", clReleaseProgram, clCreateProgramWithSource,
                                      context_.get(), 1, &text, nullptr);
@@ -136,6 +148,8 @@ Owned<cl_program> Programs::compile(const std::string& source, const std::string
         fmt::format("an OpenCL program did not build (error {}):\n{}", status,
                     query_text(clGetProgramBuildInfo, program.get(), hardware_.id, CL_PROGRAM_BUILD_LOG)));
   }
+  if (for_hopper) program = restore(retarget_to_hopper(program_binary(program.get())), options);
+  if (!program) throw std::runtime_error("the driver refuses Hopper's own instructions");
   return program;
 }
 

@@ -12,6 +12,10 @@ namespace layercheck::opencl {
 /// $XDG_CACHE_HOME/layercheck; empty if the user has no home.
 std::filesystem::path cache_folder();
 
+/// NVIDIA's OpenCL compiler has no option for the target sm_90a, but its binaries are PTX text. This changes their
+/// target and uncovers the lines that start with HOPPER. Empty if `ptx` is anything else.
+std::string retarget_to_hopper(std::string ptx);
+
 /// Which kernel to build, and how. See kernels/prelude.cl.
 struct KernelSpec {
   std::string file;
@@ -21,6 +25,7 @@ struct KernelSpec {
   std::string specialization;  ///< Left out on CPUs.
   std::string refinement;      ///< More of it, which only large problems repay.
   std::string options;
+  bool for_hopper = false;  ///< It has lines that start with HOPPER.
 
   KernelSpec& define(std::string_view name, std::string_view text);
   KernelSpec& define(std::string_view name, int64_t value);
@@ -41,8 +46,8 @@ class Programs {
 
  private:
   std::string preamble(const KernelSpec& spec) const;
-  Owned<cl_program> build(const std::string& source, const std::string& options) const;
-  Owned<cl_program> compile(const std::string& source, const std::string& options) const;
+  Owned<cl_program> build(const std::string& source, const std::string& options, bool for_hopper) const;
+  Owned<cl_program> compile(const std::string& source, const std::string& options, bool for_hopper) const;
   /// Null if the driver refuses it.
   Owned<cl_program> restore(const std::string& binary, const std::string& options) const;
 

@@ -13,6 +13,8 @@
 namespace layercheck::opencl {
 namespace {
 
+constexpr int64_t kTuningVersion = 1;
+
 /// Returns why the numbers cannot be used, or null.
 using SizeRule = const char* (*)(const Shape&, const Hardware&);
 
@@ -38,7 +40,7 @@ const char* transpose_rule(const Shape& numbers, const Hardware& hardware) {
   if (!all_powers_of_two(numbers) || side < 4 || side * side < 4 * numbers[0]) {
     return "the numbers must be powers of two, with at least four elements for each work-item";
   }
-  return beyond_device(hardware, numbers[0], side * (side + 1) * 4);
+  return beyond_device(hardware, numbers[0], side * (side + side / 4 + 1) * 4);
 }
 
 const char* gemm_rule(const Shape& numbers, const Hardware& hardware) {
@@ -63,6 +65,17 @@ const char* mma_rule(const Shape& numbers, const Hardware& hardware) {
   return hardware.has_ptx ? beyond_device(hardware, tile.group(), tile.local_bytes()) : nullptr;
 }
 
+const char* wgmma_rule(const Shape& numbers, const Hardware& /*hardware*/) {
+  if (numbers == kUnusedWgmma) return nullptr;
+  const TileSizes tile(numbers);
+  const auto is_side = [](int64_t side) { return side == 64 || side == 128 || side == 256; };
+  if (!is_side(tile.rows) || !is_side(tile.columns) || tile.rows * tile.columns > 128 * int64_t{256} ||
+      tile.stages < 3) {
+    return "no tensor-core kernel has this shape";
+  }
+  return tile.local_bytes() > kHopperLocalBytes ? "the device has too little local memory" : nullptr;
+}
+
 const char* slices_rule(const Shape& /*numbers*/, const Hardware& /*hardware*/) {
   return nullptr;
 }
@@ -82,13 +95,13 @@ const std::vector<Knob>& knobs() {
       {"elementwise", streaming_rule, {{{128, 4}, {64, 4}, {1, 32}}}},
       {"transpose", transpose_rule, {{{256, 64}, {64, 32}, {1, 16}}}},
       {"softmax.short", streaming_rule, {{{128, 4}, {64, 4}, {1, 32}}}},
-      {"softmax.long", streaming_rule, {{{512, 8}, {64, 8}, {1, 32}}}},
+      {"softmax.long", streaming_rule, {{{1024, 8}, {64, 8}, {1, 32}}}},
       {"softmax.segments", streaming_rule, {{{256, 4}, {64, 4}, {1, 32}}}},
       {"direct.quads", streaming_rule, {{{128, 4}, {64, 4}, {1, 4}}}},
       {"direct.singles", streaming_rule, {{{128, 4}, {64, 4}, {1, 4}}}},
       {"gemm.rows", streaming_rule, {{{128, 2}, {64, 1}, {1, 1}}}},
       {"gemm.large", gemm_rule, {{{128, 128, 16, 8, 8}, {64, 64, 8, 8, 8}, cpu_tile}}},
-      {"gemm.narrow", gemm_rule, {{{128, 64, 16, 8, 8}, {64, 32, 8, 8, 4}, cpu_tile}}},
+      {"gemm.narrow", gemm_rule, {{{128, 64, 8, 8, 8}, {64, 32, 8, 8, 4}, cpu_tile}}},
       {"gemm.thin", gemm_rule, {{{128, 32, 16, 8, 4}, {64, 16, 8, 4, 4}, cpu_tile}}},
       {"gemm.medium", gemm_rule, {{{64, 64, 16, 8, 4}, {32, 32, 16, 4, 4}, cpu_tile}}},
       {"gemm.small", gemm_rule, {{{32, 64, 32, 4, 4}, {32, 32, 16, 4, 4}, cpu_tile}}},
@@ -97,6 +110,9 @@ const std::vector<Knob>& knobs() {
       {"mma.thin", mma_rule, everywhere({128, 32, 64, 32, 32, 3})},
       {"mma.medium", mma_rule, everywhere({64, 64, 128, 32, 32, 3})},
       {"mma.small", mma_rule, everywhere({32, 64, 128, 16, 32, 4})},
+      {"wgmma.large", wgmma_rule, everywhere({128, 256, 4})},
+      {"wgmma.medium", wgmma_rule, everywhere({128, 128, 5})},
+      {"wgmma.small", wgmma_rule, everywhere({64, 64, 6})},
       {"slices", slices_rule, everywhere({0})},
   };
   return all;
@@ -122,15 +138,25 @@ Shape parse_knob(const Knob& knob, const std::string& text, const Hardware& hard
   return numbers;
 }
 
+void check_tuning_version(const std::string& text) {
+  std::istringstream words(text);
+  int64_t version = 0;
+  if (std::string extra; !(words >> version) || version < 1 || words >> extra) {
+    throw InputError("version takes one whole number from 1");
+  }
+  if (version > kTuningVersion) {
+    throw InputError("version {} needs a newer layercheck; this one reads version {}", version, kTuningVersion);
+  }
+}
+
 }  // namespace
 
-TileSizes::TileSizes(const Shape& numbers)
-    : rows(numbers[0]),
-      columns(numbers[1]),
-      depth(numbers[2]),
-      part_rows(numbers[3]),
-      part_columns(numbers[4]),
-      stages(numbers.size() > 5 ? numbers[5] : 0) {}
+TileSizes::TileSizes(const Shape& numbers) : rows(numbers[0]), columns(numbers[1]), by_warpgroups(numbers.size() == 3) {
+  depth = by_warpgroups ? 128 : numbers[2];
+  part_rows = by_warpgroups ? 16 : numbers[3];
+  part_columns = by_warpgroups ? columns : numbers[4];
+  stages = numbers.size() == 5 ? 0 : numbers.back();
+}
 
 int64_t TileSizes::group() const {
   return rows / part_rows * (columns / part_columns) * (stages > 0 ? 32 : 1);
@@ -166,6 +192,10 @@ void Tuning::read(const Hardware& hardware) {
     if (!(words >> name)) continue;
     std::getline(words, numbers);
     try {
+      if (lowercase(name) == "version") {
+        check_tuning_version(numbers);
+        continue;
+      }
       const Knob& knob = find_knob(name);
       sizes_[knob.name] = parse_knob(knob, numbers, hardware);
     } catch (const InputError& cause) {
@@ -184,6 +214,7 @@ Shape default_tuning(const std::string& device_class, const std::string& name) {
 }
 
 std::filesystem::path saved_tuning_path(const std::string& device_name) {
+  if (cache_folder().empty()) return {};
   std::string name = lowercase(device_name);
   std::replace_if(
       name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
@@ -191,7 +222,7 @@ std::filesystem::path saved_tuning_path(const std::string& device_name) {
 }
 
 std::string tuning_file_text(const std::string& device_name, const std::map<std::string, Shape>& sizes) {
-  std::string text = fmt::format("# layercheck tuning for {}\n", device_name);
+  std::string text = fmt::format("# layercheck tuning for {}\nversion {}\n", device_name, kTuningVersion);
   for (const auto& [name, numbers] : sizes) text += name + " " + replace_all(to_string(numbers), 'x', ' ') + "\n";
   return text;
 }

@@ -29,14 +29,15 @@ class Tuning {
 /// In the order of DeviceClass.
 const Words& device_class_names();
 
-/// The numbers of a `gemm.*` or `mma.*` entry.
+/// The numbers of a `gemm.*`, `mma.*` or `wgmma.*` entry.
 struct TileSizes {
   int64_t rows;
   int64_t columns;
-  int64_t depth;      ///< In bytes for `mma.*`.
-  int64_t part_rows;  ///< Of a work-item; for `mma.*`, of a warp.
+  int64_t depth;      ///< In bytes on tensor cores.
+  int64_t part_rows;  ///< Of a work-item; on tensor cores, of a warp.
   int64_t part_columns;
   int64_t stages;  ///< Zero for `gemm.*`.
+  bool by_warpgroups;
 
   explicit TileSizes(const Shape& numbers);
   int64_t group() const;

@@ -13,41 +13,48 @@ std::vector<Shape> size_pairs(const Shape& groups, const Shape& shares) {
   return pairs;
 }
 
-Words tile_entries(const std::string& family) {
-  Words names{"large", "narrow", "thin", "medium", "small"};
-  for (std::string& name : names) name.insert(0, family + ".");
-  return names;
+std::map<std::string, Shape> same_for_family(const std::string& family, const Shape& numbers) {
+  std::map<std::string, Shape> sizes;
+  for (const std::string& name : tile_entries(family)) sizes[name] = numbers;
+  return sizes;
 }
 
 /// Each tile is tuned on a product of the kind that it is there for.
-void add_tile_searches(std::vector<TuningSearch>& searches, const std::string& family, const std::string& dtype,
+void add_tile_searches(std::vector<TuningSearch>& searches, const std::string& family,
                        const std::vector<std::vector<Shape>>& candidates) {
   const Words names = tile_entries(family);
-  const std::vector<Shape> sizes{
+  std::vector<Shape> sizes{
       {4220, 520, 2040}, {50000, 264, 60}, {100000, 136, 28}, {1000, 1000, 1000}, {30, 4104, 4090}};
+  std::map<std::string, Shape> held_back;
+  if (family == "mma") held_back = same_for_family("wgmma", kUnusedWgmma);
+  if (family == "wgmma") {
+    sizes = {{4220, 1032, 2040}, {2040, 1032, 1016}, {1000, 2056, 504}};
+    held_back = same_for_family("mma", {32, 32, 64, 32, 32, 2});
+  }
   for (std::size_t i = 0; i < names.size(); ++i) {
-    searches.push_back({names[i],
-                        names,
-                        candidates[i],
-                        {fmt::format("fully_connected --shape {}x{} --out-features {} --dtype {}", sizes[i][0],
-                                     sizes[i][1], sizes[i][2], dtype)}});
+    const std::string product = fmt::format("fully_connected --shape {}x{} --out-features {} --dtype {}", sizes[i][0],
+                                            sizes[i][1], sizes[i][2], family == "gemm" ? "f32" : "f16");
+    searches.push_back({names[i], names, candidates[i], {product}, held_back});
   }
 }
 
-std::vector<TuningSearch> gpu_searches(bool has_tensor_cores) {
+std::vector<TuningSearch> gpu_searches(const std::string& vendor_paths) {
   const std::string depthwise = "convolution --shape 16x96x57x56 --out-channels 96 --groups 96 --kernel 3 --pad 1";
   const Shape groups{64, 128, 256};
   std::vector<TuningSearch> searches{
       {"elementwise", {}, size_pairs(groups, {1, 2, 4}), {"activation --shape 4001x4004 --activation relu"}},
       {"transpose", {}, size_pairs(groups, {32, 64}), {"permute --shape 4004x4012 --order 1x0"}},
       {"softmax.short", {}, size_pairs(groups, {2, 4, 8}), {"softmax --shape 60001x128", "softmax --shape 8001x1000"}},
-      {"softmax.long", {}, size_pairs({64, 256, 512, 1024}, {8, 16}), {"softmax --shape 1001x12000"}},
+      {"softmax.long",
+       {},
+       size_pairs({64, 256, 512, 1024}, {8, 16}),
+       {"softmax --shape 1001x12000", "softmax --shape 521x50001 --dtype f16"}},
       {"softmax.segments", {}, size_pairs(groups, {2, 4, 8}), {"softmax --shape 101x128001"}},
       {"direct.quads", {}, size_pairs(groups, {2, 4, 8}), {depthwise + " --layout nhwc"}},
       {"direct.singles", {}, size_pairs(groups, {2, 4, 8}), {depthwise}},
       {"gemm.rows", {}, size_pairs(groups, {1, 2, 4}), {"fully_connected --shape 1x4100 --out-features 4090"}}};
   add_tile_searches(
-      searches, "gemm", "f32",
+      searches, "gemm",
       {{{128, 128, 16, 8, 8},
         {128, 128, 8, 8, 8},
         {128, 128, 8, 16, 8},
@@ -59,13 +66,18 @@ std::vector<TuningSearch> gpu_searches(bool has_tensor_cores) {
        {{128, 32, 16, 8, 4}, {128, 32, 8, 8, 4}, {128, 32, 16, 4, 4}, {64, 32, 16, 4, 4}},
        {{64, 64, 16, 8, 4}, {64, 64, 16, 8, 8}, {64, 64, 16, 4, 4}, {32, 128, 16, 8, 4}},
        {{32, 64, 32, 4, 4}, {32, 64, 16, 4, 4}, {32, 128, 16, 8, 4}, {32, 32, 32, 4, 4}}});
-  if (!has_tensor_cores) return searches;
-  add_tile_searches(searches, "mma", "f16",
+  if (vendor_paths == "none") return searches;
+  add_tile_searches(searches, "mma",
                     {{{128, 128, 64, 64, 64, 2}, {128, 128, 64, 64, 32, 3}, {128, 256, 64, 64, 64, 2}},
                      {{128, 64, 128, 64, 32, 2}, {128, 64, 64, 32, 64, 4}, {256, 64, 64, 64, 64, 2}},
                      {{128, 32, 64, 32, 32, 2}, {256, 32, 64, 64, 32, 2}, {128, 32, 128, 32, 32, 2}},
                      {{64, 64, 64, 32, 32, 4}, {64, 64, 128, 32, 32, 2}, {64, 128, 64, 32, 64, 4}},
                      {{32, 64, 128, 32, 32, 4}, {32, 128, 128, 32, 32, 2}, {32, 32, 128, 16, 32, 4}}});
+  if (!vendor_paths.ends_with("wgmma")) return searches;
+  add_tile_searches(searches, "wgmma",
+                    {{{128, 256, 3}, {256, 128, 4}},
+                     {{128, 128, 4}, {128, 128, 6}, {64, 256, 4}},
+                     {{64, 64, 4}, {64, 128, 4}, {128, 64, 4}}});
   return searches;
 }
 
@@ -81,8 +93,15 @@ std::vector<TuningSearch> cpu_searches() {
 
 }  // namespace
 
-std::vector<TuningSearch> tuning_searches(const std::string& device_class, bool has_tensor_cores) {
-  return device_class == "cpu" ? cpu_searches() : gpu_searches(has_tensor_cores);
+Words tile_entries(const std::string& family) {
+  Words names =
+      family == "wgmma" ? Words{"large", "medium", "small"} : Words{"large", "narrow", "thin", "medium", "small"};
+  for (std::string& name : names) name.insert(0, family + ".");
+  return names;
+}
+
+std::vector<TuningSearch> tuning_searches(const std::string& device_class, const std::string& vendor_paths) {
+  return device_class == "cpu" ? cpu_searches() : gpu_searches(vendor_paths);
 }
 
 }  // namespace layercheck::opencl

@@ -12,6 +12,9 @@
 
 namespace layercheck::opencl {
 
+/// As the numbers of a `wgmma.*` entry, these take it out of the choice.
+inline const Shape kUnusedWgmma{0, 0, 0};
+
 struct TuningSearch {
   std::string name;
   /// Entries that compete with this one. They take the candidate's value during its trial, so that it is what runs.
@@ -19,12 +22,17 @@ struct TuningSearch {
   std::vector<Shape> candidates;
   /// The cases to time, each as the layer and flags of `layercheck bench`. Tails make them a check as well.
   Words cases;
+  /// Entries of another kind that could run in the candidate's place, with values that keep them from it.
+  std::map<std::string, Shape> held_back{};
 };
 
-/// `device_class` is the "tuning_class" of the device's details.
-std::vector<TuningSearch> tuning_searches(const std::string& device_class, bool has_tensor_cores);
+/// The entries of "gemm", "mma" or "wgmma", among which a product chooses.
+Words tile_entries(const std::string& family);
 
-/// Where `tune` saves its result, and runs look for it.
+/// The arguments are the "tuning_class" and "vendor_paths" of the device's details.
+std::vector<TuningSearch> tuning_searches(const std::string& device_class, const std::string& vendor_paths);
+
+/// Where `tune` saves its result, and runs look for it; empty if the user has no home.
 std::filesystem::path saved_tuning_path(const std::string& device_name);
 std::string tuning_file_text(const std::string& device_name, const std::map<std::string, Shape>& sizes);
 /// The default value of an entry.

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/opencl/plan.hpp"
+#include "backends/opencl/tuning_search.hpp"
 #include "datasets/random.hpp"
 #include "tests/support/tool.hpp"
 
@@ -20,6 +21,15 @@ TEST(OpenClDivider, AgreesWithDivision) {
       ASSERT_EQ(static_cast<uint32_t>((whole * by.multiplier >> 32) + whole) >> by.shift, whole / divisor) << divisor;
     }
   }
+}
+
+TEST(OpenClPrograms, RetargetsPtxToHopper) {
+  const std::string hopper = "\n.target sm_90a, texmode_independent\nwgmma.a;\n// kept\n\twgmma.b;";
+  EXPECT_EQ(opencl::retarget_to_hopper(
+                "\n.target sm_90, texmode_independent\n//sm_90a wgmma.a;\n// kept\n\t//sm_90a wgmma.b;"),
+            hopper);
+  EXPECT_EQ(opencl::retarget_to_hopper(hopper), hopper);
+  EXPECT_EQ(opencl::retarget_to_hopper("\n.target sm_86\n//sm_90a wgmma.a;"), "");
 }
 
 class OpenClTool : public ::testing::Test {
@@ -70,12 +80,38 @@ TEST_F(OpenClTool, RefusesBadTuningFilesByLine) {
            {"gemm.large 64 64 8 8", "sizes.txt:1: gemm.large takes 5 whole number(s)"},
            {"gemm.large 64 64 8 0 8", "multiples of 4"},
            {"gemm.large 4096 4096 8 4 4", "too large for this device"},
+           {"wgmma.large 256 256 3", "no tensor-core kernel has this shape"},
+           {"version 2\nfuture 1", "sizes.txt:1: version 2 needs a newer layercheck"},
+           {"version 1.5", "version takes one whole number"},
            {"elementwise 48 4", "powers of two"}}) {
     box.write("sizes.txt", text);
     const Finished finished = box.run(small_case + " --backend-option opencl.tuning=sizes.txt");
     EXPECT_EQ(finished.exit_code, 2) << text;
     EXPECT_THAT(finished.err, HasSubstr(message));
   }
+}
+
+TEST_F(OpenClTool, SoftmaxSegmentsMayHoldLessThanShortRows) {
+  box.write("sizes.txt", "softmax.short 32 8\nsoftmax.segments 32 1\n");
+  const Finished finished =
+      box.run("run softmax --shape 33000 --backend opencl --backend-option opencl.tuning=sizes.txt");
+  EXPECT_EQ(finished.exit_code, 0) << finished.out;
+  EXPECT_THAT(finished.out, HasSubstr("segments[32x4]"));
+}
+
+TEST_F(OpenClTool, AcceptsEveryValueThatTuneHoldsEntriesAt) {
+  for (const opencl::TuningSearch& search : opencl::tuning_searches("nvidia", "nvidia_ptx,nvidia_wgmma")) {
+    if (!search.name.ends_with("mma.large")) continue;
+    box.write("sizes.txt", opencl::tuning_file_text("a test", search.held_back));
+    const Finished finished = box.run(small_case + " --backend-option opencl.tuning=sizes.txt");
+    EXPECT_EQ(finished.exit_code, 0) << finished.err;
+  }
+}
+
+TEST_F(OpenClTool, TuneNeedsAnOutputWithoutAHome) {
+  const Finished finished = box.shell("POCL_CACHE_DIR=$PWD/pocl env -u HOME -u XDG_CACHE_HOME layercheck tune");
+  EXPECT_EQ(finished.exit_code, 2);
+  EXPECT_THAT(finished.err, HasSubstr("name a file with --output"));
 }
 
 TEST_F(OpenClTool, LaterRunsUseAndNameWhatTuneSaved) {
@@ -86,7 +122,7 @@ TEST_F(OpenClTool, LaterRunsUseAndNameWhatTuneSaved) {
   };
   const auto path = tuning_of("").get<std::string>();
   EXPECT_THAT(tuned.out, HasSubstr("Saved " + path));
-  EXPECT_THAT(box.read(path), HasSubstr("\ntranspose "));
+  EXPECT_THAT(box.read(path), HasSubstr("\nversion 1\ntranspose "));
   EXPECT_EQ(tuning_of(" --backend-option opencl.tuning=none"), "defaults");
 }
 

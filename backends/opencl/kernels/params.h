@@ -118,6 +118,8 @@ typedef struct {
   int dilation_x;
   int top;
   int left;
+  int pointwise;    ///< One tap, which never leaves the image.
+  int whole_quads;  ///< Of channels.
 } Windows;
 
 typedef struct {

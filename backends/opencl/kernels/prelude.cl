@@ -30,6 +30,9 @@
 #define SYNC_GROUP barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
+// Starts a line of PTX that only Hopper has. The compiler sees a comment, and Programs turns it into code afterwards.
+#define HOPPER "//sm_90a "
+
 #define SOURCE global const uchar* restrict
 #define TARGET global uchar* restrict
 

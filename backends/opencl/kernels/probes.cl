@@ -15,6 +15,15 @@ KERNEL multiply_rounds(global float* result, int rounds) {
   UNROLL for (int i = 0; i < 64; ++i) total += sums[i / 4][i % 4];
   if (total == 1) *result = total;
 }
+#elif defined(LOCAL_BYTES)
+/// Never runs. It builds if the driver takes Hopper's instructions, with all the local memory that they may use.
+KERNEL try_wgmma(global uint* result) {
+  local uint memory[LOCAL_BYTES / 4];
+  __asm__ volatile(HOPPER "wgmma.fence.sync.aligned;" : : "r"((uint)(size_t)memory) : "memory");
+  memory[*result] = ITEM;
+  SYNC_GROUP;
+  *result = memory[ITEM];
+}
 #elif defined(VECTOR)
 /// Each work-item does 12 x 16 vector multiply-adds a round.
 KERNEL multiply_rounds(global float* result, int rounds) {

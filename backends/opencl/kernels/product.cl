@@ -1,5 +1,7 @@
 // What the matrix product kernels share: their arguments, the order of tiles, the windows of a convolution, and the way
 // from a 4x4 block of sums to `dst`.
+//
+// The four rows of a block lie SPREAD apart. Of the blocks that share 4 * SPREAD rows, each starts one row further.
 #include "activation.cl"
 #include "sums.cl"
 
@@ -64,6 +66,10 @@ INLINE Place line_place(const ProductParams* p, const Factor* factor, bool windo
 }
 
 INLINE Place tap_place(const Windows* windows, int depth, int* channel) {
+  if (windows->pointwise) {
+    *channel = depth;
+    return (Place){depth * windows->strides.channel, 0, 0};
+  }
   *channel = peel(&depth, windows->tap_depth);
   Place place;
   place.x = peel(&depth, windows->tap_columns) * windows->dilation_x;
@@ -73,6 +79,7 @@ INLINE Place tap_place(const Windows* windows, int depth, int* channel) {
 }
 
 INLINE bool on_image(const Windows* windows, Place line, Place tap) {
+  if (windows->pointwise) return true;
   return within(line.y + tap.y, windows->height) & within(line.x + tap.x, windows->width);
 }
 
@@ -95,8 +102,9 @@ INLINE void finish_block(const ProductParams* p, Outputs out, int batch, int row
   UNROLL for (int i = 0; i < 4; ++i) {
     values[i] = real_sums(sums[i] + bias, out.scales[quad]) * p->alpha;
     if (p->has_c) {
-      values[i] += p->beta * load(p->c, out.c, batch * p->c_batch_stride + (row + i) * p->c_row_stride + column, 1,
-                                  row + i < p->a.lines ? p->b.lines - column : 0);
+      values[i] +=
+          p->beta * load(p->c, out.c, batch * p->c_batch_stride + (row + i * SPREAD) * p->c_row_stride + column, 1,
+                         row + i * SPREAD < p->a.lines ? p->b.lines - column : 0);
     }
     values[i] = activate(p->function, values[i]);
   }
@@ -110,8 +118,8 @@ INLINE void finish_block(const ProductParams* p, Outputs out, int batch, int row
     return;
   }
   UNROLL for (int i = 0; i < 4; ++i) {
-    store(p->dst, out.dst, origin + dst_row_at(p, row + i), step, row + i < p->a.lines ? p->b.lines - column : 0,
-          values[i]);
+    store(p->dst, out.dst, origin + dst_row_at(p, row + i * SPREAD), step,
+          row + i * SPREAD < p->a.lines ? p->b.lines - column : 0, values[i]);
   }
 }
 
@@ -119,9 +127,9 @@ INLINE int partial_at(const ProductParams* p, int batch, int slice, int row, int
   return p->partials_offset + ((batch * p->slices + slice) * p->a.lines + row) * column_quads(p) + (uint)column / 4;
 }
 
-/// `row` and `column` count from the tile's corner.
+/// `row` and `column` count from the tile's corner, as if the rows were not spread. Slices never spread them.
 INLINE void deliver_block(const ProductParams* p, Outputs out, Tile tile, int row, int column, const Sum4* sums) {
-  row += tile.row;
+  row = tile.row + (uint)row / (4 * SPREAD) * (4 * SPREAD) + (uint)row / 4 % SPREAD;
   column += tile.column;
   if (row >= p->a.lines || column >= p->b.lines) return;
   if (!p->is_split) {

@@ -3,14 +3,15 @@
 
 KERNEL product_join(PRODUCT_ARGUMENTS) {
   SPECIALIZE
-  const uint across = column_quads(&p), down = (p.a.lines + 3) / 4;
-  const uint index = get_global_id(0);
-  const int column = index % across * 4, row = index / across % down * 4, batch = index / across / down;
+  const uint across = column_quads(&p), down = (p.a.lines + 4 * SPREAD - 1) / (4 * SPREAD);
+  const uint index = (uint)get_global_id(0) / SPREAD;
+  const int column = index % across * 4, batch = index / across / down;
+  const int row = index / across % down * (4 * SPREAD) + (uint)get_global_id(0) % SPREAD;
   if (batch >= p.batch) return;
   Sum4 sums[4] = {(Sum4)0, (Sum4)0, (Sum4)0, (Sum4)0};
   _Pragma("unroll 4") for (int slice = 0; slice < p.slices; ++slice) {
     UNROLL for (int i = 0; i < 4; ++i) {
-      sums[i] += partials[partial_at(&p, batch, slice, min(row + i, p.a.lines - 1), column)];
+      sums[i] += partials[partial_at(&p, batch, slice, min(row + i * SPREAD, p.a.lines - 1), column)];
     }
   }
   const Outputs out = OUTPUTS;

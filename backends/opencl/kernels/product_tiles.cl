@@ -26,13 +26,13 @@ INLINE int existing_line(const Factor* factor, int line) {
   return line < factor->lines ? line : 0;
 }
 
-INLINE uint4 fetch_quad(const ProductParams* p, const Factor* factor, bool windowed, SOURCE data, Place place,
-                        int line, int depth, int depth_end) {
+INLINE uint4 fetch_quad(const ProductParams* p, const Factor* factor, bool windowed, SOURCE data, Place place, int line,
+                        int depth, int depth_end) {
   if (windowed) {
     int channel;
     const Place tap = tap_place(&p->windows, depth, &channel);
     const bool exists = (depth < depth_end) & on_image(&p->windows, place, tap);
-    const int count = factor->access.aligned ? 4 : p->windows.channels - channel;
+    const int count = factor->access.aligned || p->windows.whole_quads ? 4 : p->windows.channels - channel;
     return fetch(factor->access, data, place.at + tap.at, p->windows.strides.channel, exists ? count : 0);
   }
   const int at = place.at + depth * factor->depth_stride;
@@ -54,10 +54,20 @@ INLINE void keep_quad(const Factor* factor, local Sum4* buffer, int lines, int2 
   first[12 * PITCH(lines)] = terms.w;
 }
 
-/// Runs of 32 work-items cover 4 x 8 blocks, which needs the fewest distinct reads of local memory.
+/// Brings the rows of each block together in the buffer.
+INLINE int2 gather_rows(int2 start) {
+  const uint row = start.x;
+  return (int2)(row / (4 * SPREAD) * (4 * SPREAD) + row % SPREAD * 4 + row / SPREAD % 4, start.y);
+}
+
+/// Runs of 32 work-items cover 4 x 8 blocks, which needs the fewest distinct reads of local memory. With spread rows
+/// they cover 8 x 4, for longer runs of stores.
 INLINE int2 item_position(void) {
   const uint item = ITEM;
-#if ITEMS_DOWN % 4 == 0 && ITEMS_ACROSS % 8 == 0
+#if SPREAD == 8
+  return (int2)(item / 32 % (ITEMS_DOWN / 8) * 8 + item / 2 % 8,
+                item / (4 * ITEMS_DOWN) * 4 + item % 2 + item / 16 % 2 * 2);
+#elif ITEMS_DOWN % 4 == 0 && ITEMS_ACROSS % 8 == 0
   return (int2)(item / (4 * ITEMS_ACROSS) * 4 + item % 2 + item / 16 % 2 * 2,
                 item / 32 % (ITEMS_ACROSS / 8) * 8 + item / 2 % 8);
 #else
@@ -134,7 +144,7 @@ KERNEL product_tiles(PRODUCT_ARGUMENTS) {
   FETCH(tile.depth_begin)
   int buffer = 0;
   _Pragma("nounroll") for (int depth = tile.depth_begin; depth < tile.depth_end; depth += DEPTH) {
-    EACH_QUAD(i, ROWS) keep_quad(&p.a, a_buffers[buffer], ROWS, quad_start(&p.a, i, ROWS), a_bits[i]);
+    EACH_QUAD(i, ROWS) keep_quad(&p.a, a_buffers[buffer], ROWS, gather_rows(quad_start(&p.a, i, ROWS)), a_bits[i]);
     EACH_QUAD(i, COLUMNS) keep_quad(&p.b, b_buffers[buffer], COLUMNS, quad_start(&p.b, i, COLUMNS), b_bits[i]);
     FETCH(depth + DEPTH)
     SYNC_GROUP;
