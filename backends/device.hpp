@@ -62,6 +62,8 @@ class Device {
   virtual void set_timing(bool on) = 0;
   /// The seconds that the device spends on the runs which `runs` starts, by the device's own clock.
   virtual double time(const std::function<void()>& runs) = 0;
+  /// Runs `task` on each host thread that runs kernels, as far as the device knows them.
+  virtual void on_each_thread(const std::function<void()>& task) { task(); }
   virtual void flush_caches() = 0;
   /// Takes a fraction of a second.
   virtual Ceilings measure_ceilings() = 0;

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
-#include <thread>
 #include <vector>
+
+#include "core/cores.hpp"
 
 namespace layercheck::reference {
 
 void spread_tasks(int64_t count, double total_operations, const std::function<void(int64_t)>& task) {
   constexpr double kOperationsWorthAThread = 4e6;
-  static const int64_t cores = std::thread::hardware_concurrency();
+  static const int64_t cores = usable_cores();
   const int64_t threads = std::min({cores, count, static_cast<int64_t>(total_operations / kOperationsWorthAThread)});
   std::atomic<int64_t> next = 0;
   const auto work = [&] {

@@ -9,6 +9,8 @@
 namespace layercheck::reference {
 namespace {
 
+constexpr double kOperationsPerTransformedValue = 100;
+
 /// The budget of a transform, from the same transform of absolute values. Whether an infinity in a tile spreads as NaN
 /// depends on how a kernel factors the matrices, so such a tile is not judged.
 class TransformBudget {
@@ -31,64 +33,73 @@ class TransformBudget {
   TileTransform absolute_;
 };
 
-constexpr double kOperationsPerTransformedValue = 100;
+/// The answer of the input or filter transform, which both turn each small matrix into its points.
+class PointsAnswer {
+ public:
+  PointsAnswer(const Question& question, const TileTransform& transform, int64_t points)
+      : transform_(transform),
+        budget_of_(transform),
+        points_(points),
+        values_(question.problem.output.desc.elements()),
+        budget_(values_.size()) {}
+
+  double operations() const { return kOperationsPerTransformedValue * static_cast<double>(values_.size()); }
+  /// The points of `matrix` go to `first`, and on from there by `stride`.
+  void add(const SmallMatrix& matrix, int64_t first, int64_t stride) {
+    const SmallMatrix result = transform_(matrix);
+    const SmallMatrix allowed = budget_of_(matrix);
+    for (int64_t point = 0; point < points_; ++point) {
+      values_[first + point * stride] = result.values[point];
+      budget_[first + point * stride] = allowed.values[point];
+    }
+  }
+  Answer take() { return with_fixed_budget(std::move(values_), std::move(budget_)); }
+
+ private:
+  TileTransform transform_;
+  TransformBudget budget_of_;
+  int64_t points_;
+  std::vector<double> values_;
+  Budget budget_;
+};
 
 }  // namespace
 
 Answer winograd_input_transform(const Question& question) {
   const auto& layer = question.problem.as<WinogradInputTransform>();
   const WinogradTiling tiling = layer.tiling();
-  const TileTransform transform = winograd_transforms(tiling).input;
-  const TransformBudget budget_of(transform);
   const int64_t channels = layer.shape[1];
   const Pair size{layer.shape[2], layer.shape[3]};
   const std::vector<float> src = centred_values(question.inputs[0]);
-  std::vector<double> values(question.problem.output.desc.elements());
-  Budget budget(values.size());
-  spread_tasks(
-      layer.shape[0] * tiling.tiles(), kOperationsPerTransformedValue * static_cast<double>(values.size()),
-      [&](int64_t task) {
-        const int64_t image = task / tiling.tiles();
-        const int64_t tile = task % tiling.tiles();
-        for (int64_t channel = 0; channel < channels; ++channel) {
-          const SmallMatrix patch = read_patch(&src[(image * channels + channel) * size[0] * size[1]], size, tiling,
-                                               layer.pad, tile / tiling.grid()[1], tile % tiling.grid()[1]);
-          const SmallMatrix result = transform(patch);
-          const SmallMatrix allowed = budget_of(patch);
-          for (int64_t point = 0; point < tiling.points(); ++point) {
-            const int64_t at = ((image * tiling.points() + point) * tiling.tiles() + tile) * channels + channel;
-            values[at] = result.values[point];
-            budget[at] = allowed.values[point];
-          }
-        }
-      });
-  return with_fixed_budget(std::move(values), std::move(budget));
+  PointsAnswer answer(question, winograd_transforms(tiling).input, tiling.points());
+  spread_tasks(layer.shape[0] * tiling.tiles(), answer.operations(), [&](int64_t task) {
+    const int64_t image = task / tiling.tiles();
+    const int64_t tile = task % tiling.tiles();
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      const SmallMatrix patch = read_patch(&src[(image * channels + channel) * size[0] * size[1]], size, tiling,
+                                           layer.pad, tile / tiling.grid()[1], tile % tiling.grid()[1]);
+      answer.add(patch, (image * tiling.points() * tiling.tiles() + tile) * channels + channel,
+                 tiling.tiles() * channels);
+    }
+  });
+  return answer.take();
 }
 
 Answer winograd_filter_transform(const Question& question) {
   const auto& layer = question.problem.as<WinogradFilterTransform>();
   const WinogradTiling tiling = layer.tiling();
-  const TileTransform transform = winograd_transforms(tiling).filter;
-  const TransformBudget budget_of(transform);
   const int64_t outputs = layer.shape[0];
   const int64_t inputs = layer.shape[1];
   const std::vector<float> weights = centred_values(question.inputs[0]);
-  std::vector<double> values(question.problem.output.desc.elements());
-  Budget budget(values.size());
-  spread_tasks(inputs, kOperationsPerTransformedValue * static_cast<double>(values.size()), [&](int64_t in) {
+  PointsAnswer answer(question, winograd_transforms(tiling).filter, tiling.points());
+  spread_tasks(inputs, answer.operations(), [&](int64_t in) {
     for (int64_t out = 0; out < outputs; ++out) {
       const SmallMatrix filter =
           read_matrix(&weights[(out * inputs + in) * tiling.kernel[0] * tiling.kernel[1]], tiling.kernel);
-      const SmallMatrix result = transform(filter);
-      const SmallMatrix allowed = budget_of(filter);
-      for (int64_t point = 0; point < tiling.points(); ++point) {
-        const int64_t at = (point * inputs + in) * outputs + out;
-        values[at] = result.values[point];
-        budget[at] = allowed.values[point];
-      }
+      answer.add(filter, in * outputs + out, inputs * outputs);
     }
   });
-  return with_fixed_budget(std::move(values), std::move(budget));
+  return answer.take();
 }
 
 Answer winograd_output_transform(const Question& question) {

@@ -16,6 +16,19 @@ function(layercheck_test name)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 900)
 endfunction()
 
+# layercheck_python_test(<area> <module> [PYTHON <interpreter>] [ENVIRONMENT <VARIABLE=value>...]) runs a unittest module.
+# The default interpreter is the system's, which sees the distribution's packages.
+function(layercheck_python_test area module)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" PYTHON ENVIRONMENT)
+  if(NOT arg_PYTHON)
+    set(arg_PYTHON /usr/bin/python3)
+  endif()
+  list(APPEND arg_ENVIRONMENT LAYERCHECK=$<TARGET_FILE:layercheck>)
+  add_test(NAME ${area}.${module} COMMAND ${arg_PYTHON} -B -m unittest test_${module}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${area}.${module} PROPERTIES LABELS ${area} TIMEOUT 900 ENVIRONMENT "${arg_ENVIRONMENT}")
+endfunction()
+
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(area IN LISTS areas)
   get_filename_component(folder ${area} DIRECTORY)

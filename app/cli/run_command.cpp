@@ -5,8 +5,8 @@
 #include "app/cli/worker_flags.hpp"
 #include "app/config/flags.hpp"
 #include "app/report/style.hpp"
-#include "app/runner/host.hpp"
 #include "app/runner/supervisor.hpp"
+#include "core/cores.hpp"
 
 namespace layercheck {
 namespace {
@@ -32,7 +32,9 @@ class SweepCommand {
         {"--expected-failures", &expected_failures_, "FILE", "known faults, which do not fail the run"},
         {"--verbose", &options_.verbose, "", "show every case, and what kernels print"},
         {"--jobs", &options_.jobs, "N",
-         times_ ? "accepted, but one case is timed at a time" : "worker processes [all cores]", 1, 1024}};
+         times_ ? "accepted, but one case is timed at a time" : "worker processes [all cores]", 1, 1024},
+        {"--max-memory", &options_.max_memory_mib, "MIB", "for the cases that run together [90% of what is free]", 1,
+         1e9}};
     for (Option& option : worker_.flags()) result.push_back(std::move(option));
     if (!times_) return result;
     result.insert(result.end(), {{"--cache", &cache_, "hot|cold", "cold flushes the caches before each sample [hot]"},

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "app/runner/host.hpp"
 #include "backends/registry.hpp"
+#include "core/cores.hpp"
 
 namespace layercheck {
 

@@ -134,6 +134,7 @@ class FlagReader {
     }
     if (key == "quant" && !is_json_text(text)) {
       const auto [name, numbers] = split_assignment(text, "NAME=SCALE:ZERO_POINT or JSON");
+      if (numbers.starts_with('{')) return set_once(object_at("quant"), name, json_from_flag(numbers));
       return set_once(
           object_at("quant"), name,
           numbers == "per_channel" ? Json{{"per_channel", true}} : named_numbers(numbers, {"scale", "zero_point"}));

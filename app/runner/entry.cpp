@@ -90,7 +90,11 @@ Json timing_json(const Case& item, const CaseResult& result, const WorkerOptions
       {"threads", options.backends.threads},
       {"roofline", {{"share", figure(roofline.share)}, {"bound", roofline.compute_bound ? "compute" : "memory"}}},
       {"flags", flags}};
-  if (device.kind == "cpu") value["probe_us"] = figure(timing.run.probe);
+  if (device.kind == "cpu") {
+    value["probe_us"] = figure(timing.run.probe);
+    value["samples_set_aside"] = timing.run.set_aside;
+    value["disturbed"] = timing.run.disturbed;
+  }
   for (const StepTiming& step : timing.steps)
     value["steps"].push_back({{"name", step.name}, {"median_us", figure(step.run.median)}});
   return value;

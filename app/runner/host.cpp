@@ -1,6 +1,5 @@
 #include "app/runner/host.hpp"
 
-#include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -33,11 +32,6 @@ int64_t physical_memory_bytes() {
 }
 
 }  // namespace
-
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 int64_t available_memory_bytes() {
   const int64_t free_kib = std::atoll(proc_entry("/proc/meminfo", "MemAvailable").c_str());

@@ -7,8 +7,6 @@
 
 namespace layercheck {
 
-/// The cores that this process may use.
-int usable_cores();
 /// Free memory, within any cgroup limit.
 int64_t available_memory_bytes();
 /// The command that this process runs under, such as qemu with its options; empty if it runs natively.

@@ -60,7 +60,7 @@ class Scheduler {
       const TaskGroup& group = schedule_.groups[next_group_];
       if (group.memory_bytes <= schedule_.memory_bytes) return;
       const std::string answer =
-          fmt::format(R"({{"failure":"checking this needs about {} MiB of memory, and {} MiB are free"}})",
+          fmt::format(R"({{"failure":"checking this needs about {} MiB of memory, and {} MiB may be used"}})",
                       group.memory_bytes >> 20, schedule_.memory_bytes >> 20);
       for (const std::size_t task : group.tasks) schedule_.finish(task, {WorkerReply::Kind::answered, answer});
     }

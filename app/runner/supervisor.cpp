@@ -13,6 +13,7 @@
 #include "app/runner/host.hpp"
 #include "app/runner/journal.hpp"
 #include "app/runner/scheduler.hpp"
+#include "core/cores.hpp"
 #include "core/file.hpp"
 
 namespace layercheck {
@@ -81,8 +82,10 @@ class Supervisor {
 
   SweepOutcome run() try {
     terminal_.start(header_, std::ssize(entries_), count_statuses(results_));
+    const int64_t memory_bytes =
+        options_.max_memory_mib > 0 ? options_.max_memory_mib << 20 : available_memory_bytes() / 10 * 9;
     const int signal =
-        run_schedule({remaining_groups(), options_.timeout_seconds, available_memory_bytes() / 10 * 9,
+        run_schedule({remaining_groups(), options_.timeout_seconds, memory_bytes,
                       [this](std::size_t task, bool last) { return request(entries_[task], last); },
                       [this](std::size_t task, const WorkerReply& reply) { return finish(task, reply); }},
                      workers_);

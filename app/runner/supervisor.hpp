@@ -12,6 +12,7 @@ namespace layercheck {
 struct SweepOptions {
   WorkerOptions worker;
   int64_t jobs = 1;
+  int64_t max_memory_mib = 0;  ///< 0 follows what is free.
   double timeout_seconds = 0;
   std::optional<Shard> shard;
   bool resume = false;

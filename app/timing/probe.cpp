@@ -1,6 +1,8 @@
 #include "app/timing/probe.hpp"
 
+#include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "app/timing/stopwatch.hpp"
 
@@ -20,14 +22,39 @@ using ProbeVector = float __attribute__((vector_size(16)));
   }
 }
 
-}  // namespace
+double dependent_chain_microseconds() {
+  constexpr int kMultiplications = 2000;
+  const Stopwatch stopwatch;
+  uint64_t value = 3;
+  for (int i = 0; i < kMultiplications; ++i) {
+    value *= value;
+    asm volatile("" : "+r"(value));
+  }
+  return 1e6 * stopwatch.seconds();
+}
 
-double probe_core_speed() {
+Probe probe_this_core() {
   constexpr int kRounds = 128;
+  // An interrupt in one of the two chains must not pass for a core that is unusually free.
+  const double chain_before = dependent_chain_microseconds();
   probe_work(1);  // Brings its code back into the cache.
   const Stopwatch stopwatch;
   probe_work(kRounds);
-  return 1e6 * stopwatch.seconds();
+  const double microseconds = 1e6 * stopwatch.seconds();
+  return {microseconds, microseconds / std::min(chain_before, dependent_chain_microseconds())};
+}
+
+}  // namespace
+
+Probe probe_cores(Device& device) {
+  Probe worst;
+  std::mutex mutex;
+  device.on_each_thread([&] {
+    const Probe probe = probe_this_core();
+    const std::lock_guard lock(mutex);
+    worst = {std::max(worst.microseconds, probe.microseconds), std::max(worst.sharing, probe.sharing)};
+  });
+  return worst;
 }
 
 }  // namespace layercheck

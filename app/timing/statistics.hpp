@@ -13,7 +13,9 @@ struct SampleSummary {
   double median_low = 0;  ///< The median's 95% confidence interval, which assumes no distribution.
   double median_high = 0;
   int64_t samples = 0;
-  double probe = 0;  ///< The median of probe_core_speed, taken among the samples.
+  int64_t set_aside = 0;   ///< Further samples, which a shared core disturbed.
+  bool disturbed = false;  ///< So many were that all count.
+  double probe = 0;        ///< The median time of the probes among the samples.
 
   /// Whether that interval lies within 1% of the median.
   bool is_tight() const;

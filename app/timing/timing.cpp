@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/timing/probe.hpp"
+#include "app/timing/sample_log.hpp"
 #include "app/timing/stopwatch.hpp"
 #include "layers/convolution.hpp"
 #include "layers/winograd.hpp"
@@ -56,26 +56,33 @@ SampleSummary sample_runs(Device& device, const std::function<void()>& run, cons
     for (int i = 0; i < repeats; ++i) run();
   };
 
-  std::vector<double> samples;
-  std::vector<double> probes;
+  // Learned over all the cases of a process, since one case may never see a free core.
+  static double least_sharing = HUGE_VAL;
+  const auto probe = [&] {
+    const Probe found = probe_cores(device);
+    if (!device.is_host()) return Probe{found.microseconds, 0};  // This thread only waits for that device.
+    least_sharing = std::min(least_sharing, found.sharing);
+    return found;
+  };
+
+  SampleLog log(probe());
   double next_probe = 0;
   const Stopwatch sampling;
   for (std::size_t next_look = kFewestSamples;;) {
     if (options.cold_cache) device.flush_caches();
-    samples.push_back(1e6 * device.time(repeated) / repeats);
+    log.add(1e6 * device.time(repeated) / repeats);
     const double elapsed = sampling.seconds();
-    if (elapsed >= next_probe) {
-      probes.push_back(probe_core_speed());
+    const bool is_late = log.size() >= kFewestSamples && elapsed >= options.max_seconds;
+    const bool looks = is_late || (log.size() >= next_look && elapsed >= options.min_seconds);
+    if (looks || elapsed >= next_probe) {
+      log.add(probe());
       next_probe = elapsed + kSecondsBetweenProbes;
     }
-    if (samples.size() >= kFewestSamples && elapsed >= options.max_seconds) break;
-    if (samples.size() < next_look || elapsed < options.min_seconds) continue;
-    if (summarize(samples).is_tight()) break;
-    next_look = samples.size() + samples.size() / 4 + 1;
+    if (!looks) continue;
+    const SampleSummary summary = log.summary(least_sharing);
+    if (is_late || (summary.is_tight() && !summary.disturbed)) return summary;
+    next_look = log.size() + log.size() / 4 + 1;
   }
-  SampleSummary summary = summarize(std::move(samples));
-  summary.probe = summarize(std::move(probes)).median;
-  return summary;
 }
 
 Roofline place_on_roofline(const Timing& timing, DType dtype, const Ceilings& ceilings, bool warm_cache) {

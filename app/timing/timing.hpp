@@ -34,7 +34,7 @@ struct Timing {
   double gbytes_per_s() const { return run.median > 0 ? static_cast<double>(bytes) / run.median / 1e3 : 0; }
 };
 
-/// Warms up, then samples `run` until the median is tight or time is up.
+/// Warms up, then samples `run` until the median of the undisturbed samples is tight or time is up.
 SampleSummary sample_runs(Device& device, const std::function<void()>& run, const TimingOptions& options);
 
 /// Where a timed case stands against its device's ceilings.

@@ -40,7 +40,8 @@ KernelPointer make_kernel(const Target& target, const Problem& problem, const Co
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const Target& target) : target_(target), device_(make_host_device(target.isa, target.threads)) {}
+  explicit CpuBackend(const Target& target)
+      : target_(target), device_(make_host_device(target.isa, target.threads, KernelThreads::ours)) {}
 
   Device& device() override { return *device_; }
   std::string unsupported_reason(const Problem& problem) override { return overflow_risk(problem); }
@@ -68,8 +69,8 @@ std::unique_ptr<Backend> make_backend(std::string_view instruction_set, const Ba
   return std::make_unique<CpuBackend>(Target{isa, options.threads});
 }
 
-std::unique_ptr<Device> make_device(const BackendOptions& options) {
-  return make_host_device(*available_isas().front(), options.threads);
+std::unique_ptr<Device> make_device(const BackendOptions& options, KernelThreads kernel_threads) {
+  return make_host_device(*available_isas().front(), options.threads, kernel_threads);
 }
 
 }  // namespace layercheck::cpu

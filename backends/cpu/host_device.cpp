@@ -38,7 +38,8 @@ int64_t bytes_beyond_caches() {
 
 class HostDevice final : public Device {
  public:
-  HostDevice(const Isa& isa, int threads) : isa_(isa), threads_(threads) {}
+  HostDevice(const Isa& isa, int threads, KernelThreads kernel_threads)
+      : isa_(isa), threads_(threads), kernel_threads_(kernel_threads) {}
 
   DeviceInfo info() const override {
     return {.name = processor_name(),
@@ -71,6 +72,12 @@ class HostDevice final : public Device {
     const auto start = std::chrono::steady_clock::now();
     runs();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  void on_each_thread(const std::function<void()>& task) override {
+    // Our threads spin for a while after a task, and would take the cores from another pool's.
+    const int threads = kernel_threads_ == KernelThreads::ours ? threads_ : 1;
+    parallel_for(threads, threads, [&](int64_t, int) { task(); });
   }
 
   void flush_caches() override {
@@ -139,6 +146,7 @@ class HostDevice final : public Device {
 
   const Isa& isa_;
   int threads_;
+  KernelThreads kernel_threads_;
   bool pinned_ = false;
   cpu_set_t allowed_{};
   std::unique_ptr<Buffer> large_;
@@ -146,8 +154,8 @@ class HostDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> make_host_device(const Isa& isa, int threads) {
-  return std::make_unique<HostDevice>(isa, threads);
+std::unique_ptr<Device> make_host_device(const Isa& isa, int threads, KernelThreads kernel_threads) {
+  return std::make_unique<HostDevice>(isa, threads, kernel_threads);
 }
 
 }  // namespace layercheck::cpu

@@ -50,8 +50,10 @@ Panel PackedWeights::panel(int64_t matrix, const Chunk& chunk, Range columns) co
   const int64_t start =
       (matrix * depth_.total() + chunk.depth.first) * padded_columns_ + columns.first * chunk.depth.count;
   const std::byte* data = static_cast<const std::byte*>(storage_->handle()) + start * bytes;
-  const int64_t stride = std::min(panel_width(isa_), padded_columns_ - columns.first) * bytes;
-  const std::byte* next = data + stride * chunk.depth.count;
+  // A matrix with fewer columns has narrower panels, in places of the usual size.
+  const int64_t stride = round_up(columns.count, isa_.lanes) * bytes;
+  const std::byte* next =
+      data + std::min(panel_width(isa_), padded_columns_ - columns.first) * bytes * chunk.depth.count;
   const bool is_last = next + kPanelAhead == static_cast<const std::byte*>(storage_->handle()) + storage_->size();
   return {data, stride, dtype_, is_last ? nullptr : next};
 }

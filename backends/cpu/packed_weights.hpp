@@ -13,7 +13,7 @@ class PackedWeights {
   /// `dtype` is a float type, or s32 for words of integers.
   PackedWeights(const Isa& isa, DType dtype, int64_t matrices, const Depth& depth, int64_t columns);
 
-  /// `weights` is [depth, columns], possibly with fewer columns; the rest stay zero.
+  /// `weights` is [depth, columns], possibly with fewer columns. A product must then use just those.
   void pack(int64_t matrix, const View& weights);
   Panel panel(int64_t matrix, const Chunk& chunk, Range columns) const;
 

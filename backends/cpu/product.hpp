@@ -68,7 +68,7 @@ struct Depth {
 /// One chunk of up to panel_width columns of the right operand, readable to whole vectors.
 struct Panel {
   const std::byte* data;
-  int64_t stride;  ///< Bytes per word of depth.
+  int64_t stride;  ///< Bytes per word of depth: its columns, in whole vectors.
   DType dtype;
   const std::byte* next;  ///< What is worth prefetching meanwhile; may be null.
 };

@@ -65,6 +65,14 @@ lc_plugin load_plugin(const std::filesystem::path& file) {
   }
 }
 
+bool shares_our_openmp(const lc_plugin& table) {
+  constexpr const char* kFunction = "omp_get_thread_num";
+  Dl_info place{};
+  if (dladdr(reinterpret_cast<void*>(table.run), &place) == 0) return false;
+  void* library = dlopen(place.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+  return library != nullptr && dlsym(library, kFunction) == dlsym(RTLD_DEFAULT, kFunction);
+}
+
 std::map<std::string, std::filesystem::path> find_adapters() {
   const std::filesystem::path binary_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   std::map<std::string, std::filesystem::path> adapters;

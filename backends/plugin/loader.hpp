@@ -12,6 +12,9 @@ namespace layercheck::plugin {
 /// Members that the plugin's header did not have yet are null. Throws InputError.
 lc_plugin load_plugin(const std::filesystem::path& file);
 
+/// Whether a loaded plugin links the OpenMP runtime that this program does.
+bool shares_our_openmp(const lc_plugin& table);
+
 /// The adapters beside this binary, by backend name.
 std::map<std::string, std::filesystem::path> find_adapters();
 

@@ -132,7 +132,8 @@ opencl::SharedDevice open_plugin_device(const lc_plugin& table, const std::strin
                                         const BackendOptions& options) {
   if (table.device_type == kDLCPU) {
     if (!selector.empty()) throw InputError(R"({} runs on the host, so it takes no ":{}")", table.name, selector);
-    return {cpu::make_device(options), nullptr, nullptr, nullptr};
+    const auto threads = shares_our_openmp(table) ? cpu::KernelThreads::ours : cpu::KernelThreads::unknown;
+    return {cpu::make_device(options, threads), nullptr, nullptr, nullptr};
   }
 #ifdef LAYERCHECK_OPENCL_PLUGINS
   return opencl::make_shared_device(opencl::select_device(selector), options);

@@ -36,6 +36,8 @@ TEST(CaseIds, AreFixed) {
       ElementsAre("convolution shape=1x4x9x9 out_channels=2 kernel=3x3 pad=1x2x1x2 bias=false activation=clip:0:6 "
                   "dtype=qasymm8 "
                   "layout=nhwc seed=7 tolerance=1:0:0 inputs.weights=normal:0:0.5 quant.src=0.02:128"));
+  EXPECT_THAT(planned_ids(sandbox, R"(softmax --shape 8 --dtype u8 --quant 'src={"scale":0.02,"zero_point":128}')"),
+              ElementsAre("softmax shape=8 dtype=qasymm8 quant.src=0.02:128"));
   EXPECT_THAT(planned_ids(sandbox, "concatenate --shapes 2x3+2x5 --axis 1"),
               ElementsAre("concatenate shapes=2x3+2x5 axis=1 dtype=f32"));
 }

@@ -203,6 +203,18 @@ TEST(CpuKernels, EachWayThroughGemmMatchesTheReference) {
   }
 }
 
+TEST(CpuKernels, WinogradsLastSlabOfOutputsMayBeAnyWidth) {
+  for (int64_t outputs = 65; outputs < 128; outputs += 4) {
+    auto layer = std::make_shared<Convolution>();
+    layer->shape = {1, 5, 6, 6};
+    layer->out_channels = outputs;
+    layer->kernel = {3, 3};
+    layer->algorithm = Algorithm::winograd;
+    Problem problem = make_problem(layer, DType::f32);
+    check_against_reference(problem, random_inputs(problem, 1));
+  }
+}
+
 TEST(CpuKernels, AHugeBoxCostsNoMoreThanItsImage) {
   auto layer = std::make_shared<RoiAlign>();
   layer->shape = {1, 1, 4, 4};

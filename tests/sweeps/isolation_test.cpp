@@ -36,6 +36,21 @@ TEST_F(Isolation, AWorkerIsReusedUntilItsDeviceIsLost) {
   EXPECT_NE(log[1].process, log[2].process);
 }
 
+TEST_F(Isolation, CasesRunTogetherOnlyWithinMemory) {
+  // Each small case needs over half a MiB, and the middle one over two.
+  write("sweep.json", R"({"version": 1, "tests": [{"layer": "activation", "activation": "identity",
+                                                   "shape": [[1, 6000], [1, 20000], [1, 6001]]}]})");
+  EXPECT_EQ(shell(sweep("--jobs 2 --max-memory 1 --report r.json")).exit_code, 1);
+  EXPECT_EQ(column("r.json", "status"), (Words{"passed", "error", "passed"}));
+  EXPECT_THAT(column("r.json", "reason")[1], HasSubstr("needs about 2 MiB of memory, and 1 MiB may be used"));
+  ASSERT_EQ(starts().size(), 2);
+  EXPECT_EQ(starts()[0].process, starts()[1].process);
+
+  EXPECT_EQ(shell("rm started.log; " + sweep("--jobs 2 --max-memory 2 --filter 600")).exit_code, 0);
+  ASSERT_EQ(starts().size(), 2);
+  EXPECT_NE(starts()[0].process, starts()[1].process);
+}
+
 TEST_F(Isolation, NoWorkerOutlivesAKilledSupervisor) {
   plan({kHangs, kHangs});
   EXPECT_EQ(signal_after(2, "KILL", "--jobs 2").exit_code, 128 + SIGKILL);
