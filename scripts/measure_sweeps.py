@@ -8,7 +8,9 @@ import os
 import subprocess
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 
 SLOWDOWN = 1.3
 NOISE_TESTS = [
@@ -25,31 +27,54 @@ def write_config(path: Path, tests: object) -> str:
     return str(path)
 
 
-def measure(title: str, command: list[str]) -> None:
-    """Prints wall time, CPU time with the workers', and the peak memory of the largest process."""
+@dataclass(frozen=True)
+class Cost:
+    wall_seconds: float
+    cpu_seconds: float  # With the workers'.
+    megabytes: float  # The peak of the largest process.
+
+
+def measure(command: list[str]) -> Cost:
     start = time.monotonic()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         raise SystemExit(f"failed: {' '.join(command)}")
-    wall, cpu = time.monotonic() - start, usage.ru_utime + usage.ru_stime
-    print(f"{title}: {wall:.1f} s wall, {cpu:.1f} s CPU, {usage.ru_maxrss * 1024 / 1e6:.0f} MB", flush=True)
+    return Cost(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-def measure_size(tool: str, folder: Path) -> None:
-    """Both sweeps hold the same 1,000 shapes; the larger has ten times the seeds."""
-    report = str(folder / "report.json")
-    for seeds in (10, 100):
-        common = {"seed": list(range(1, seeds + 1))}
+def print_costs(title: str, costs: list[Cost]) -> None:
+    walls = [cost.wall_seconds for cost in costs]
+    print(
+        f"{title}: {mean(walls):.2f} s wall ({min(walls):.2f} to {max(walls):.2f}), "
+        f"{mean(cost.cpu_seconds for cost in costs):.1f} s CPU, {max(cost.megabytes for cost in costs):.0f} MB"
+    )
+
+
+def measure_size(tool: str, folder: Path, runs: int) -> None:
+    """Both sweeps hold the same 1,000 shapes; the larger has ten times the seeds.
+
+    Ten small sweeps surround each large one, so that a machine whose speed drifts slows both alike.
+    """
+
+    def sweep(seeds: int) -> Cost:
+        common = {"seed": list(range(100, 100 + seeds))}
         sizes = list(range(1, 11))
         tests = [
             {"layer": "softmax", "shape": list(itertools.product(sizes, range(1, 51))), **common},
             {"layer": "gemm", "m": sizes, "n": sizes, "k": sizes[:5], **common},
         ]
         config = write_config(folder / "size.json", tests)
-        measure(f"run, {1000 * seeds} cases", [tool, "run", config, "--backend", "cpu", "--report", report])
-    measure("compare", [tool, "compare", report, report])
-    measure("compare --html", [tool, "compare", report, report, "--html", str(folder / "page.html")])
+        return measure([tool, "run", config, "--backend", "cpu", "--report", str(folder / f"{seeds}.json")])
+
+    costs: dict[int, list[Cost]] = {10: [], 100: []}
+    for seeds in ([10] * 5 + [100] + [10] * 5) * runs:
+        costs[seeds].append(sweep(seeds))
+    for seeds, each in costs.items():
+        print_costs(f"run, {1000 * seeds} cases", each)
+    compare = [tool, "compare", *[str(folder / "100.json")] * 2]
+    print_costs("compare", [measure(compare)])
+    print_costs("compare --html", [measure([*compare, "--html", str(folder / "page.html")])])
 
 
 def slowed_copy(report: Path) -> Path:
@@ -83,11 +108,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to `layercheck bench`.")
     parser.add_argument("what", choices=["size", "noise"])
     parser.add_argument("--tool", default="build/layercheck")
-    parser.add_argument("--runs", type=int, default=4, help="benchmark runs, for noise")
+    parser.add_argument("--runs", type=int, default=4, help="benchmark runs, or large sweeps")
     arguments, bench_flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.what == "size":
-            measure_size(arguments.tool, Path(folder))
+            measure_size(arguments.tool, Path(folder), arguments.runs)
         else:
             measure_noise(arguments.tool, Path(folder), arguments.runs, bench_flags)
 

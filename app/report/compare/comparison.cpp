@@ -128,7 +128,7 @@ void add_column_notes(ReportComparison& comparison, const Column& column) {
   if (column.relation == Relation::rerun && hidden > 0) {
     notes.push_back(fmt::format(
         "{}: noise may explain why {} case(s) took longer than the threshold allows. A quieter machine or a longer "
-        "--min-time would tell.",
+        "--max-time would tell.",
         column.label, hidden));
   }
   if (column.relation == Relation::other_device && column.speedup.count() > 0) {
