@@ -53,14 +53,15 @@ def multiplies_of(loop: list[str], mnemonic: str) -> list[str]:
 
 
 def busiest_loop(lines: list[str], mnemonic: str) -> list[str]:
-    """Of the blocks that branch back to their own label, the one with the most multiplies."""
+    """Of the innermost loops, the one with the most multiplies. Whatever a branch within it may skip counts too."""
     loops = []
-    start = 0
+    labels: dict[str, int] = {}  # Those since the last loop ended.
     for index, line in enumerate(lines):
         if line.endswith(":"):
-            start = index
-        elif line.split()[-1:] == [lines[start].removesuffix(":")]:
+            labels[line.removesuffix(":")] = index
+        elif line.startswith(("b", "cb", "tb")) and (start := labels.get(line.split()[-1])) is not None:
             loops.append([each for each in lines[start : index + 1] if not each.startswith((".p2align", "#", "//"))])
+            labels = {}
     return max(loops, key=lambda loop: len(multiplies_of(loop, mnemonic)))
 
 
@@ -82,7 +83,7 @@ def main() -> int:
         spills = sum("[sp" in line for line in body)
         shares = [simulate(multiplies, each)[1] / simulate(body, each)[0] for each in PROCESSORS]
         cells = [loop.title, loop.instruction_set, f"{len(multiplies)} {loop.multiply}"]
-        cells += [str(len(body) - 1 - len(multiplies)), str(spills), *(f"{share:.0%}" for share in shares)]
+        cells += [str(sum(not line.endswith(":") for line in body) - len(multiplies)), str(spills), *(f"{share:.0%}" for share in shares)]
         print("| " + " | ".join(cells) + " |")
         met = met and spills == 0 and min(shares) >= TARGET_SHARE
     return 0 if met else 1
