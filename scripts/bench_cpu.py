@@ -100,49 +100,50 @@ def bench(options: argparse.Namespace, tag: str, folder: str) -> list[Params]:
     return [entry | {"peak_gflops": peak_gflops} for entry in report["cases"] if entry["status"] == "passed"]
 
 
-def measure(options: argparse.Namespace, tag: str) -> list[Measured]:
+def measure(options: argparse.Namespace, tag: str, cases: dict[str, Measured]) -> None:
+    """Adds one round to `cases`, which are by id."""
     from cpu_peers import time_peers  # Its libraries read the thread count as they load.
 
-    cases: dict[str, Measured] = {}
-    for _ in range(options.rounds):
-        with tempfile.TemporaryDirectory() as folder:
-            for entry in bench(options, tag, folder):
-                timing = entry["timing"]
-                times = {entry["backend"]: timing["min_us"]}
-                if entry["backend"] == OURS:
-                    times |= time_peers(entry, options.seconds)
-                    times[PEAK] = timing["flops"] / entry["peak_gflops"] / 1e3
-                params = {key: value for key, value in entry["params"].items() if key not in ("quant", "inputs")}
-                case = cases.setdefault(entry["id"], Measured(params, times))
-                case.times = {name: min(time, times.get(name, time)) for name, time in (times | case.times).items()}
-                if options.verbose:
-                    print(entry["id"], times, file=sys.stderr)
-    return list(cases.values())
+    with tempfile.TemporaryDirectory() as folder:
+        for entry in bench(options, tag, folder):
+            timing = entry["timing"]
+            times = {entry["backend"]: timing["min_us"]}
+            if entry["backend"] == OURS:
+                times |= time_peers(entry, options.seconds)
+                times[PEAK] = timing["flops"] / entry["peak_gflops"] / 1e3
+            params = {key: value for key, value in entry["params"].items() if key not in ("quant", "inputs")}
+            case = cases.setdefault(entry["id"], Measured(params, times))
+            case.times = {name: min(time, times.get(name, time)) for name, time in (times | case.times).items()}
+            if options.verbose:
+                print(entry["id"], times, file=sys.stderr)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="a layercheck built with oneDNN")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=3, help="each contender keeps its shortest time")
+    parser.add_argument("--rounds", type=int, default=5, help="each contender keeps its shortest time")
     parser.add_argument("--seconds", type=float, default=0.05, help="of sampling, for each case and contender")
     parser.add_argument("--rows", default="", help="only rows whose title contains this")
     parser.add_argument("--verbose", action="store_true", help="print each case's times to standard error")
     options = parser.parse_args()
     os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(options.threads))
 
-    by_tag: dict[str, list[Measured]] = {}
+    rows = [row for row in ROWS if options.rows in row.title]
+    by_tag: dict[str, dict[str, Measured]] = {tag: {} for row in rows for tag in row.tags.split()}
+    # A case's rounds lie minutes apart, so that one slow spell of the machine cannot spoil them all.
+    for _ in range(options.rounds):
+        for tag, by_id in by_tag.items():
+            measure(options, tag, by_id)
+
     print(f"| work / baseline, {options.threads} thread(s) | cases | target | geometric mean | worst | best |")
     print("|---" * 6 + "|")
-    for row in (row for row in ROWS if options.rows in row.title):
-        for tag in row.tags.split():
-            if tag not in by_tag:
-                by_tag[tag] = measure(options, tag)
-        cases = [case for tag in row.tags.split() for case in by_tag[tag]]
+    for row in rows:
+        cases = [case for tag in row.tags.split() for case in by_tag[tag].values()]
         chosen = [case for case in cases if row.where.items() <= case.params.items()]
         ratios = [row.baseline(case, cases) / case.times[OURS] for case in chosen]
         figures = row.target, statistics.geometric_mean(ratios), min(ratios), max(ratios)
-        print(f"| {row.title} | {len(ratios)} | " + " | ".join(f"{each:.2f}" for each in figures) + " |", flush=True)
+        print(f"| {row.title} | {len(ratios)} | " + " | ".join(f"{each:.2f}" for each in figures) + " |")
 
 
 if __name__ == "__main__":

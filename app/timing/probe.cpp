@@ -33,7 +33,7 @@ double dependent_chain_microseconds() {
   return 1e6 * stopwatch.seconds();
 }
 
-Probe probe_this_core() {
+CoreProbe probe_this_core() {
   constexpr int kRounds = 128;
   // An interrupt in one of the two chains must not pass for a core that is unusually free.
   const double chain_before = dependent_chain_microseconds();
@@ -46,11 +46,11 @@ Probe probe_this_core() {
 
 }  // namespace
 
-Probe probe_cores(Device& device) {
-  Probe worst;
+CoreProbe probe_cores(Device& device) {
+  CoreProbe worst;
   std::mutex mutex;
   device.on_each_thread([&] {
-    const Probe probe = probe_this_core();
+    const CoreProbe probe = probe_this_core();
     const std::lock_guard lock(mutex);
     worst = {std::max(worst.microseconds, probe.microseconds), std::max(worst.sharing, probe.sharing)};
   });

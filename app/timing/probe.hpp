@@ -6,13 +6,13 @@ namespace layercheck {
 
 /// How a processor is doing just now. A core that is shared or throttled runs a kernel slowly but steadily, so the
 /// kernel's own samples cannot show it.
-struct Probe {
+struct CoreProbe {
   double microseconds = 0;  ///< Of a fixed piece of work.
   /// That time over the time of a chain of dependent instructions. A busy sibling thread raises it; the clock does not.
   double sharing = 0;
 };
 
 /// The worst among the threads that run the device's kernels.
-Probe probe_cores(Device& device);
+CoreProbe probe_cores(Device& device);
 
 }  // namespace layercheck

@@ -20,7 +20,7 @@ SampleSummary SampleLog::summary(double least_sharing) const {
   if (disturbed) {
     samples = samples_;
     probes.clear();
-    for (const Probe& probe : probes_) probes.push_back(probe.microseconds);
+    for (const CoreProbe& probe : probes_) probes.push_back(probe.microseconds);
   }
   SampleSummary result = summarize(std::move(samples));
   result.minimum = *std::min_element(samples_.begin(), samples_.end());

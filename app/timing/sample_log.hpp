@@ -10,10 +10,10 @@ namespace layercheck {
 /// Samples, with the probes that were taken among them.
 class SampleLog {
  public:
-  explicit SampleLog(const Probe& first) : probes_{{first, 0}} {}
+  explicit SampleLog(const CoreProbe& first) : probes_{{first, 0}} {}
 
   void add(double sample) { samples_.push_back(sample); }
-  void add(const Probe& probe) { probes_.push_back({probe, samples_.size()}); }
+  void add(const CoreProbe& probe) { probes_.push_back({probe, samples_.size()}); }
   std::size_t size() const { return samples_.size(); }
 
   /// Of the samples between two probes whose sharing is near `least_sharing`. If those are too few, it is of all
@@ -21,7 +21,7 @@ class SampleLog {
   SampleSummary summary(double least_sharing) const;
 
  private:
-  struct PlacedProbe : Probe {
+  struct PlacedProbe : CoreProbe {
     std::size_t samples_before;
   };
 

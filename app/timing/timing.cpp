@@ -59,8 +59,8 @@ SampleSummary sample_runs(Device& device, const std::function<void()>& run, cons
   // Learned over all the cases of a process, since one case may never see a free core.
   static double least_sharing = HUGE_VAL;
   const auto probe = [&] {
-    const Probe found = probe_cores(device);
-    if (!device.is_host()) return Probe{found.microseconds, 0};  // This thread only waits for that device.
+    const CoreProbe found = probe_cores(device);
+    if (!device.is_host()) return CoreProbe{found.microseconds, 0};  // This thread only waits for that device.
     least_sharing = std::min(least_sharing, found.sharing);
     return found;
   };

@@ -38,6 +38,17 @@ KernelPointer make_kernel(const Target& target, const Problem& problem, const Co
   throw std::logic_error("a chain has no kernel of its own");
 }
 
+/// An f32 product of one row waits on memory. 512-bit arithmetic would only lower the clock of some processors, and
+/// with it the rate of their caches.
+const Isa& isa_for(const Problem& problem, const Isa& widest) {
+  constexpr int64_t kBytesBeyondL2 = 2 << 20;
+  const LayerKind kind = problem.layer->kind();
+  const int64_t bytes = problem.traffic_bytes();
+  const bool streams = (kind == LayerKind::fully_connected || kind == LayerKind::gemm) && problem.dtype == DType::f32 &&
+                       bytes > kBytesBeyondL2 && 2 * problem.layer->flops() <= static_cast<double>(bytes);
+  return streams && widest.lanes == 16 ? *available_isas()[1] : widest;
+}
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const Target& target)
@@ -46,7 +57,7 @@ class CpuBackend final : public Backend {
   Device& device() override { return *device_; }
   std::string unsupported_reason(const Problem& problem) override { return overflow_risk(problem); }
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
-    KernelPointer kernel = make_kernel(target_, problem, constants);
+    KernelPointer kernel = make_kernel({isa_for(problem, target_.isa), target_.threads}, problem, constants);
     kernel->reconfigure(problem);
     return kernel;
   }

@@ -34,8 +34,7 @@ struct Bounds {
   float highest;
 };
 
-constexpr int kMaxTileRows = 6;
-constexpr int kMaxTileVectors = 4;
+constexpr int kMaxTileRows = 8;
 /// Products step through their operands in words: one float, or the two or four integers of one multiply-add.
 constexpr int64_t kWordBytes = 4;
 
@@ -65,9 +64,10 @@ struct Tile {
   int32_t panel_zero;    ///< The weights' zero point, where 8-bit operands still carry it.
 };
 
-/// By rows and by vectors of columns, each less one.
+/// The tiles of one width.
 struct TileKernels {
-  void (*by_size[kMaxTileRows][kMaxTileVectors])(const Tile&);
+  int most_rows;
+  void (*by_rows[kMaxTileRows])(const Tile&);  ///< From one row on.
 };
 
 /// `alpha` times a few rows.
@@ -181,7 +181,7 @@ struct Isa {
   void (*softmax_columns)(const Planes&, float beta, bool log);
 
   /// By the panel's type: f32; f16 or bf16, for one row only; any other for the integer format.
-  const TileKernels& (*tile_kernels)(DType panel);
+  const TileKernels& (*tile_kernels)(DType panel, int vectors);
   /// `to` gains left * from, on floats.
   void (*add_scaled_rows)(const Planes&, const ThinOperand& left);
   /// `to` gains left * from transposed, on floats. The rows of `left` are dense.

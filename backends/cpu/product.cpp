@@ -8,15 +8,14 @@ namespace {
 alignas(64) constexpr std::array<float, 64> kNoAddend{};
 
 void multiply_panel(const Isa& isa, const Product& product, const Panel& panel, Tile tile) {
-  const bool one_row_tiles = panel.dtype == DType::f16 || panel.dtype == DType::bf16;
-  const TileKernels& kernels = isa.tile_kernels(panel.dtype);
-  const auto rows = static_cast<int>(product.rows.size());
-  const int tiles = one_row_tiles ? rows : (rows + isa.tile_rows - 1) / isa.tile_rows;
   const int vectors = (static_cast<int>(tile.columns) + isa.lanes - 1) / isa.lanes;
+  const TileKernels& kernels = isa.tile_kernels(panel.dtype, vectors);
+  const auto rows = static_cast<int>(product.rows.size());
+  const int tiles = (rows + kernels.most_rows - 1) / kernels.most_rows;
   tile.panel = panel.data;
   tile.rows = product.rows.data();
   // The tiles share the next panel among them. Few tiles skip lines, which the hardware fills in.
-  const bool prefetches = panel.next != nullptr && tiles > 1;
+  const bool prefetches = panel.next != nullptr;
   tile.prefetch = prefetches ? panel.next : panel.data;
   tile.prefetch_step = prefetches ? 4 * panel.stride / tiles : 0;
   // Even heights: a last tile of one or two rows would wait on its loads.
@@ -25,7 +24,7 @@ void multiply_panel(const Isa& isa, const Product& product, const Panel& panel, 
   for (const int height : {least + 1, least}) {
     tile.count = height == least ? tiles - taller : taller;
     if (tile.count == 0) continue;
-    kernels.by_size[height - 1][vectors - 1](tile);
+    kernels.by_rows[height - 1](tile);
     const int64_t done = tile.count * height;
     tile.rows += done;
     tile.prefetch += tile.count * tile.segments * (tile.words / 4) * tile.prefetch_step;

@@ -5,10 +5,10 @@
 namespace layercheck {
 namespace {
 
-constexpr Probe kOwnCore{10, 2};
-constexpr Probe kSharedCore{17, 3.4};
+constexpr CoreProbe kOwnCore{10, 2};
+constexpr CoreProbe kSharedCore{17, 3.4};
 
-void add_stretches(SampleLog& log, int count, double sample, const Probe& probe) {
+void add_stretches(SampleLog& log, int count, double sample, const CoreProbe& probe) {
   for (int i = 0; i < count; ++i) {
     log.add(sample);
     log.add(probe);

@@ -5,7 +5,8 @@ namespace layercheck::cpu::LAYERCHECK_ISA {
 void copy_rows(const Planes& planes, int64_t element_bytes) {
   // From here on, the C library writes whole cache lines without reading them first.
   constexpr int64_t kLongRow = 8192;
-  constexpr int64_t kVectorBytes = sizeof(F32);
+  // 512-bit moves gain nothing outside L1, and lower the clock of some processors.
+  constexpr int64_t kVectorBytes = smaller(sizeof(F32), 32);
   constexpr int64_t kAheadBytes = 1024;
   const int64_t bytes = planes.columns * element_bytes;
   const int64_t from_stride = planes.from_stride * element_bytes;

@@ -13,7 +13,7 @@ void transpose(const Planes& planes, int64_t element_bytes);
 void activate(const Planes& planes, const ActivationFunction& function);
 void softmax_rows(const Planes& planes, float beta, bool log);
 void softmax_columns(const Planes& planes, float beta, bool log);
-const TileKernels& tile_kernels(DType panel);
+const TileKernels& tile_kernels(DType panel, int vectors);
 void add_scaled_rows(const Planes& planes, const ThinOperand& left);
 void add_dot_products(const Planes& planes, const ThinOperand& left);
 void depthwise(const Window& window, const DepthwiseFilter& filter, const OutputBlock& dst);

@@ -32,6 +32,8 @@ template <DType kPanel, int kRows, int kVectors>
 struct Accumulator {
   using Sum = SumOf<kPanel>;
   static constexpr int64_t kPanelBytes = kVectors * kLanes * (kPanel == DType::f16 || kPanel == DType::bf16 ? 2 : 4);
+  /// Wide panels outrun the hardware's prefetch from L2, and a single row its prefetch from memory.
+  static constexpr bool kPrefetchesPanel = kVectors * kLanes > 32 || kRows == 1;
   Vector<Sum> sums[kRows][kVectors];
 
   /// One word of depth.
@@ -45,9 +47,9 @@ struct Accumulator {
       const Vector<Sum> left = left_of_row(i);
       LAYERCHECK_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[i][v] = multiply_add<kWord>(sums[i][v], right[v], left);
-      // Wide panels outrun the hardware's prefetch from L2. One line after each row does not hold up the loads.
+      // One line after each row does not hold up the loads.
       LAYERCHECK_UNROLL
-      for (int64_t at = i * kLineBytes; at < kPanelBytes && kVectors * kLanes > 32; at += kRows * kLineBytes)
+      for (int64_t at = i * kLineBytes; at < kPanelBytes && kPrefetchesPanel; at += kRows * kLineBytes)
         __builtin_prefetch(panel + kPanelAhead + at);
     }
   }
@@ -161,17 +163,26 @@ template <DType kPanel, int kRows, int kVectors>
   for (int64_t i = 0; i < tile.count; ++i) multiply_tile<kPanel, kRows, kVectors>(tile, i * kRows, prefetch);
 }
 
-template <DType kPanel, int... kSizes>
-constexpr TileKernels list_tiles(std::integer_sequence<int, kSizes...> /*sizes*/) {
-  TileKernels kernels{};
-  ((kernels.by_size[kSizes / kTileVectors][kSizes % kTileVectors] =
-        multiply_tiles<kPanel, kSizes / kTileVectors + 1, kSizes % kTileVectors + 1>),
-   ...);
-  return kernels;
+/// Narrow tiles have registers to spare, and need more rows to repay their fixed costs.
+template <DType kPanel, int kVectors>
+constexpr int kMostRows = kPanel == DType::f16 || kPanel == DType::bf16 ? 1
+                          : 2 * kVectors <= kTileVectors                ? kMaxTileRows
+                                                                        : kTileRows;
+
+template <DType kPanel, int kVectors, int... kRows>
+constexpr TileKernels list_tiles(std::integer_sequence<int, kRows...> /*rows*/) {
+  return {sizeof...(kRows), {multiply_tiles<kPanel, kRows + 1, kVectors>...}};
 }
 
-template <DType kPanel, int kRows>
-constexpr TileKernels kTilesUpTo = list_tiles<kPanel>(std::make_integer_sequence<int, kRows * kTileVectors>{});
+template <DType kPanel, int kVectors = kTileVectors>
+const TileKernels& tiles_of_width(int vectors) {
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors) return tiles_of_width<kPanel, kVectors - 1>(vectors);
+  }
+  static constexpr TileKernels kTiles =
+      list_tiles<kPanel, kVectors>(std::make_integer_sequence<int, kMostRows<kPanel, kVectors>>{});
+  return kTiles;
+}
 
 constexpr int kSpinChains = kTileRows * kTileVectors;
 
@@ -195,11 +206,11 @@ void spin_chains(int64_t rounds) {
 
 }  // namespace
 
-const TileKernels& tile_kernels(DType panel) {
-  if (panel == DType::f32) return kTilesUpTo<DType::f32, kTileRows>;
-  if (panel == DType::f16) return kTilesUpTo<DType::f16, 1>;
-  if (panel == DType::bf16) return kTilesUpTo<DType::bf16, 1>;
-  return kTilesUpTo<DType::s32, kTileRows>;
+const TileKernels& tile_kernels(DType panel, int vectors) {
+  if (panel == DType::f32) return tiles_of_width<DType::f32>(vectors);
+  if (panel == DType::f16) return tiles_of_width<DType::f16>(vectors);
+  if (panel == DType::bf16) return tiles_of_width<DType::bf16>(vectors);
+  return tiles_of_width<DType::s32>(vectors);
 }
 
 double spin(int64_t rounds, bool integers) {

@@ -1,0 +1,1 @@
+layercheck_python_test(stored stored_files)
