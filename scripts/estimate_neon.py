@@ -83,7 +83,8 @@ def main() -> int:
         spills = sum("[sp" in line for line in body)
         shares = [simulate(multiplies, each)[1] / simulate(body, each)[0] for each in PROCESSORS]
         cells = [loop.title, loop.instruction_set, f"{len(multiplies)} {loop.multiply}"]
-        cells += [str(sum(not line.endswith(":") for line in body) - len(multiplies)), str(spills), *(f"{share:.0%}" for share in shares)]
+        others = sum(not line.endswith(":") for line in body) - len(multiplies)
+        cells += [str(others), str(spills), *(f"{share:.0%}" for share in shares)]
         print("| " + " | ".join(cells) + " |")
         met = met and spills == 0 and min(shares) >= TARGET_SHARE
     return 0 if met else 1

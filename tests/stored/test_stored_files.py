@@ -44,7 +44,7 @@ class StoredFiles(unittest.TestCase):
             before = json.loads(stored("report", version).read_text())["cases"]
             now = output_of("run", stored("config", version), "--report", "-")["cases"]
             self.assertEqual([(c["id"], c["status"]) for c in now], [(c["id"], c["status"]) for c in before])
-            for old, new in zip(before, now):
+            for old, new in zip(before, now, strict=True):
                 self.assertEqual({key: new["params"][key] for key in old["params"]}, old["params"])
 
     def test_a_config_gives_the_same_data(self):
