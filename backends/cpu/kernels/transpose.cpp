@@ -59,7 +59,9 @@ LAYERCHECK_INLINE void transpose_square(const T* from, int64_t from_stride, T* t
 /// Between a few planes and their dense interleaving, such as an RGB image. The compiler vectorizes this.
 template <class T, int kPlanes, bool kInterleaves>
 [[gnu::noinline]] void weave(const T* __restrict from, T* __restrict to, int64_t plane_stride, int64_t length) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
   for (int64_t i = 0; i < length; ++i) {
     LAYERCHECK_UNROLL
     for (int plane = 0; plane < kPlanes; ++plane) {
