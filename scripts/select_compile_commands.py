@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-GCC_ONLY_FLAGS = re.compile(r" (-f(no-)?sched\S*|-Wno-restrict|-Wno-maybe-uninitialized)")
+GCC_ONLY_FLAGS = re.compile(r" (-f(no-)?sched\S*|-fno-ivopts|-Wno-restrict|-Wno-maybe-uninitialized)")
 
 
 def main() -> None:
