@@ -1,82 +1,19 @@
 #include "datasets/npy.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 
 #include "core/error.hpp"
 #include "core/file.hpp"
+#include "datasets/npy_header.hpp"
 
 namespace layercheck {
 namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr std::size_t kLongestNpyHeader = 1 << 16;
-
-struct NpyType {
-  std::string_view code;  ///< Without the byte order.
-  std::string_view name;
-  double (*load)(const std::byte*);
-
-  int64_t bytes() const { return code[1] - '0'; }
-};
-
-template <class Stored>
-double load_number(const std::byte* element) {
-  Stored value;
-  std::memcpy(&value, element, sizeof value);
-  return static_cast<double>(value);
-}
-
-constexpr std::array<NpyType, 11> kNpyTypes{{
-    {"f2", "float16", [](const std::byte* element) { return load_raw(DType::f16, element); }},
-    {"f4", "float32", load_number<float>},
-    {"f8", "float64", load_number<double>},
-    {"i1", "int8", load_number<int8_t>},
-    {"i2", "int16", load_number<int16_t>},
-    {"i4", "int32", load_number<int32_t>},
-    {"i8", "int64", load_number<int64_t>},
-    {"u1", "uint8", load_number<uint8_t>},
-    {"u2", "uint16", load_number<uint16_t>},
-    {"u4", "uint32", load_number<uint32_t>},
-    {"u8", "uint64", load_number<uint64_t>},
-}};
-
-struct NpyHeader {
-  const NpyType* type;
-  bool big_endian;
-  bool fortran_order;
-  Shape shape;
-};
-
-/// What stands after `'key':` between `open` and `close`.
-std::string_view header_entry(std::string_view header, std::string_view key, char open, std::string_view close) {
-  const std::size_t found = header.find(fmt::format("'{}'", key));
-  const std::size_t start = found == std::string::npos ? found : header.find(open, found + key.size() + 2);
-  const std::size_t end = start == std::string::npos ? start : header.find_first_of(close, start + 1);
-  if (end == std::string::npos) throw InputError("the header is damaged: it has no {}", key);
-  return header.substr(start + 1, end - start - 1);
-}
-
-NpyHeader parse_npy_header(std::string_view header) {
-  const std::string_view code = header_entry(header, "descr", '\'', "'");
-  const auto* type = std::find_if(kNpyTypes.begin(), kNpyTypes.end(),
-                                  [&](const NpyType& each) { return code.size() == 3 && code.ends_with(each.code); });
-  if (type == kNpyTypes.end())
-    throw InputError("its element type '{}' is no real or integer type (save bf16 as float32)", code);
-  Shape shape;
-  for (const std::string& extent : split(header_entry(header, "shape", '(', ")"), ',')) {
-    if (extent.empty()) continue;
-    const double value = parse_number(extent);
-    if (!(value >= 0 && value <= kMaxElements))
-      throw InputError("the header is damaged: it has an extent of {}", extent);
-    shape.push_back(static_cast<int64_t>(value));
-  }
-  return {type, code[0] == '>', header_entry(header, "fortran_order", ':', ",}").find("True") != std::string::npos,
-          shape};
-}
 
 std::string read_exactly(std::istream& file, std::size_t bytes) {
   std::string text(bytes, '\0');
@@ -95,13 +32,15 @@ NpyHeader read_npy_header(std::istream& file) {
   uint32_t length = 0;
   const std::string length_bytes = read_exactly(file, version == 1 ? 2 : 4);
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
-  if (length > kLongestNpyHeader) throw InputError("the header is damaged: it claims {} bytes", length);
+  if (length > kLongestNpyHeader)
+    throw InputError("the header claims {} bytes: the limit is {}", length, kLongestNpyHeader);
   return parse_npy_header(read_exactly(file, length));
 }
 
 std::vector<double> decode_npy_data(const NpyHeader& header, std::span<std::byte> data) {
-  const int64_t size = header.type->bytes();
+  const int64_t size = header.type->bytes;
   std::vector<double> values(data.size() / size);
+  if (values.empty()) return values;  // Beside a 0, the other extents may be too large to multiply.
   const Shape strides = row_major_strides(header.shape);
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     int64_t position = header.fortran_order ? 0 : i;
@@ -121,7 +60,7 @@ NpyArray read_npy_stream(std::istream& file, int64_t file_bytes, const Shape& ex
     throw InputError("its shape is {}, but {} is needed (in logical order, outermost first)",
                      header.shape.empty() ? "that of a scalar" : to_string(header.shape), to_string(expected));
   }
-  const int64_t needed = element_count(header.shape) * header.type->bytes();
+  const int64_t needed = element_count(header.shape) * header.type->bytes;
   const int64_t present = file_bytes - file.tellg();
   if (present < needed) throw InputError("the file is cut short: it has {} of {} data bytes", present, needed);
   if (present > needed) throw InputError("{} more bytes follow the array; save one array per file", present - needed);

@@ -16,7 +16,7 @@ struct NpyArray {
   std::vector<double> values;
 };
 
-/// Takes any real or integer type, either byte order and Fortran order. Throws InputError, naming the file.
+/// Takes any real, integer or boolean type, either byte order and Fortran order. Throws InputError, naming the file.
 /// The shape is compared with `expected`, if that is given, before any data is read.
 NpyArray read_npy(const std::filesystem::path& path, const Shape& expected = {});
 

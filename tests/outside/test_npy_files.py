@@ -1,12 +1,38 @@
+import contextlib
 import json
 import tempfile
 import unittest
+import warnings
 from pathlib import Path
 
 import numpy as np
 from running import layercheck
 
 VALUES = np.arange(24).reshape(2, 3, 4)
+
+USUAL = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3, 4), }"
+SPELLINGS = [
+    USUAL.replace("'", '"'),
+    USUAL.replace("'", "'''"),
+    USUAL.replace(" ", ""),
+    USUAL.replace(" ", " \t\r\n ").replace(":", " :"),
+    " (" + USUAL + ") # 'descr': '<i4'",
+    "{'shape': (2, 3, 4,), 'fortran_order': True, \"descr\": '>f4'}",
+    "{u'descr': U'<f4', r'fortran_order': (True), 'sha' \"pe\": (2L, 3L, 4L)}",
+    "{# 'shape': (4, 3, 2)\n'descr': '<f4', 'fortran_order': # True\n False, \\\n 'shape': ((+2, 0b1_1, (0x4)))}",
+    "{'descr': '<i4', 'shape': (24,), 'fortran_order': True, " + USUAL[1:],
+    *(USUAL.replace("<", escape) for escape in (r"\u003e", r"\x3e", r"\76", r"\U0000003E")),
+    USUAL.replace("'<f4'", "('>f4', ())"),
+]
+
+
+def real_type_names():
+    """Each name that this NumPy has for a real, integer or boolean type, with each byte order that it takes."""
+    for name in np.sctypeDict:
+        for order in ("", "<", ">", "=", "|") if isinstance(name, str) else ():
+            with contextlib.suppress(TypeError):
+                if np.dtype(order + name).kind in "fiub":
+                    yield order + name
 
 
 class NpyFiles(unittest.TestCase):
@@ -30,6 +56,44 @@ class NpyFiles(unittest.TestCase):
                     ids.add(json.loads(self.permute().stdout)["cases"][0]["id"])
                     np.testing.assert_array_equal(np.load(self.folder / "d/0001/actual.npy"), VALUES.transpose(2, 0, 1))
         self.assertEqual(len(ids), 1)
+
+    def write_with_header(self, path, header, data):
+        path.write_bytes(b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header.encode() + data)
+
+    def test_every_header_that_numpy_loads_gives_its_values(self):
+        warnings.simplefilter("ignore")
+        files = [(header, (VALUES - 5).astype("f4")) for header in SPELLINGS]
+        files += [(USUAL.replace("<f4", name), (VALUES - 5).astype(name)) for name in real_type_names()]
+        for number, (header, array) in enumerate(files):
+            path = self.folder / f"{number}.npy"
+            self.write_with_header(path, header, array.tobytes())
+            np.save(self.folder / f"{number}-plain.npy", np.load(path).astype("f8", order="C"))
+
+        def ids(suffix):
+            """An id holds a digest of the values, and the seed keeps equal ones apart."""
+            common = {"layer": "softmax", "shape": [2, 3, 4], "backend": "cpu"}
+            tests = [{"seed": number, "inputs": {"src": f"{number}{suffix}.npy"}} for number in range(len(files))]
+            (self.folder / "c.json").write_text(json.dumps({"defaults": common, "tests": tests}))
+            finished = layercheck("run", "c.json", "--dry-run", cwd=self.folder)
+            self.assertEqual(finished.returncode, 0, finished.stderr)
+            return dict(zip((header for header, _ in files), finished.stdout.splitlines(), strict=True))
+
+        self.assertEqual(ids(""), ids("-plain"))
+
+    def test_a_damaged_header_is_named(self):
+        for header, cause in [
+            (USUAL[:-3], 'expected "," or "}" at character 60'),
+            (USUAL[:12], "expected a closing quote"),
+            (USUAL.replace("False", "1"), "fortran_order must be True or False"),
+            (USUAL.replace("shape", "size"), "it has no shape"),
+            (USUAL.replace("3", "3.5"), "at character 56"),
+            (USUAL.replace("3", "-3"), "whole numbers from 0 up"),
+            (USUAL.replace("3", "9" * 30), "a number below"),
+            (USUAL.replace("'<f4'", "[('x', '<f4')]"), "records"),
+            ("(" * 60000, "at most 32 levels"),
+        ]:
+            self.write_with_header(self.file, header, bytes(96))
+            self.assert_refused(cause)
 
     def test_dumps_have_the_operands_own_types(self):
         np.save(self.file, VALUES)
