@@ -1,7 +1,10 @@
 #include "app/cli/shrink_command.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "app/cli/worker_flags.hpp"
 #include "app/config/flags.hpp"
+#include "app/config/replay.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/id_pattern.hpp"
 #include "app/shrink/prober.hpp"
@@ -73,8 +76,8 @@ class ShrinkCommand {
     fmt::print("the smallest failing case, after {} tries in {:.2f} s:\n", prober.tries(), clock.seconds());
     show(smallest, backend, prober.probe(smallest, backend));
     for (const std::string& sentence : tails) fmt::print("    diagnosis: {}\n", sentence);
-    fmt::print("    replay: layercheck run {}\n",
-               printable(case_flags(smallest) + " --backend " + shell_word(backend) + worker_.replay_flags()));
+    fmt::print("    replay: {}\n", printable(replay_line(case_flags(smallest), to_text(case_settings(smallest)),
+                                                         "--backend " + shell_word(backend) + worker_.replay_flags())));
   }
 
   WorkerFlags worker_;

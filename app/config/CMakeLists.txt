@@ -7,6 +7,7 @@ layercheck_library(
   flags.cpp
   input_files.cpp
   operand_settings.cpp
+  replay.cpp
   schema.cpp
   settings.cpp
   sweep.cpp)

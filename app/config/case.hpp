@@ -72,7 +72,9 @@ Json case_params(const Case& item, const std::map<std::string, Quantization>& qu
 std::string case_id(const Case& item);
 /// The same for cases that differ only in how the answer is computed, stored or judged.
 std::string reference_key(const Case& item);
-/// The layer and its flags, quoted for a shell. It always names the seed.
+/// The layer and its flags, which always name the seed.
+Words case_words(const Case& item);
+/// The same, quoted for a shell.
 std::string case_flags(const Case& item);
 
 }  // namespace layercheck

@@ -2,6 +2,7 @@
 
 #include "app/config/case.hpp"
 #include "app/config/field_json.hpp"
+#include "app/config/flags.hpp"
 #include "app/config/input_files.hpp"
 #include "app/config/operand_settings.hpp"
 #include "layers/chain.hpp"
@@ -132,18 +133,31 @@ std::string reference_key(const Case& item) {
   return id_without(item, {"layout", "tensor_padding", "tolerance"});
 }
 
-std::string case_flags(const Case& item) {
+Words case_words(const Case& item) {
   Json settings = case_settings(item);
   for (const char* key : {"layer", "seed", "inputs"}) settings.erase(key);
   if (settings.contains("count")) settings.erase("shapes");
-  std::string line(item.problem.layer->name());
+  Words words{std::string(item.problem.layer->name())};
+  const auto add = [&](const std::string& flag, const std::string& value) {
+    if (value.starts_with("--")) return words.push_back(flag + "=" + value);
+    words.insert(words.end(), {flag, value});
+  };
   for (const auto& entry : settings.items()) {
-    line += " --" + replace_all(entry.key(), '_', '-');
-    if (entry.value() != true) line += " " + shell_word(flag_text(entry.value()));
+    if (entry.value() == true) {
+      words.push_back(flag_name(entry.key()));
+    } else {
+      add(flag_name(entry.key()), flag_text(entry.value()));
+    }
   }
-  for (const auto& [name, source] : item.inputs)
-    line += " --input " + shell_word(name + "=" + flag_text(input_json(source)));
-  return line + fmt::format(" --seed {}", item.seed);
+  for (const auto& [name, source] : item.inputs) add("--input", name + "=" + flag_text(input_json(source)));
+  add("--seed", std::to_string(item.seed));
+  return words;
+}
+
+std::string case_flags(const Case& item) {
+  Words words = case_words(item);
+  for (std::string& word : words) word = shell_word(word);
+  return join(words, " ");
 }
 
 }  // namespace layercheck

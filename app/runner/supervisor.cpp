@@ -7,6 +7,7 @@
 #include <ctime>
 #include <unordered_map>
 
+#include "app/config/replay.hpp"
 #include "app/report/junit.hpp"
 #include "app/report/terminal.hpp"
 #include "app/runner/entry.hpp"
@@ -199,8 +200,8 @@ class Supervisor {
     entry["seconds"] = std::round(seconds * 1e6) / 1e6;
     if (!options_.dump.empty() && std::filesystem::is_directory(dump_folder(planned)))
       entry["dump"] = dump_folder(planned).string();
-    entry["replay"] = fmt::format("layercheck run {} --backend {}{}", planned.item->flags, shell_word(planned.backend),
-                                  options_.replay_flags);
+    entry["replay"] = replay_line(planned.item->flags, planned.item->settings,
+                                  "--backend " + shell_word(planned.backend) + options_.replay_flags);
     return entry;
   }
 

@@ -99,5 +99,47 @@ TEST(Configs, AReportsParamsAreATest) {
   }
 }
 
+/// One test for each thing that can make a case long.
+Json long_tests() {
+  Json steps = Json::array();
+  for (int i = 0; i < 700; ++i)
+    steps.push_back({{"layer", "softmax"}, {"name", std::string(200, 's') + std::to_string(i)}});
+  const auto numbers = [](std::size_t count) { return std::vector<double>(count, 0.123456789); };
+  return {{{"layer", "softmax"}, {"shape", 40000}, {"seed", 7}, {"inputs", {{"src", {{"values", numbers(40000)}}}}}},
+          {{"layer", "concatenate"},
+           {"shapes", {{6000}, {6000}}},
+           {"inputs", {{"src0", {{"values", numbers(6000)}}}, {"src1", {{"values", numbers(6000)}}}}}},
+          {{"layer", "fully_connected"},
+           {"shape", 1},
+           {"out_features", 14000},
+           {"dtype", "s8"},
+           {"quant", {{"weights", {{"scale", numbers(14000)}}}}}},
+          {{"layer", "chain"}, {"shape", {1, 2}}, {"steps", steps}}};
+}
+
+void expect_replays(const std::string& environment, const Json& tests) {
+  const Sandbox sandbox;
+  sandbox.write("c.json", Json{{"tests", tests}}.dump());
+  sandbox.shell(environment + " layercheck run c.json --backend cpu --report r.json; rm c.json");
+  const Json report = sandbox.read_json("r.json");
+  ASSERT_EQ(report["cases"].size(), tests.size());
+  for (const Json& entry : report["cases"]) {
+    const Finished replayed = sandbox.shell("cd / && " + entry["replay"].get<std::string>() + " --report -");
+    ASSERT_EQ(replayed.exit_code, 0) << entry["id"] << replayed.err;
+    const Json again = Json::parse(replayed.out)["cases"];
+    ASSERT_EQ(again.size(), 1);
+    EXPECT_EQ(again[0]["id"], entry["id"]);
+    EXPECT_EQ(again[0]["accuracy"], entry["accuracy"]);
+  }
+}
+
+TEST(Replay, ACaseTooLongForAShellStillReplays) {
+  expect_replays("", long_tests());
+}
+
+TEST(Replay, ALongCaseNeedsNoHome) {
+  expect_replays("XDG_STATE_HOME= HOME=/dev/null TMPDIR=$PWD", Json::array({long_tests()[0]}));
+}
+
 }  // namespace
 }  // namespace layercheck::testing

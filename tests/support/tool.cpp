@@ -46,8 +46,8 @@ Json Sandbox::read_json(const std::string& name) const {
 
 Finished Sandbox::shell(const std::string& line) const {
   const std::string script =
-      fmt::format("cd {} && PATH={}:$PATH && (\n{}\n) >.stdout 2>.stderr", shell_word(folder_.string()),
-                  shell_word(binary_path().parent_path().string()), line);
+      fmt::format("cd {} && PATH={}:$PATH && export XDG_STATE_HOME=$PWD/.state && (\n{}\n) >.stdout 2>.stderr",
+                  shell_word(folder_.string()), shell_word(binary_path().parent_path().string()), line);
   const int status = std::system(script.c_str());
   return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), read(".stdout"), read(".stderr")};
 }

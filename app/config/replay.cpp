@@ -1,0 +1,71 @@
+#include "app/config/replay.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <cstdlib>
+
+#include "app/config/case.hpp"
+#include "app/config/config_file.hpp"
+#include "core/error.hpp"
+#include "core/file.hpp"
+
+namespace layercheck {
+namespace {
+
+/// Linux allows one argument 128 KiB, and `sh -c` and `ssh` take the whole line as one, perhaps quoted again.
+constexpr std::size_t kLongestReplayLine = 32 << 10;
+
+/// These three give an empty path if there is no such folder.
+std::filesystem::path folder_named_by(const char* variable, const char* inside) {
+  const char* folder = std::getenv(variable);
+  return folder == nullptr || *folder != '/' ? std::filesystem::path() : std::filesystem::path(folder) / inside;
+}
+
+std::filesystem::path state_folder() {
+  const std::filesystem::path chosen = folder_named_by("XDG_STATE_HOME", "layercheck/replays");
+  return chosen.empty() ? folder_named_by("HOME", ".local/state/layercheck/replays") : chosen;
+}
+
+std::filesystem::path temporary_folder() {
+  static const std::string folder = [] {
+    std::string pattern = folder_named_by("TMPDIR", "layercheck-XXXXXX");
+    if (pattern.empty()) pattern = "/tmp/layercheck-XXXXXX";
+    return mkdtemp(pattern.data()) == nullptr ? "" : pattern;
+  }();
+  return folder;
+}
+
+/// The file is named by its content, so runs share it. Empty if it cannot be saved.
+std::filesystem::path save_config(const std::string& text) {
+  for (const auto find_folder : {state_folder, temporary_folder}) {
+    const std::filesystem::path folder = find_folder();
+    if (folder.empty()) continue;
+    std::filesystem::path path = folder / (hex_digest(stable_hash(text)) + ".json");
+    std::error_code ignored;
+    std::filesystem::create_directories(folder, ignored);
+    try {
+      replace_file(path, text);
+      return path;
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string replay_line(const std::string& flags, const std::string& settings, const std::string& options) {
+  std::string whole = fmt::format("layercheck run {} {}", flags, options);
+  if (whole.size() <= kLongestReplayLine) return whole;
+  // The seed stays on the line, so that a sweep over seeds saves one file.
+  Json test = Json::parse(settings);
+  const int64_t seed = test.value("seed", CommonFields().seed);
+  test.erase("seed");
+  const std::filesystem::path config =
+      save_config(fmt::format("{{\"version\": {}, \"tests\": [{}]}}\n", kConfigVersion, to_text(test)));
+  if (config.empty()) return whole;  // No reason to lose the verdict, and the line still describes the case.
+  return fmt::format("layercheck run {} --seed {} {}", shell_word(config.string()), seed, options);
+}
+
+}  // namespace layercheck
