@@ -2,8 +2,6 @@
 
 #include <arm_compute/runtime/Scheduler.h>
 
-#include <cstring>
-
 namespace layercheck::adapter {
 namespace {
 
@@ -17,41 +15,22 @@ acl::DataType acl_type(const lc_tensor& tensor) {
   return acl::DataType::QSYMM8_PER_CHANNEL;
 }
 
-/// Steps through a tensor's elements, with the first dimension innermost.
-struct Cursor {
-  char* element;
-  Extents extents{};
-  Extents byte_strides{};
-  Extents position = Extents(acl::TensorShape::num_max_dimensions);
+StridedCopy::Axes strided_axes(const lc_tensor& tensor, const Extents& axes) {
+  StridedCopy::Axes result;
+  for (const int64_t axis : axes)
+    result.push_back({tensor.dl.shape[axis], tensor.dl.strides[axis] * element_bytes(tensor)});
+  return result;
+}
 
-  Cursor(const lc_tensor& tensor, const Extents& axes) : element(static_cast<char*>(lc_data(&tensor))) {
-    for (const int64_t axis : axes) {
-      extents.push_back(tensor.dl.shape[axis]);
-      byte_strides.push_back(tensor.dl.strides[axis] * element_bytes(tensor));
-    }
-  }
-  explicit Cursor(const acl::ITensor& tensor)
-      : element(reinterpret_cast<char*>(tensor.buffer() + tensor.info()->offset_first_element_in_bytes())) {
-    for (std::size_t axis = 0; axis < tensor.info()->num_dimensions(); ++axis) {
-      extents.push_back(static_cast<int64_t>(tensor.info()->dimension(axis)));
-      byte_strides.push_back(static_cast<int64_t>(tensor.info()->strides_in_bytes()[axis]));
-    }
-  }
+StridedCopy::Axes strided_axes(const acl::ITensorInfo& info) {
+  StridedCopy::Axes result;
+  for (std::size_t axis = 0; axis < info.num_dimensions(); ++axis)
+    result.push_back({static_cast<int64_t>(info.dimension(axis)), static_cast<int64_t>(info.strides_in_bytes()[axis])});
+  return result;
+}
 
-  void advance() {
-    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-      element += byte_strides[axis];
-      if (++position[axis] < extents[axis]) return;
-      element -= extents[axis] * byte_strides[axis];
-      position[axis] = 0;
-    }
-  }
-};
-
-void copy_operand(const lc_tensor& operand, Cursor from, Cursor to) {
-  for (int64_t left = element_count(operand); left > 0; --left, from.advance(), to.advance()) {
-    std::memcpy(to.element, from.element, element_bytes(operand));
-  }
+void* first_element(const acl::ITensor& tensor) {
+  return tensor.buffer() + tensor.info()->offset_first_element_in_bytes();
 }
 
 bool is_contiguous(const lc_tensor& tensor, const Extents& axes) {
@@ -114,10 +93,13 @@ void AclFunction::prepare(const lc_problem& problem) {
   for (Slot& slot : slots_) {
     const lc_tensor& operand = operand_of(problem, slot);
     const bool is_constant = operand.is_constant != 0;
-    slot.is_imported = !is_constant && !slot.tensor.info()->has_padding() && is_contiguous(operand, slot.axes);
-    if (slot.is_imported) continue;
+    if (!is_constant && !slot.tensor.info()->has_padding() && is_contiguous(operand, slot.axes)) continue;
     slot.tensor.allocator()->allocate();
-    if (is_constant) copy_operand(operand, Cursor(operand, slot.axes), Cursor(slot.tensor));
+    StridedCopy::Axes from = strided_axes(operand, slot.axes);
+    StridedCopy::Axes to = strided_axes(*slot.tensor.info());
+    if (&operand == problem.output) from.swap(to);
+    slot.copy.emplace(element_bytes(operand), from, to);
+    if (is_constant) (*slot.copy)(lc_data(&operand), first_element(slot.tensor));
     copies |= !is_constant;
   }
   if (copies) implementation += " + copies";
@@ -128,16 +110,16 @@ void AclFunction::prepare(const lc_problem& problem) {
 void AclFunction::run(const lc_problem& problem, void* /*workspace*/) {
   for (Slot& slot : slots_) {
     const lc_tensor& operand = operand_of(problem, slot);
-    if (slot.is_imported) {
+    if (!slot.copy) {
       slot.tensor.allocator()->import_memory(lc_data(&operand)).throw_if_error();
     } else if (operand.is_constant == 0 && &operand != problem.output) {
-      copy_operand(operand, Cursor(operand, slot.axes), Cursor(slot.tensor));
+      (*slot.copy)(lc_data(&operand), first_element(slot.tensor));
     }
   }
   function_->run();
-  for (const Slot& slot : slots_) {
-    if (slot.is_imported || slot.operand != problem.output->name) continue;
-    copy_operand(*problem.output, Cursor(slot.tensor), Cursor(*problem.output, slot.axes));
+  for (Slot& slot : slots_) {
+    if (!slot.copy || slot.operand != problem.output->name) continue;
+    (*slot.copy)(first_element(slot.tensor), lc_data(problem.output));
   }
 }
 

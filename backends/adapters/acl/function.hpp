@@ -5,8 +5,10 @@
 
 #include <deque>
 #include <functional>
+#include <optional>
 
 #include "backends/adapters/adapter.hpp"
+#include "backends/adapters/strided_copy.hpp"
 
 namespace layercheck::adapter {
 
@@ -16,7 +18,7 @@ namespace acl = arm_compute;
 Extents axes_innermost_first(const lc_problem& problem, const lc_tensor& tensor);
 
 /// One of the library's functions, with its tensors. Where the function wants no padding, it works right on the case's
-/// memory, under the case's guards. Otherwise it gets tensors of its own, and each run copies.
+/// memory, under the case's guards. Otherwise it gets tensors of its own, and each run copies their rows.
 class AclFunction final : public Operation {
  public:
   /// The library's view of an operand, with `axes` as its dimensions, or else merged into `merged`.
@@ -45,7 +47,7 @@ class AclFunction final : public Operation {
     acl::Tensor tensor;
     std::string operand;
     Extents axes;
-    bool is_imported = false;
+    std::optional<StridedCopy> copy;  ///< Into `tensor`, or out of it for the output. None if it is imported.
   };
 
   static std::string refusal(const char* name, const acl::Status& validation);
