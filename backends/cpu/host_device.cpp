@@ -3,33 +3,18 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
-#include <vector>
 
 #include "backends/cpu/parallel.hpp"
 #include "backends/host/host_buffer.hpp"
-#include "core/error.hpp"
+#include "core/cores.hpp"
 
 namespace layercheck::cpu {
 namespace {
-
-std::string processor_name() {
-  std::map<std::string, std::string> entries;
-  std::ifstream file("/proc/cpuinfo");
-  for (std::string line; std::getline(file, line) && !line.empty();) {
-    const Words parts = split(replace_all(line, '\t', ' '), ':');
-    if (parts.size() > 1) entries.emplace(parts[0], parts[1]);
-  }
-  if (entries.contains("model name")) return entries["model name"];
-  if (entries.contains("CPU part")) {
-    return fmt::format("Arm implementer {} part {}", entries["CPU implementer"], entries["CPU part"]);
-  }
-  return "unknown processor";
-}
 
 /// Enough to push everything else out of the last cache.
 int64_t bytes_beyond_caches() {
@@ -42,11 +27,13 @@ class HostDevice final : public Device {
       : isa_(isa), threads_(threads), kernel_threads_(kernel_threads) {}
 
   DeviceInfo info() const override {
-    return {.name = processor_name(),
+    return {.name = processor_name(timed_on_.empty() ? cores_for_timing() : timed_on_),
             .kind = "cpu",
             .driver = "built in",
             .emulated = std::getenv("LAYERCHECK_EMULATOR") != nullptr,
-            .details = {{"instruction_set", isa_.name}, {"threads", std::to_string(threads_)}}};
+            .details = {{"instruction_set", isa_.name},
+                        {"threads", std::to_string(threads_)},
+                        {"cores", cores_text(timed_on_.empty() ? allowed_ : timed_on_)}}};
   }
   bool is_host() const override { return true; }
   int64_t alignment() const override { return kHostAlignment; }
@@ -57,14 +44,11 @@ class HostDevice final : public Device {
 
   // OMP_PROC_BIND would pin the main thread for good, and with it every thread that an OpenCL driver starts later.
   void set_timing(bool on) override {
-    if (on == pinned_ || (on && sched_getaffinity(0, sizeof allowed_, &allowed_) != 0)) return;
+    if (on == pinned_) return;
     pinned_ = on;
-    const std::vector<int> cores = cores_from_current();
+    if (on) timed_on_ = cores_for_timing();
     parallel_for(threads_, threads_, [&](int64_t, int thread) {
-      cpu_set_t own;
-      CPU_ZERO(&own);
-      CPU_SET(cores[thread % cores.size()], &own);
-      sched_setaffinity(0, sizeof own, on ? &own : &allowed_);
+      set_affinity(on ? Cores{timed_on_[thread % timed_on_.size()]} : allowed_);
     });
   }
 
@@ -102,14 +86,13 @@ class HostDevice final : public Device {
   }
 
  private:
-  /// The allowed cores, starting with this thread's, so that processes which time side by side stay apart.
-  std::vector<int> cores_from_current() const {
-    std::vector<int> cores;
-    const int current = std::max(sched_getcpu(), 0);
-    for (int i = 0; i < CPU_SETSIZE; ++i) {
-      const int core = (current + i) % CPU_SETSIZE;
-      if (CPU_ISSET(core, &allowed_)) cores.push_back(core);
-    }
+  /// One for each thread: big cores first, and among equals from this thread's on, so that processes which time side
+  /// by side stay apart.
+  Cores cores_for_timing() const {
+    Cores cores = allowed_;
+    std::rotate(cores.begin(), std::lower_bound(cores.begin(), cores.end(), sched_getcpu()), cores.end());
+    cores = fastest_first(std::move(cores));
+    cores.resize(std::min<std::size_t>(cores.size(), threads_));
     return cores;
   }
 
@@ -148,7 +131,8 @@ class HostDevice final : public Device {
   int threads_;
   KernelThreads kernel_threads_;
   bool pinned_ = false;
-  cpu_set_t allowed_{};
+  Cores allowed_ = allowed_cores();
+  Cores timed_on_;  ///< In the latest series of `time` calls.
   std::unique_ptr<Buffer> large_;
 };
 
