@@ -7,6 +7,7 @@ layercheck_library(
   host.cpp
   id_pattern.cpp
   journal.cpp
+  pattern_program.cpp
   plan.cpp
   scheduler.cpp
   supervisor.cpp
