@@ -47,6 +47,29 @@ TEST(Change, KnownFaultsAreShownButNoRegression) {
   EXPECT_EQ(verdict_change(Status::expected_failure, Status::unexpected_pass).verdict, Trend::better);
 }
 
+TEST(Change, AKnownFaultThatFailsInAnotherWayIsAChangedFailure) {
+  const ReportedResult known{.reason = "old driver (failed: 3 of 8 elements are wrong)",
+                             .status = Status::expected_failure,
+                             .budget_used = 900,
+                             .max_abs_error = 0.5};
+  const auto change_after = [&](const auto& edit) {
+    ReportedResult after = known;
+    edit(after);
+    return judge_change(&known, &after, Relation::rerun, kTenPercent);
+  };
+  for (const Change& change :
+       {change_after([](auto& result) { result.budget_used = 9; }),
+        change_after([](auto& result) { result.max_abs_error = 0.7; }),
+        change_after([](auto& result) { result.diagnosis = "the bias is missing"; }),
+        change_after([](auto& result) { result.reason = "old driver (crashed: the worker died)"; })}) {
+    EXPECT_TRUE(change.fails_differently);
+    EXPECT_EQ(change.verdict, Trend::changed);
+    EXPECT_EQ(change.accuracy, Trend::same);
+  }
+  EXPECT_FALSE(change_after([](auto& result) { result.reason.insert(0, "a very "); }).fails_differently);
+  EXPECT_FALSE(change_after([](auto& result) { result.budget_used = 901; }).fails_differently);
+}
+
 TEST(Change, ASlowdownMustExceedTheThresholdAndTheNoiseOfBothSides) {
   EXPECT_TRUE(speed_change({100, 0.01}, {130, 0.01}).regression);
   EXPECT_FALSE(speed_change({100, 0.01}, {109, 0.01}).regression);

@@ -35,6 +35,31 @@ Trend accuracy_trend(double before, double after) {
   return after > before ? Trend::worse : Trend::better;
 }
 
+bool shows_fault(const ReportedResult& result) {
+  return is_new_fault(result.status) || result.status == Status::expected_failure;
+}
+
+/// "failed: 3 of 8 elements...". An expected failure holds that in brackets, after the words of its list.
+std::string symptom_of(const ReportedResult& result) {
+  std::size_t start = std::string::npos;
+  for (const std::string& status : result.status == Status::expected_failure ? status_names() : Words{})
+    start = std::min(start, result.reason.find(" (" + status + ": "));
+  if (start == std::string::npos) return to_string(result.status) + ": " + result.reason;
+  return result.reason.substr(start + 2, result.reason.size() - start - 3);
+}
+
+/// Rounding hardly moves the error that a fault makes.
+bool fails_differently(const ReportedResult& before, const ReportedResult& after) {
+  constexpr double kLeastFactor = 1.1;
+  const auto differ = [](std::optional<double> a, std::optional<double> b) {
+    return a && b && std::max(*a, *b) > kLeastFactor * std::min(*a, *b);
+  };
+  return symptom_of(before) != symptom_of(after) || before.diagnosis != after.diagnosis ||
+         differ(before.max_abs_error, after.max_abs_error) ||
+         (before.budget_used && after.budget_used &&
+          accuracy_trend(*before.budget_used, *after.budget_used) != Trend::same);
+}
+
 /// The factor by which the processor itself was slower while `slow` was timed. Kernels feel that to different degrees,
 /// so it widens the noise and corrects no time.
 double processor_drift(const ReportedTiming& slow, const ReportedTiming& fast) {
@@ -76,8 +101,12 @@ Change judge_change(const ReportedResult* before, const ReportedResult* after, R
     return change;
   }
   change.verdict = verdict_trend(before->status, after->status, relation);
-  if (change.verdict == Trend::same && before->budget_used && after->budget_used)
+  if (shows_fault(*before) && shows_fault(*after)) {
+    change.fails_differently = fails_differently(*before, *after);
+    if (change.fails_differently) change.verdict = Trend::changed;
+  } else if (change.verdict == Trend::same && before->budget_used && after->budget_used) {
     change.accuracy = accuracy_trend(*before->budget_used, *after->budget_used);
+  }
   if (before->timing && after->timing) judge_speed(*before->timing, *after->timing, relation, threshold, change);
   change.regression = (change.verdict == Trend::worse && relation != Relation::same_report) ||
                       (change.speed == Trend::worse && relation == Relation::rerun);

@@ -26,8 +26,9 @@ struct Change {
   Trend verdict = Trend::same;
   Trend accuracy = Trend::same;
   Trend speed = Trend::same;
-  std::optional<double> speedup;  ///< The baseline's median over ours.
-  double noise = 0;               ///< Of both sides together.
+  bool fails_differently = false;  ///< Both went wrong, known or not, and the signs point to another fault.
+  std::optional<double> speedup;   ///< The baseline's median over ours.
+  double noise = 0;                ///< Of both sides together.
   bool regression = false;
 };
 

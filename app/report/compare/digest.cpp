@@ -25,6 +25,12 @@ std::string case_title(const ReportedResult& result) {
   return result.name.empty() ? result.id : fmt::format("{} ({})", result.id, result.name);
 }
 
+std::string failure_text(const ReportedResult& result) {
+  std::string text = to_string(result.status) + ": " + result.reason;
+  if (result.max_abs_error) text += "; largest error " + amount_text(result.max_abs_error);
+  return result.diagnosis.empty() ? text : text + "; " + result.diagnosis;
+}
+
 std::optional<Colour> trend_colour(Trend trend, bool is_regression) {
   if (trend == Trend::worse) return is_regression ? Colour::red : Colour::yellow;
   return trend == Trend::better ? std::optional(Colour::green) : std::nullopt;
@@ -112,13 +118,24 @@ class ChangeTables {
         {"Changed verdicts", {before_.label, after_.label, "case", "reason"}, "llll"},
         [&](std::size_t row) {
           const Trend trend = changes_[row].verdict;
-          return weight_if(trend == Trend::worse || trend == Trend::better || trend == Trend::changed,
+          const bool only_changed = trend == Trend::changed && !changes_[row].fails_differently;
+          return weight_if(trend == Trend::worse || trend == Trend::better || only_changed,
                            trend == Trend::worse ? 1 : 0);
         },
         [&](std::size_t row) {
           return DigestRow{
               {to_string(before(row).status), to_string(after(row).status), case_title(after(row)), after(row).reason},
               trend_colour(changes_[row].verdict, changes_[row].regression)};
+        });
+  }
+
+  DigestTable failures() const {
+    return picker_.fill(
+        {"Changed failures", {"case", before_.label, after_.label}, "lll"},
+        [&](std::size_t row) { return weight_if(changes_[row].fails_differently); },
+        [&](std::size_t row) {
+          return DigestRow{{case_title(after(row)), failure_text(before(row)), failure_text(after(row))},
+                           Colour::yellow};
         });
   }
 
@@ -192,9 +209,11 @@ std::string comparison_conclusion(const ReportComparison& comparison) {
   }
   int64_t verdicts = 0;
   int64_t missing = 0;
+  int64_t changed_failures = 0;
   for (const Column& column : comparison.columns) {
     for (const Change& change : column.changes) {
       verdicts += change.regression && change.verdict == Trend::worse ? 1 : 0;
+      changed_failures += change.fails_differently ? 1 : 0;
       missing += change.verdict == Trend::missing ? 1 : 0;
     }
   }
@@ -207,6 +226,7 @@ std::string comparison_conclusion(const ReportComparison& comparison) {
   std::string text = kinds.empty()
                          ? "No regression"
                          : fmt::format("{}: {}", counted(comparison.regressions, "regression"), join(kinds, ", "));
+  if (changed_failures > 0) text += "; " + counted(changed_failures, "changed failure");
   if (missing > 0) text += fmt::format("; {} missing", counted(missing, "case"));
   return text;
 }
@@ -221,7 +241,7 @@ Digest make_digest(const ReportComparison& comparison, std::size_t most_rows) {
     const Column& baseline = comparison.columns[*column.baseline];
     const ChangeTables tables(picker, baseline, column);
     sections.push_back({fmt::format("{} against {}", column.label, baseline.label),
-                        {tables.verdicts(), tables.accuracy(), tables.speed("Slower", Trend::worse),
+                        {tables.verdicts(), tables.failures(), tables.accuracy(), tables.speed("Slower", Trend::worse),
                          tables.speed("Faster", Trend::better),
                          tables.speed(fmt::format("Within noise or {:.4g}%", 100 * comparison.threshold), Trend::same),
                          tables.layers(), tables.one_sided("Missing cases", Trend::missing),

@@ -32,6 +32,7 @@ std::string change_json(const Change& change) {
                                    std::pair{"speed", change.speed}}) {
     if (trend != Trend::same) members.push_back(fmt::format(R"("{}":"{}")", key, to_string(trend)));
   }
+  if (change.fails_differently) members.emplace_back(R"("failure":"changed")");
   if (change.speedup)
     members.push_back(fmt::format(R"("speedup":{:.6g},"noise":{:.3g})", *change.speedup, change.noise));
   if (change.regression) members.emplace_back(R"("regression":true)");

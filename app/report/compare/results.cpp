@@ -44,7 +44,8 @@ ReportedResult reported_result(const Json& entry) {
                         .backend = entry.value("backend", ""),
                         .implementation = entry.value("implementation", ""),
                         .reason = entry.value("reason", ""),
-                        .status = parse_status(entry.value("status", ""))};
+                        .status = parse_status(entry.value("status", "")),
+                        .diagnosis = join(entry.value("diagnosis", Words{}), "; ")};
   if (entry.contains("accuracy")) {
     result.budget_used = optional_amount(entry["accuracy"], "budget_used");
     result.max_abs_error = optional_amount(entry["accuracy"], "max_abs_error");

@@ -29,6 +29,7 @@ struct ReportedResult {
   std::string implementation;
   std::string reason;
   Status status = Status::error;
+  std::string diagnosis;
   std::optional<double> budget_used;
   std::optional<double> max_abs_error;
   std::optional<ReportedTiming> timing;

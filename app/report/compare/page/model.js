@@ -35,6 +35,7 @@ const KINDS = [
     tone: "warn",
     test: withChange((change) => ["better", "worse", "changed"].includes(change.verdict)),
   },
+  { name: "changed failure", tone: "warn", test: withChange((change) => change.failure === "changed") },
   { name: "slower", tone: "warn", test: withChange((change) => change.speed === "worse") },
   { name: "faster", tone: "good", test: withChange((change) => change.speed === "better") },
   { name: "less accurate", tone: "warn", test: withChange((change) => change.accuracy === "worse") },

@@ -97,9 +97,10 @@ function drawSummary() {
   const files = comparison.reports.map((report) => report.file.split("/").pop()).join(", ");
   const alone = comparison.reports.length === 1;
   const isRed = alone ? cells.some((cell) => wentWrong(cell.result)) : comparison.regressions > 0;
+  const calmTone = !alone && cells.some((cell) => cell.change?.failure) ? "warn" : "good";
   document.title = `layercheck: ${files}`;
   showIn("files", `${files} · ${formatCount(cases.length)} ${cases.length === 1 ? "case" : "cases"}`);
-  showIn("conclusion", html("span", { class: `badge ${isRed ? "bad" : "good"}` }, comparison.conclusion));
+  showIn("conclusion", html("span", { class: `badge ${isRed ? "bad" : calmTone}` }, comparison.conclusion));
   showIn("backends", columns.map(backendCard));
   showIn("shortcuts", KINDS.filter((kind) => kind.tone).map(shortcut));
   showIn("notes", comparison.notes.map((note) => html("li", {}, note)));
