@@ -12,17 +12,16 @@ void Progress::update(int64_t done, int64_t total, const std::string& counts) {
   if (is_terminal_) {
     const auto filled = static_cast<std::size_t>(kBarWidth * done / total);
     // Wrapping is off while the bar is drawn, so that a narrow terminal cuts it and one erase removes it.
-    fmt::print(stream_, "\r\033[?7l[{:<{}}] {}/{}  {}\033[K\033[?7h", std::string(filled, '#'), kBarWidth, done, total,
-               counts);
+    show(stream_, fmt::format("\r\033[?7l[{:<{}}] {}/{}  {}\033[K\033[?7h", std::string(filled, '#'), kBarWidth, done,
+                              total, counts));
     is_shown_ = true;
   } else {
-    fmt::print(stream_, "[{}/{}] {}\n", done, total, counts);
+    show(stream_, fmt::format("[{}/{}] {}\n", done, total, counts));
   }
-  std::fflush(stream_);
 }
 
 void Progress::clear() {
-  if (is_shown_) fmt::print(stream_, "\r\033[K");
+  if (is_shown_) show(stream_, "\r\033[K");
   is_shown_ = false;
 }
 

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "app/report/printable.hpp"
 #include "core/file.hpp"
 
 namespace layercheck {
@@ -46,7 +47,7 @@ Json summary_json(const StatusCounts& counts) {
 void write_report(const std::filesystem::path& path, const Json& header, const std::vector<CaseEntry>& cases) {
   Json head = header;
   head["summary"] = summary_json(count_statuses(cases));
-  const std::string head_text = to_text(head, 2);
+  const std::string head_text = printable_json(to_text(head, 2));
 
   FileReplacement file(path);
   file.write(std::string_view(head_text).substr(0, head_text.rfind('\n')));
@@ -55,7 +56,7 @@ void write_report(const std::filesystem::path& path, const Json& header, const s
   for (const CaseEntry& entry : cases) {
     if (entry.text.empty()) continue;
     file.write(separator);
-    file.write(entry.text);
+    file.write(printable_json(entry.text));
     separator = ",\n    ";
   }
   file.write("\n  ]\n}\n");

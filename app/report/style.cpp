@@ -25,17 +25,9 @@ std::string Style::paint(Colour colour, std::string_view text) const {
   return fmt::format("\033[3{}m{}\033[0m", static_cast<char>(colour), text);
 }
 
-std::string printable(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if ((code < ' ' && letter != '\n' && letter != '\t') || code == 0x7f) {
-      result += fmt::format("\\x{:02x}", code);
-    } else {
-      result += letter;
-    }
-  }
-  return result;
+void show(std::FILE* stream, std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stream);
+  std::fflush(stream);
 }
 
 std::string format_microseconds(double microseconds) {

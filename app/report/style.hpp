@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "app/report/printable.hpp"
+
 namespace layercheck {
 
 enum class Colour : char { bold = '0', red = '1', green = '2', yellow = '3' };
@@ -21,8 +23,8 @@ class Style {
   bool coloured_;
 };
 
-/// `text` with control characters spelled out, so that a name from a file cannot drive the terminal.
-std::string printable(std::string_view text);
+/// Prints for a person. Unlike fmt::print it never throws: a closed stream must change no verdict.
+void show(std::FILE* stream, std::string_view text);
 /// "5.12 us", "31.4 ms", "2.05 s"
 std::string format_microseconds(double microseconds);
 

@@ -12,11 +12,19 @@ constexpr int64_t kMostCasesListed = 200;
 constexpr int64_t kMostWarningsListed = 10;
 
 std::string text_at(const Json& object, const char* key) {
-  return printable(object.value(key, ""));
+  return printable_line(object.value(key, ""));
+}
+
+/// Indented, so that no line of it can pass for a verdict.
+std::string lines_at(const Json& object, const char* key, const std::string& margin) {
+  std::string text = margin;
+  for (const char letter : printable(object.value(key, "")))
+    text += letter == '\n' ? "\n" + margin : std::string(1, letter);
+  return text + "\n";
 }
 
 std::string element_text(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : fmt::format("{:.9g}", value.get<double>());
+  return value.is_string() ? printable_line(value.get<std::string>()) : fmt::format("{:.9g}", value.get<double>());
 }
 
 std::string worst_elements(const Json& worst) {
@@ -24,9 +32,9 @@ std::string worst_elements(const Json& worst) {
   std::string text = fmt::format(kRow, "index", "expected", "got", "allowed");
   for (const Json& element : worst) {
     const Json& allowed = element["allowed"];
-    text +=
-        fmt::format(kRow, to_text(element["index"]), element_text(element["expected"]), element_text(element["got"]),
-                    allowed.is_string() ? element_text(allowed) : fmt::format("{:.3g}", allowed.get<double>()));
+    text += fmt::format(kRow, printable_json(to_text(element["index"])), element_text(element["expected"]),
+                        element_text(element["got"]),
+                        allowed.is_string() ? element_text(allowed) : fmt::format("{:.3g}", allowed.get<double>()));
   }
   return text;
 }
@@ -49,12 +57,12 @@ std::string device_line(const Json& device) {
 }  // namespace
 
 std::string failure_details(const Json& entry) {
-  std::string text = "    " + text_at(entry, "reason") + "\n";
+  std::string text = lines_at(entry, "reason", "    ");
   if (entry.contains("accuracy") && entry["accuracy"].contains("worst"))
     text += worst_elements(entry["accuracy"]["worst"]);
   for (const Json& sentence : entry.value("diagnosis", Json::array()))
     text += "    diagnosis: " + printable(sentence.get<std::string>()) + "\n";
-  for (const std::string& line : split(text_at(entry, "output"), '\n')) {
+  for (const std::string& line : split(printable(entry.value("output", "")), '\n')) {
     if (!line.empty()) text += "    | " + line + "\n";
   }
   if (entry.contains("dump")) text += "    dump: " + text_at(entry, "dump") + "\n";
@@ -64,8 +72,7 @@ std::string failure_details(const Json& entry) {
 
 void Terminal::print(const std::string& text) {
   progress_.clear();
-  std::fputs(text.c_str(), stream_);
-  std::fflush(stream_);
+  layercheck::show(stream_, text);
 }
 
 void Terminal::start(const Json& header, int64_t total, const StatusCounts& resumed) {
@@ -85,10 +92,11 @@ std::string Terminal::timing_text(const Json& entry) {
   const auto median = timing["median_us"].get<double>();
   const bool counts_flops = timing["flops"].get<double>() > 0;
   std::string text =
-      fmt::format("{:>9} +-{:4.1f}%  {:9.1f} {:<7}  {:3.0f}% of roofline", format_microseconds(median),
+      fmt::format("{:>9} +-{:4.1f}%  {:9.1f} {:<7}", format_microseconds(median),
                   50 * (timing["median_high_us"].get<double>() - timing["median_low_us"].get<double>()) / median,
-                  timing[counts_flops ? "gflops" : "gbytes_per_s"].get<double>(), counts_flops ? "GFLOP/s" : "GB/s",
-                  100 * timing["roofline"]["share"].get<double>());
+                  timing[counts_flops ? "gflops" : "gbytes_per_s"].get<double>(), counts_flops ? "GFLOP/s" : "GB/s");
+  if (timing.contains("roofline"))
+    text += fmt::format("  {:3.0f}% of roofline", 100 * timing["roofline"]["share"].get<double>());
   if (entry["id"] != baseline_.id) {
     baseline_ = {entry["id"], text_at(entry, "backend"), median};
   } else {
@@ -97,7 +105,8 @@ std::string Terminal::timing_text(const Json& entry) {
     ratios.log_sum += std::log(median / baseline_.median_us);
     ++ratios.count;
   }
-  for (const Json& flag : timing["flags"]) text += "  " + style_.paint(Colour::yellow, flag.get<std::string>());
+  for (const Json& flag : timing["flags"])
+    text += "  " + style_.paint(Colour::yellow, printable_line(flag.get<std::string>()));
   for (const Json& step : timing.value("steps", Json::array())) {
     text += fmt::format("\n      {:>9}  {}", format_microseconds(step["median_us"]), text_at(step, "name"));
   }
@@ -113,7 +122,7 @@ void Terminal::show(const Json& entry) {
     std::string text =
         fmt::format("{} {:<{}}  {}", style_.paint(colour_of(status), fmt::format("{:<7}", to_string(status))),
                     text_at(entry, "backend"), backend_width_, text_at(entry, "id"));
-    if (entry.contains("name")) text += fmt::format(R"(  "{}")", replace_all(text_at(entry, "name"), '\n', ' '));
+    if (entry.contains("name")) text += fmt::format(R"(  "{}")", text_at(entry, "name"));
     if (entry.contains("accuracy")) {
       text += fmt::format("  [{}, {:.2g} of the {}]", text_at(entry, "implementation"),
                           entry["accuracy"]["budget_used"].get<double>(),
@@ -121,7 +130,7 @@ void Terminal::show(const Json& entry) {
     }
     text += "\n";
     if (status != Status::passed)
-      text += went_wrong(status) ? failure_details(entry) : "    " + text_at(entry, "reason") + "\n";
+      text += went_wrong(status) ? failure_details(entry) : lines_at(entry, "reason", "    ");
     if (entry.contains("timing")) text += timing_text(entry);
     for (const Json& warning : entry.value("warnings", Json::array())) {
       text +=

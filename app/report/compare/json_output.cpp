@@ -72,7 +72,7 @@ std::string comparison_as_json(const ReportComparison& comparison) {
     text += row_json(comparison, row);
   }
   text += "\n  ]\n}\n";
-  return text;
+  return printable_json(text);
 }
 
 }  // namespace layercheck

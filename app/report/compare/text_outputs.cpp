@@ -12,10 +12,6 @@ constexpr std::size_t kTerminalRows = 20;
 constexpr std::size_t kMarkdownRows = 50;
 constexpr std::string_view kNoChanges = "No case changed.";
 
-std::string one_line(std::string_view text) {
-  return printable(replace_all(replace_all(text, '\n', ' '), '\t', ' '));
-}
-
 std::string left_out_text(const DigestTable& table) {
   return fmt::format("and {} more; --csv and --html hold them all", table.left_out);
 }
@@ -28,11 +24,11 @@ std::string terminal_table(const DigestTable& table, const Style& style) {
   std::vector<std::size_t> widths(table.headings.size());
   for (DigestRow& row : rows) {
     for (std::size_t i = 0; i < widths.size(); ++i) {
-      row.cells[i] = one_line(row.cells[i]);
+      row.cells[i] = printable_line(row.cells[i]);
       widths[i] = std::max(widths[i], std::min(row.cells[i].size(), kWidestPadded));
     }
   }
-  std::string text = table.title.empty() ? "" : fmt::format("\n{}\n", one_line(table.title));
+  std::string text = table.title.empty() ? "" : fmt::format("\n{}\n", printable_line(table.title));
   for (const DigestRow& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < widths.size(); ++i) {
@@ -47,7 +43,7 @@ std::string terminal_table(const DigestTable& table, const Style& style) {
 
 /// Stays plain text: no markup, HTML, link, mention, emoji or end of a cell.
 std::string markdown_text(std::string_view text) {
-  const std::string line = one_line(text);
+  const std::string line = printable_line(text);
   std::string result;
   for (std::size_t i = 0; i < line.size(); ++i) {
     const auto is_letter_at = [&](std::size_t at) {
@@ -91,12 +87,12 @@ std::string comparison_as_text(const ReportComparison& comparison, const Style& 
   std::string text;
   for (const DigestSection& section : digest.sections) {
     if (!section.title.empty())
-      text += fmt::format("\n{}\n", style.paint(Colour::bold, "== " + one_line(section.title)));
+      text += fmt::format("\n{}\n", style.paint(Colour::bold, "== " + printable_line(section.title)));
     if (section.tables.empty()) text += fmt::format("{}\n", kNoChanges);
     for (const DigestTable& table : section.tables) text += terminal_table(table, style);
   }
   text += "\n";
-  for (const std::string& note : comparison.notes) text += style.paint(Colour::yellow, one_line(note)) + "\n";
+  for (const std::string& note : comparison.notes) text += style.paint(Colour::yellow, printable_line(note)) + "\n";
   return text + style.paint(comparison.regressions > 0 ? Colour::red : Colour::bold, digest.conclusion) + "\n";
 }
 
