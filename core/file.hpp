@@ -5,13 +5,45 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace layercheck {
 
-/// Throws InputError if the file cannot be read or is longer than `max_bytes`.
-std::string read_file(const std::filesystem::path& path, int64_t max_bytes);
+/// Owns a file descriptor; -1 is none.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
 
-/// Writes a file so that it is either replaced whole or left as it was. "-" is standard output.
+  int get() const { return number_; }
+
+ private:
+  int number_ = -1;
+};
+
+/// Notes the file as an input. Throws InputError if it cannot be read or is longer than `max_bytes`.
+std::string read_file(const std::filesystem::path& path, int64_t max_bytes);
+/// Of the contents, and empty if they cannot be read.
+std::string file_digest(const std::filesystem::path& path);
+
+/// No output may replace a file that is noted here.
+void note_input_file(const std::filesystem::path& path);
+std::vector<std::string> input_files();
+
+/// "-", or a pipe, terminal or device.
+bool is_stream(const std::filesystem::path& path);
+/// Absolute, and behind every link, even one to a file that does not exist yet.
+std::filesystem::path resolved_path(const std::filesystem::path& path);
+
+/// Writes a file so that it is either replaced whole or left as it was. "-" is standard output, whose reader
+/// may leave early, as `head` does.
 /// Every step throws InputError, naming the path and the cause.
 class FileReplacement {
  public:
@@ -25,6 +57,7 @@ class FileReplacement {
   void commit();
 
  private:
+  bool reader_has_left() const;
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;

@@ -49,16 +49,20 @@ ExitCode run_compare(const CompareFlags& flags) {
   CompareSettings settings{.baseline = flags.baseline};
   if (!flags.threshold.empty()) settings.threshold = parse_threshold(flags.threshold);
   const Words outputs{flags.markdown, flags.json, flags.csv, flags.html};
-  check_output_paths(outputs, flags.reports);
+  note_reports_as_inputs(flags.reports);
+  const OutputClaim claim(outputs);
   for (const std::string& path : outputs) check_not_a_report(path);
 
   const std::vector<LoadedReport> reports = load_reports(flags.reports, !flags.json.empty() || !flags.html.empty());
   const ReportComparison comparison = compare_reports(reports, settings);
   if (!flags.markdown.empty()) replace_file(flags.markdown, comparison_as_markdown(comparison));
   if (!flags.json.empty()) replace_file(flags.json, comparison_as_json(comparison));
-  if (!flags.csv.empty()) replace_file(flags.csv, comparison_as_csv(comparison));
+  if (!flags.csv.empty()) {
+    const std::string table = comparison_as_csv(comparison);  // CSV has no escapes, so only a file keeps every byte.
+    replace_file(flags.csv, is_stream(flags.csv) ? printable(table) : table);
+  }
   if (!flags.html.empty()) replace_file(flags.html, comparison_as_html(comparison));
-  if (!uses_standard_output(outputs)) replace_file("-", comparison_as_text(comparison, Style(stdout)));
+  if (!uses_standard_output(outputs)) show(stdout, comparison_as_text(comparison, Style(stdout)));
   return comparison.regressions > 0 ? kExitFailed : kExitPassed;
 }
 

@@ -9,6 +9,7 @@
 #include "app/config/config_file.hpp"
 #include "app/config/field_json.hpp"
 #include "app/report/style.hpp"
+#include "app/runner/entry.hpp"
 #include "app/runner/worker_process.hpp"
 
 namespace layercheck {
@@ -23,15 +24,18 @@ struct Listing {
   std::string note{};
 };
 
-void print_columns(const ListingTable& table) {
+std::string columns_text(ListingTable table) {
   std::vector<std::size_t> widths(table.front().size());
-  for (const Words& row : table) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  for (Words& row : table) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], (row[i] = printable_line(row[i])).size());
   }
+  std::string text;
   for (const Words& row : table) {
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) fmt::print("{:<{}}  ", printable(row[i]), widths[i]);
-    fmt::print("{}\n", printable(row.back()));
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) text += fmt::format("{:<{}}  ", row[i], widths[i]);
+    text += row.back() + "\n";
   }
+  return text;
 }
 
 Listing list_layers() {
@@ -72,17 +76,17 @@ Listing list_fills() {
   return listing;
 }
 
-/// Calls `take(backend, answer)` for the named backends, or else for all that are present.
-std::string ask_backends(const WorkerOptions& options, const Words& named, const char* unnamed, const char* op,
-                         const std::function<void(const std::string&, const Json&)>& take) {
-  WorkerProcess worker(options);
+/// Calls `ask(worker, backend)` for the named backends, or else for all that are present. Returns notes on the rest.
+std::string ask_backends(const WorkerFlags& flags, const Words& named, const char* unnamed,
+                         const std::function<void(WorkerProcess&, const std::string&)>& ask) {
+  WorkerProcess worker(flags.options(), flags.supervision());
   std::string notes;
   for (const std::string& name : named.empty() ? Words{unnamed} : split(lowercase(join(named, ",")), ',')) {
-    const Json found = worker.call({{"op", "backends"}, {"name", name}});
-    if (!found.value("hint", "").empty()) notes += found.value("hint", "") + "\n";
-    for (const Json& backend : found["names"]) {
+    const BackendList found = worker.call(ListBackends{name});
+    if (!found.hint.empty()) notes += found.hint + "\n";
+    for (const std::string& backend : found.names) {
       try {
-        take(backend, worker.call({{"op", op}, {"backend", backend}}));
+        ask(worker, backend);
       } catch (const NothingToRun& error) {
         if (!named.empty()) throw;
         notes += fmt::format("{}\n", error.what());
@@ -92,36 +96,41 @@ std::string ask_backends(const WorkerOptions& options, const Words& named, const
   return notes;
 }
 
-Listing list_devices(const WorkerOptions& options, const Words& named) {
+Listing list_devices(const WorkerFlags& flags, const Words& named) {
   Listing listing{.table = {{"BACKEND", "KIND", "DEVICE", "DRIVER"}}};
-  listing.note = ask_backends(options, named, "every", "device", [&](const std::string& backend, const Json& device) {
-    listing.items.push_back(device);
-    listing.table.push_back({backend, device["kind"], device["name"], device["driver"]});
+  listing.note = ask_backends(flags, named, "every", [&](WorkerProcess& worker, const std::string& backend) {
+    const DeviceInfo device = worker.call(DescribeDevice{backend});
+    listing.items.push_back(device_json(backend, device));
+    listing.table.push_back({backend, device.kind, device.name, device.driver});
   });
   return listing;
 }
 
-Listing list_support(const WorkerOptions& options, const Words& named) {
+void add_support_row(Listing& listing, const std::string& backend, const SupportRow& row) {
+  listing.items.push_back({{"layer", row.layer},
+                           {"dtype", to_string(row.dtype)},
+                           {"layout", row.layout},
+                           {"supported", row.reason.empty()},
+                           {"reason", row.reason},
+                           {"backend", backend}});
+  if (row.layer != listing.table.back()[1] || backend != listing.table.back()[0]) {
+    listing.table.push_back({backend, row.layer});
+    listing.table.back().resize(listing.table[0].size(), "-");
+  }
+  std::string& cell = listing.table.back()[2 + static_cast<std::size_t>(row.dtype)];
+  if (row.reason.empty()) {
+    cell = cell == "-" || cell == "no" ? row.layout : "yes";
+  } else if (cell == "-") {
+    cell = "no";
+  }
+}
+
+Listing list_support(const WorkerFlags& flags, const Words& named) {
   Listing listing{.table = {{"BACKEND", "LAYER"}}};
   listing.table[0].insert(listing.table[0].end(), dtype_names().begin(), dtype_names().end());
-  listing.note =
-      ask_backends(options, named, "default", "support", [&](const std::string& backend, const Json& answer) {
-        for (const Json& row : answer["rows"]) {
-          listing.items.push_back(row);
-          listing.items.back()["backend"] = backend;
-          if (row["layer"] != listing.table.back()[1] || backend != listing.table.back()[0]) {
-            listing.table.push_back({backend, row["layer"]});
-            listing.table.back().resize(listing.table[0].size(), "-");
-          }
-          std::string& cell =
-              listing.table.back()[2 + static_cast<std::size_t>(parse_dtype(row["dtype"].get<std::string>()))];
-          if (row["supported"] == true) {
-            cell = cell == "-" || cell == "no" ? row["layout"].get<std::string>() : "yes";
-          } else if (cell == "-") {
-            cell = "no";
-          }
-        }
-      });
+  listing.note = ask_backends(flags, named, "default", [&](WorkerProcess& worker, const std::string& backend) {
+    for (const SupportRow& row : worker.call(ListSupport{backend}).rows) add_support_row(listing, backend, row);
+  });
   listing.note += "yes: both layouts; -: the layer has no such type\n";
   return listing;
 }
@@ -139,11 +148,11 @@ struct ListCommand {
       case 0:
         return list_layers();
       case 1:
-        return list_devices(worker.options(), backends);
+        return list_devices(worker, backends);
       case 2:
         return list_datasets();
       case 3:
-        return list_support(worker.options(), backends);
+        return list_support(worker, backends);
       default:
         return list_fills();
     }
@@ -152,10 +161,9 @@ struct ListCommand {
   ExitCode run() const {
     const Listing found = listing();
     if (as_json) {
-      fmt::print("{}\n", to_text(found.items, 2));
+      replace_file("-", printable_json(to_text(found.items, 2)) + "\n");
     } else {
-      print_columns(found.table);
-      if (!found.note.empty()) fmt::print("\n{}", printable(found.note));
+      show(stdout, columns_text(found.table) + (found.note.empty() ? "" : "\n" + printable(found.note)));
     }
     return kExitPassed;
   }

@@ -1,7 +1,10 @@
 #include <CLI/CLI.hpp>
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "app/cli/compare_command.hpp"
 #include "app/cli/layer_help.hpp"
@@ -94,22 +97,31 @@ int dispatch(const Words& words) {
   } catch (const CLI::Success& request) {
     const LayerInfo* layer = chosen != nullptr && chosen->take_other_words ? layer_among(words) : nullptr;
     if (layer == nullptr) return app.exit(request);
-    fmt::print("{}", layer_help(*layer, chosen->name));
+    show(stdout, layer_help(*layer, chosen->name));
     return kExitPassed;
   } catch (const CLI::ParseError& error) {
     throw InputError("{}", error.what());
   }
   if (chosen == nullptr) {
-    fmt::print(stderr, "{}", app.help());
+    show(stderr, app.help());
     return kExitBadInput;
   }
   if (chosen->take_other_words) chosen->take_other_words(app.remaining(true));
   return chosen->run();
 }
 
+/// Undoes what a parent may have left behind, so that no verdict depends on it.
+void settle_process() {
+  // A file opened later would take a closed stream's number, and with it the printing. Writing to these still fails.
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);  // While it is ignored, nobody learns how a worker ended.
+}
+
 int complain(const std::exception& error, ExitCode code) {
-  std::fflush(stdout);
-  fmt::print(stderr, "{} {}\n", Style(stderr).paint(Colour::red, "layercheck:"), printable(error.what()));
+  show(stderr, fmt::format("{} {}\n", Style(stderr).paint(Colour::red, "layercheck:"), printable(error.what())));
   return code;
 }
 
@@ -118,6 +130,7 @@ int complain(const std::exception& error, ExitCode code) {
 
 int main(int argc, char** argv) {
   using namespace layercheck;
+  settle_process();
   try {
     return dispatch(Words(argv + 1, argv + argc));
   } catch (const InputError& error) {

@@ -22,21 +22,22 @@ ExitCode run_merge(const MergeFlags& flags) {
   if (flags.shards.empty() || (flags.report.empty() && flags.junit.empty()))
     throw InputError("name the shards and an output, such as: layercheck merge shard-*.json --report all.json");
   const Words outputs{flags.report, flags.junit};
-  check_output_paths(outputs, flags.shards);
+  note_reports_as_inputs(flags.shards);
+  const OutputClaim claim(outputs);
   check_not_a_report(flags.junit);
 
   const MergedReport merged = merge_shards(flags.shards);
   if (!merged.gaps.empty() && !flags.partial)
     throw InputError("{}; --partial merges what there is", join(merged.gaps, "; "));
   for (const Words& sentences : {merged.gaps, merged.warnings}) {
-    for (const std::string& sentence : sentences) fmt::print(stderr, "warning: {}\n", printable(sentence));
+    for (const std::string& sentence : sentences) show(stderr, fmt::format("warning: {}\n", printable_line(sentence)));
   }
   if (!flags.report.empty()) write_report(flags.report, *merged.header, merged.cases);
   if (!flags.junit.empty()) write_junit(flags.junit, *merged.header, merged.cases);
 
   const StatusCounts counts = count_statuses(merged.cases);
-  fmt::print(uses_standard_output(outputs) ? stderr : stdout, "{}{}\n", counts.to_string(),
-             merged.gaps.empty() ? "" : " (incomplete)");
+  show(uses_standard_output(outputs) ? stderr : stdout,
+       fmt::format("{}{}\n", counts.to_string(), merged.gaps.empty() ? "" : " (incomplete)"));
   if (counts.any_went_wrong() || !merged.gaps.empty()) return kExitFailed;
   return counts.total() > counts[Status::unsupported] ? kExitPassed : kExitNothingRan;
 }

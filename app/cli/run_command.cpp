@@ -6,7 +6,6 @@
 #include "app/config/flags.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/supervisor.hpp"
-#include "core/cores.hpp"
 
 namespace layercheck {
 namespace {
@@ -14,18 +13,13 @@ namespace {
 /// `run`, and `bench`, which is `run` with timing.
 class SweepCommand {
  public:
-  SweepCommand(std::string command_line, bool times) : times_(times) {
-    options_.command = std::move(command_line);
-    options_.jobs = times ? 1 : usable_cores();
-  }
+  SweepCommand(std::string command_line, bool times) : times_(times) { options_.command = std::move(command_line); }
 
   std::vector<Option> flags() {
     std::vector<Option> result{
         {"--report", &options_.report, "FILE", "write a JSON report; - is standard output"},
         {"--junit", &options_.junit, "FILE", "write JUnit XML"},
         {"--dump", &options_.dump, "DIR", "write each case's tensors as .npy files"},
-        {"--tag", &selection_.tags, "TAG", "only tests with one of these tags"},
-        {"--filter", &selection_.filters, "REGEX", "only cases whose id has a match"},
         {"--shard", &shard_, "I/N", "only part I of N, counting from 1"},
         {"--dry-run", &dry_run_, "", "print the cases' ids without running them"},
         {"--resume", &options_.resume, "", "continue an interrupted run of the same --report"},
@@ -35,6 +29,7 @@ class SweepCommand {
          times_ ? "accepted, but one case is timed at a time" : "worker processes [all cores]", 1, 1024},
         {"--max-memory", &options_.max_memory_mib, "MIB", "for the cases that run together [90% of what is free]", 1,
          1e9}};
+    for (Option& option : selection_flags(selection_)) result.push_back(std::move(option));
     for (Option& option : worker_.flags()) result.push_back(std::move(option));
     if (!times_) return result;
     result.insert(result.end(), {{"--cache", &cache_, "hot|cold", "cold flushes the caches before each sample [hot]"},
@@ -69,8 +64,9 @@ class SweepCommand {
  private:
   void settle_options() {
     options_.worker = worker_.options();
-    options_.worker.echo_output = options_.verbose;
-    options_.timeout_seconds = worker_.timeout_seconds;
+    options_.supervision = worker_.supervision();
+    options_.supervision.echo_output = options_.verbose;
+    if (options_.jobs == 0) options_.jobs = options_.worker.default_parallelism();
     options_.replay_flags = worker_.replay_flags();
     if (!shard_.empty()) options_.shard = parse_shard(shard_);
     for (const std::string& path : expected_failures_) options_.expected_failures.read(path);
@@ -86,9 +82,10 @@ class SweepCommand {
     for (const std::string& name : named_backends(cases)) any_backend[name] = {""};
     const std::vector<PlannedEntry> entries =
         entries_of_shard(plan_entries(cases, any_backend), options_.shard.value_or(Shard{}));
-    for (const PlannedEntry& entry : entries) fmt::print("{}\n", printable(entry.item->id));
-    std::fflush(stdout);
-    fmt::print(stderr, "{} case(s)\n", entries.size());
+    std::string ids;
+    for (const PlannedEntry& entry : entries) ids += printable_line(entry.item->id) + "\n";
+    replace_file("-", ids);
+    show(stderr, fmt::format("{} case(s)\n", entries.size()));
     return kExitPassed;
   }
 

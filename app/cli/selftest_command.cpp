@@ -1,10 +1,10 @@
 #include "app/cli/selftest_command.hpp"
 
-#include <fmt/core.h>
-
 #include <memory>
 
+#include "app/report/style.hpp"
 #include "app/selftest/findings_text.hpp"
+#include "core/file.hpp"
 
 namespace layercheck {
 
@@ -22,7 +22,11 @@ Command selftest_command() {
            {"--seed", &flags->seed, "N", "of the data [1]"}},
           [flags] {
             const selftest::Findings findings = selftest::run_trials(flags->quick, flags->seed);
-            fmt::print("{}", flags->json ? selftest::findings_json(findings) : selftest::findings_table(findings));
+            if (flags->json) {
+              replace_file("-", selftest::findings_json(findings));
+            } else {
+              show(stdout, selftest::findings_table(findings));
+            }
             return findings.is_sound() ? kExitPassed : kExitFailed;
           },
           "It fails if a fault is never caught, fewer than 95% of the faults' trials are, or a correct kernel is "

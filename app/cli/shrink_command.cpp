@@ -16,9 +16,8 @@ namespace {
 class ShrinkCommand {
  public:
   std::vector<Option> flags() {
-    std::vector<Option> result{{"--tag", &selection_.tags, "TAG", "only tests with one of these tags"},
-                               {"--filter", &selection_.filters, "REGEX", "only cases whose id has a match"},
-                               {"--keep", &kept_, "REGEX", "shrink only to cases whose id has a match"}};
+    std::vector<Option> result = selection_flags(selection_);
+    result.push_back({"--keep", &kept_, "REGEX", "shrink only to cases whose id has a match"});
     for (Option& option : worker_.flags()) result.push_back(std::move(option));
     return result;
   }
@@ -29,7 +28,7 @@ class ShrinkCommand {
     Words flag_names;
     for (const Option& option : flags()) flag_names.push_back(option.name);
     const IdPattern kept(kept_);
-    Prober prober(worker_.options(), worker_.timeout_seconds);
+    Prober prober(worker_.options(), worker_.supervision());
     int64_t passed = 0;
     for (const PlannedCase& planned : plan_cases(tests_from_words(words_, flag_names), selection_)) {
       const Case item = case_of(planned);
@@ -44,21 +43,20 @@ class ShrinkCommand {
       }
     }
     if (passed == 0) throw NothingToRun(prober.tries() == 0 ? "no case matched" : "every case is unsupported");
-    fmt::print("{} passed, so there is nothing to shrink\n", passed);
+    show(stdout, fmt::format("{} passed, so there is nothing to shrink\n", passed));
     return kExitPassed;
   }
 
  private:
-  static void show(const Case& item, const std::string& backend, const Probe& probe) {
-    fmt::print("{} {}  {}\n{}", Style(stdout).paint(Colour::red, to_string(probe.status)), printable(backend),
-               printable(case_id(item)), probe.details);
-    std::fflush(stdout);
+  static void show_failure(const Case& item, const std::string& backend, const Probe& probe) {
+    show(stdout, fmt::format("{} {}  {}\n{}", Style(stdout).paint(Colour::red, to_string(probe.status)),
+                             printable_line(backend), printable_line(case_id(item)), probe.details));
   }
 
   void shrink(const Case& item, const std::string& backend, const IdPattern& kept, Prober& prober) const {
     const Stopwatch clock;
     const Probe& first = prober.probe(item, backend);
-    show(item, backend, first);
+    show_failure(item, backend, first);
     const CaseTest test = [&](const Case& candidate) {
       const Probe& probe = prober.probe(candidate, backend);
       if (probe.is_valid && probe.status == first.status) return Outcome::fails_alike;
@@ -68,16 +66,17 @@ class ShrinkCommand {
       return kept.is_found_in(case_id(candidate)) ? test(candidate) : Outcome::other;
     };
     const Case smallest = shrink_case(item, test_if_kept, [](const Case& smaller) {
-      fmt::print("still fails: {}\n", printable(case_id(smaller)));
-      std::fflush(stdout);
+      show(stdout, fmt::format("still fails: {}\n", printable_line(case_id(smaller))));
     });
     // Each neighbour that hangs would cost a whole timeout.
     const Words tails = first.status == Status::timeout ? Words{} : find_tails(smallest, test);
-    fmt::print("the smallest failing case, after {} tries in {:.2f} s:\n", prober.tries(), clock.seconds());
-    show(smallest, backend, prober.probe(smallest, backend));
-    for (const std::string& sentence : tails) fmt::print("    diagnosis: {}\n", sentence);
-    fmt::print("    replay: {}\n", printable(replay_line(case_flags(smallest), to_text(case_settings(smallest)),
-                                                         "--backend " + shell_word(backend) + worker_.replay_flags())));
+    show(stdout,
+         fmt::format("the smallest failing case, after {} tries in {:.2f} s:\n", prober.tries(), clock.seconds()));
+    show_failure(smallest, backend, prober.probe(smallest, backend));
+    for (const std::string& sentence : tails) show(stdout, fmt::format("    diagnosis: {}\n", sentence));
+    const std::string replay = replay_line(case_flags(smallest), to_text(case_settings(smallest)),
+                                           "--backend " + shell_word(backend) + worker_.replay_flags());
+    show(stdout, fmt::format("    replay: {}\n", printable(replay)));
   }
 
   WorkerFlags worker_;

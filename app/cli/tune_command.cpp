@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "app/config/flags.hpp"
+#include "app/report/output_paths.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/plan.hpp"
 #include "app/runner/worker_process.hpp"
@@ -21,8 +22,8 @@ using TunedSizes = std::map<std::string, Shape>;
 /// Checks and times candidates. One worker serves them all, so that a case's reference is computed once.
 class CandidateTrials {
  public:
-  CandidateTrials(std::string backend, std::filesystem::path scratch_file)
-      : backend_(std::move(backend)), scratch_file_(std::move(scratch_file)), worker_(worker_options()) {}
+  CandidateTrials(std::string backend, std::filesystem::path scratch_file, const Supervision& supervision)
+      : backend_(std::move(backend)), scratch_file_(std::move(scratch_file)), worker_(worker_options(), supervision) {}
   CandidateTrials(const CandidateTrials&) = delete;
   CandidateTrials& operator=(const CandidateTrials&) = delete;
   ~CandidateTrials() {
@@ -31,17 +32,11 @@ class CandidateTrials {
   }
 
   /// The median in microseconds. Throws std::runtime_error with the reason if the case does not pass.
-  double time(const PlannedCase& item, const TunedSizes& sizes, double timeout_seconds) {
+  double time(const PlannedCase& item, const TunedSizes& sizes) {
     replace_file(scratch_file_, opencl::tuning_file_text("a trial", sizes));
-    const Json entry = worker_.call({{"op", "case"},
-                                     {"settings", Json::parse(item.settings)},
-                                     {"backend", backend_},
-                                     {"reopen", true},
-                                     {"key", item.id},
-                                     {"keep", true},
-                                     {"ceilings", {{"gflops", Json::object()}, {"gbytes_per_s", 0}}}},
-                                    timeout_seconds);
-    if (entry["status"] == "passed") return entry["timing"]["median_us"].get<double>();
+    const RunCase request{item.settings, backend_, item.id, /*keep_reference=*/true, /*reopen_backend=*/true};
+    const Json entry = result_of(worker_.ask(request), item.settings);
+    if (entry.contains("timing")) return entry["timing"]["median_us"].get<double>();
     const std::string reason = entry["reason"].get<std::string>();
     // Sizes that the device lacks room for are refused before anything runs. Any other error may have broken the
     // driver.
@@ -69,26 +64,27 @@ class TuneCommand {
     return {{"--backend", &backend_, "NAME", "the OpenCL device [opencl]"},
             {"--output", &output_, "FILE", "where to save the result [the file that later runs on the device read]"},
             {"--only", &only_, "ENTRY", "tune only this entry, such as gemm.large; the others get their defaults"},
-            {"--timeout", &timeout_seconds_, "SECONDS", "per trial [600]", 0.001, 1e6}};
+            {"--timeout", &supervision_.timeout_seconds, "SECONDS", "per trial [600]", 0.001, 1e6}};
   }
 
   ExitCode run() {
     if (split(lowercase(backend_), ':').front() != "opencl") {
       throw InputError(R"(--backend: only OpenCL devices have sizes to tune, not "{}")", backend_);
     }
-    const Json device = WorkerProcess({.backends = {.settings = {{"opencl.tuning", "none"}}}})
-                            .call({{"op", "device"}, {"backend", lowercase(backend_)}});
-    const auto name = device["name"].get<std::string>();
-    device_class_ = device["tuning_class"].get<std::string>();
-    const std::vector<opencl::TuningSearch> searches = chosen_searches(device["vendor_paths"].get<std::string>());
+    DeviceInfo device = WorkerProcess({.backends = {.settings = {{"opencl.tuning", "none"}}}}, supervision_)
+                            .call(DescribeDevice{lowercase(backend_)});
+    const std::string& name = device.name;
+    device_class_ = device.details["tuning_class"];
+    const std::vector<opencl::TuningSearch> searches = chosen_searches(device.details["vendor_paths"]);
     const std::filesystem::path path =
         output_.empty() ? opencl::saved_tuning_path(name) : std::filesystem::path(output_);
     if (path.empty()) throw InputError("neither HOME nor XDG_CACHE_HOME is set; name a file with --output");
     if (output_.empty()) std::filesystem::create_directories(path.parent_path());
-    check_replaceable(path);
-    CandidateTrials trials(lowercase(backend_), fmt::format("{}.trial-{}", path.string(), getpid()));
+    const OutputClaim claim({path.string()});
+    check_not_a_report(path);
+    CandidateTrials trials(lowercase(backend_), fmt::format("{}.trial-{}", path.string(), getpid()), supervision_);
 
-    fmt::print("Tuning {}\n", printable(name));
+    show(stdout, fmt::format("Tuning {}\n", printable_line(name)));
     TunedSizes winners;
     for (const opencl::TuningSearch& search : searches) {
       const Shape winner = best_candidate(search, trials);
@@ -96,9 +92,10 @@ class TuneCommand {
       winners[search.name] = winner;
     }
     replace_file(path, opencl::tuning_file_text(name, winners));
-    fmt::print("Saved {}\n{}\n", printable(path.string()),
-               output_.empty() ? "Later runs on this device use it; --backend-option opencl.tuning=none does not."
-                               : "Use it with --backend-option opencl.tuning=" + shell_word(output_));
+    show(stdout,
+         fmt::format("Saved {}\n{}\n", printable(path.string()),
+                     output_.empty() ? "Later runs on this device use it; --backend-option opencl.tuning=none does not."
+                                     : "Use it with --backend-option opencl.tuning=" + printable(shell_word(output_))));
     return kExitPassed;
   }
 
@@ -125,7 +122,7 @@ class TuneCommand {
     std::vector<double> totals(candidates.size());
     for (const std::string& flags : search.cases) {
       const PlannedCase item = plan_cases(tests_from_words(split(flags, ' ')), {}).front();
-      fmt::print("\n{}, on {}\n", search.name, item.id);
+      show(stdout, fmt::format("\n{}, on {}\n", search.name, item.id));
       for (std::size_t i = 0; i < candidates.size(); ++i)
         totals[i] += try_candidate(search, candidates[i], item, trials);
     }
@@ -133,7 +130,7 @@ class TuneCommand {
     const auto best = std::min_element(totals.begin(), totals.end());
     if (std::isinf(*best)) return {};
     const Shape& winner = candidates[best - totals.begin()];
-    fmt::print("  best: {}{}\n", to_string(winner), winner == usual ? " (the default)" : "");
+    show(stdout, fmt::format("  best: {}{}\n", to_string(winner), winner == usual ? " (the default)" : ""));
     return winner;
   }
 
@@ -145,20 +142,19 @@ class TuneCommand {
     double microseconds = HUGE_VAL;
     std::string outcome;
     try {
-      microseconds = trials.time(item, sizes, timeout_seconds_);
+      microseconds = trials.time(item, sizes);
       outcome = fmt::format("{:.1f} us", microseconds);
     } catch (const std::runtime_error& error) {
-      outcome = "left out: " + printable(error.what());
+      outcome = "left out: " + printable_line(error.what());
     }
-    fmt::print("  {:<22}{}\n", to_string(candidate), outcome);
-    std::fflush(stdout);
+    show(stdout, fmt::format("  {:<22}{}\n", to_string(candidate), outcome));
     return microseconds;
   }
 
   std::string backend_ = "opencl";
   std::string output_;
   Words only_;
-  double timeout_seconds_ = 600;
+  Supervision supervision_;
   std::string device_class_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "backends/registry.hpp"
 #include "core/cores.hpp"
+#include "core/file.hpp"
 
 namespace layercheck {
 
@@ -15,15 +16,23 @@ std::size_t choice_of(const std::string& flag, const std::string& value, const W
   }
 }
 
+std::vector<Option> selection_flags(Selection& selection) {
+  return {{"--tag", &selection.tags, "TAG", "only tests with one of these tags"},
+          {"--filter", &selection.filters, "REGEX", "only cases whose id has a match"},
+          {"--id", &selection.ids, "ID", "only the case with this very id"}};
+}
+
 std::vector<Option> WorkerFlags::backend_flags() {
-  return {{"--plugin", &plugins, "FILE", "load a backend from a shared library"},
-          {"--backend-option", &backend_options, "KEY=VALUE",
-           "a backend's setting: " + join(backend_setting_keys(), ", ")}};
+  return {
+      {"--plugin", &plugins, "FILE", "load a backend from a shared library"},
+      {"--backend-option", &backend_options, "KEY=VALUE", "a backend's setting: " + join(backend_setting_keys(), ", ")},
+      {"--timeout", &timeout_seconds, "SECONDS", "for each case, and for loading a backend [600]", 0.001, 1e7}};
 }
 
 std::vector<Option> WorkerFlags::flags() {
   std::vector<Option> result{{"--threads", &threads, "N", "threads inside a CPU kernel [all cores]", 1, 1024},
-                             {"--timeout", &timeout_seconds, "SECONDS", "for each case [600]", 0.001, 1e7},
+                             {"--cores", &cores, "LIST", "run and time only on these cores, such as 4-7 [all]"},
+                             {"--require-support", &require_support, "", "a case that its backend declines has failed"},
                              {"--memory-checks", &memory_checks, "on|off", "guard pages, canaries and reruns [on]"}};
   for (Option& option : backend_flags()) result.push_back(std::move(option));
   return result;
@@ -31,7 +40,13 @@ std::vector<Option> WorkerFlags::flags() {
 
 WorkerOptions WorkerFlags::options() const {
   WorkerOptions result{.memory_checks = choice_of("--memory-checks", memory_checks, {"off", "on"}) == 1};
-  result.backends.threads = threads > 0 ? static_cast<int>(threads) : usable_cores();
+  result.require_support = require_support;
+  try {
+    if (!cores.empty()) result.cores = parse_cores(cores);
+  } catch (const InputError& error) {
+    throw InputError("--cores: {}", error.what());
+  }
+  result.backends.threads = threads > 0 ? static_cast<int>(threads) : result.default_parallelism();
   for (const std::string& path : plugins) result.backends.plugins.push_back(std::filesystem::absolute(path));
   for (const std::string& setting : backend_options) {
     const std::size_t equals = setting.find('=');
@@ -39,6 +54,10 @@ WorkerOptions WorkerFlags::options() const {
     const std::size_t key = choice_of("--backend-option", setting.substr(0, equals), backend_setting_keys());
     result.backends.settings[backend_setting_keys()[key]] = setting.substr(equals + 1);
   }
+  // The user named these, so no output may replace them, whether or not a backend comes to read them.
+  for (const std::string& path : plugins) note_input_file(path);
+  const auto tuning = result.backends.settings.find("opencl.tuning");
+  if (tuning != result.backends.settings.end() && tuning->second != "none") note_input_file(tuning->second);
   return result;
 }
 
@@ -46,6 +65,8 @@ std::string WorkerFlags::replay_flags() const {
   std::string line = threads > 0 ? fmt::format(" --threads {}", threads) : "";
   const WorkerOptions settled = options();
   if (!settled.memory_checks) line += " --memory-checks off";
+  if (require_support) line += " --require-support";
+  if (!cores.empty()) line += " --cores " + cores_text(settled.cores);
   for (const std::string& path : settled.backends.plugins) line += " --plugin " + shell_word(path);
   for (const std::string& setting : backend_options) line += " --backend-option " + shell_word(setting);
   return line;

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "app/cli/command.hpp"
-#include "app/runner/worker_options.hpp"
+#include "app/runner/plan.hpp"
+#include "app/runner/worker_process.hpp"
 
 namespace layercheck {
 
@@ -11,17 +12,23 @@ struct WorkerFlags {
   Words plugins;
   Words backend_options;
   std::string memory_checks = "on";
+  std::string cores;
+  bool require_support = false;
   double timeout_seconds = 600;
 
-  /// --plugin and --backend-option
+  /// --plugin, --backend-option and --timeout
   std::vector<Option> backend_flags();
   /// Those, and the ones for running cases.
   std::vector<Option> flags();
   /// Throws InputError.
   WorkerOptions options() const;
+  Supervision supervision() const { return {timeout_seconds}; }
   /// What a replay line must repeat, with a leading space.
   std::string replay_flags() const;
 };
+
+/// --tag, --filter and --id
+std::vector<Option> selection_flags(Selection& selection);
 
 /// The position of an option's value among `choices`. Throws InputError.
 std::size_t choice_of(const std::string& flag, const std::string& value, const Words& choices);

@@ -100,13 +100,28 @@ Json merge_devices(const ShardsByIndex& shards, Words& warnings) {
   return devices;
 }
 
-Json merge_runs(const ShardsByIndex& shards) {
+/// A condition that the shards do not share is left out, so --resume refuses the whole.
+void merge_conditions(const ShardReport& shard, Json& run, Words& warnings) {
+  const Json theirs = shard.header["run"].value("conditions", Json::object());
+  const Json ours = run.value("conditions", Json::object());
+  for (const auto& condition : ours.items()) {
+    const std::string& key = condition.key();
+    if (theirs.value(key, Json()) == condition.value()) continue;
+    run["conditions"].erase(key);
+    // Machines rightly differ in their libraries, and devices have a warning of their own.
+    if (key != "libraries" && key != "devices")
+      warnings.push_back(fmt::format("{}: run.conditions.{} differs from an earlier shard's", shard.path, key));
+  }
+}
+
+Json merge_runs(const ShardsByIndex& shards, Words& warnings) {
   Json run = shards.begin()->second.header["run"];
   run.erase("shard");
   Json origins = Json::array();
   double seconds = 0;
   for (const auto& [index, shard] : shards) {
     const Json& part = shard.header["run"];
+    merge_conditions(shard, run, warnings);
     seconds += part.value("seconds", 0.0);
     if (part.contains("started") && part["started"] < run.value("started", "")) run["started"] = part["started"];
     origins.push_back({{"index", index},
@@ -159,7 +174,7 @@ MergedReport merge_shards(const Words& paths) {
   if (merged.gaps.empty() && planned != std::ssize(merged.cases))
     merged.gaps.push_back(fmt::format("the shards hold {} of {} planned entries", merged.cases.size(), planned));
   header.erase("summary");
-  header["run"] = merge_runs(shards);
+  header["run"] = merge_runs(shards, merged.warnings);
   header["devices"] = merge_devices(shards, merged.warnings);
   header["complete"] = merged.gaps.empty();
   merged.header = std::make_shared<const Json>(std::move(header));

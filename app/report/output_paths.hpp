@@ -1,14 +1,39 @@
 #pragma once
 
 #include <filesystem>
+#include <vector>
 
+#include "core/file.hpp"
 #include "core/text.hpp"
 
 namespace layercheck {
 
-/// Throws InputError if an output cannot be written, or would replace an input or another output. Empty ones are
-/// skipped.
-void check_output_paths(const Words& outputs, const Words& inputs);
+/// Throws InputError if an output is one of input_files() or another output, under any name. Empty ones are skipped.
+void check_outputs_distinct(const Words& outputs);
+
+/// Keeps every other layercheck process from these outputs while it lives.
+class OutputClaim {
+ public:
+  /// Throws InputError if an output cannot be written, is not distinct, or is claimed. Empty ones are skipped.
+  explicit OutputClaim(const Words& outputs);
+
+ private:
+  class Lock {
+   public:
+    explicit Lock(const std::string& output);
+    Lock(Lock&&) = default;
+    ~Lock();
+
+   private:
+    std::filesystem::path path_;
+    Descriptor file_;
+  };
+
+  std::vector<Lock> locks_;
+};
+
+/// Notes reports as inputs, with the journals that --resume would read beside them.
+void note_reports_as_inputs(const Words& reports);
 /// Throws InputError if `path` holds a report, which an output of another kind must not replace.
 void check_not_a_report(const std::filesystem::path& path);
 

@@ -1,17 +1,24 @@
 layercheck_library(
   runner
-  channel.cpp
+  case_files.cpp
   entry.cpp
   expected_failures.cpp
   fault_handler.cpp
   host.cpp
   id_pattern.cpp
   journal.cpp
+  line_buffer.cpp
   pattern_program.cpp
   plan.cpp
+  protocol.cpp
+  resume.cpp
   scheduler.cpp
+  software.cpp
   supervisor.cpp
+  supervisor_link.cpp
   support.cpp
+  sweep_outputs.cpp
+  transport.cpp
   worker.cpp
   worker_process.cpp)
 target_link_libraries(layercheck_runner PUBLIC layercheck_judge layercheck_report)

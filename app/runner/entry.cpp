@@ -116,11 +116,4 @@ Json ceilings_json(const Ceilings& ceilings) {
   return value;
 }
 
-Ceilings parse_ceilings(const Json& value) {
-  Ceilings ceilings{{}, value["gbytes_per_s"].get<double>()};
-  for (const auto& entry : value["gflops"].items())
-    ceilings.gflops[parse_dtype(entry.key())] = entry.value().get<double>();
-  return ceilings;
-}
-
 }  // namespace layercheck

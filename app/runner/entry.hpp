@@ -15,6 +15,5 @@ Json timing_json(const Case& item, const CaseResult& result, const WorkerOptions
 
 Json device_json(const std::string& backend, const DeviceInfo& info);
 Json ceilings_json(const Ceilings& ceilings);
-Ceilings parse_ceilings(const Json& value);
 
 }  // namespace layercheck

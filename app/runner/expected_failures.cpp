@@ -38,6 +38,13 @@ void ExpectedFailures::read(const std::filesystem::path& path) {
   }
 }
 
+std::string ExpectedFailures::digest() const {
+  Json rules = Json::array();
+  for (const Rule& rule : rules_)
+    rules.push_back({rule.id.text(), rule.backend, rule.device, rule.reason, rule.may_pass});
+  return hex_digest(stable_hash(to_text(rules)));
+}
+
 void ExpectedFailures::apply(Json& entry, const std::string& device_name) const {
   for (const Rule& rule : rules_) {
     const Status status = parse_status(entry["status"].get<std::string>());

@@ -16,6 +16,8 @@ class ExpectedFailures {
   void read(const std::filesystem::path& path);
   /// Turns a listed entry's status into expected_failure or unexpected_pass.
   void apply(Json& entry, const std::string& device_name) const;
+  /// Of the rules, whatever files they stand in.
+  std::string digest() const;
 
  private:
   struct Rule {

@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 #include <array>
 #include <csignal>
 
-#include "app/runner/channel.hpp"
+#include "app/runner/supervisor_link.hpp"
 #include "backends/host/host_buffer.hpp"
 
 namespace layercheck {
@@ -26,12 +25,11 @@ void name_guard_hit(int signal, siginfo_t* info, void* context) {
   const GuardHit hit = find_guard_hit(info->si_addr);
   if (hit.label != nullptr) {
     std::array<char, 256> line{};  // Formatting into this allocates nothing.
-    char* end = fmt::format_to_n(line.data(), line.size() - 1, "the kernel {} {} of {}, {} bytes {} it",
+    char* end = fmt::format_to_n(line.data(), line.size(), "the kernel {} {} of {}, {} bytes {} it",
                                  kind_of_access(context), hit.past_end ? "past the end" : "before the start", hit.label,
                                  hit.past_end ? hit.distance : hit.distance + 1, hit.past_end ? "after" : "before")
                     .out;
-    *end++ = '\n';
-    [[maybe_unused]] const ssize_t written = write(kWorkerChannel, line.data(), end - line.data());
+    SupervisorLink::send_last_words({line.data(), end});
   }
   raise(signal);
 }

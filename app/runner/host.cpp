@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
+
+#include "core/cgroups.hpp"
+#include "core/cores.hpp"
 
 namespace layercheck {
 namespace {
@@ -31,18 +33,13 @@ int64_t physical_memory_bytes() {
   return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
 }
 
-}  // namespace
-
 int64_t available_memory_bytes() {
   const int64_t free_kib = std::atoll(proc_entry("/proc/meminfo", "MemAvailable").c_str());
-  int64_t bytes = free_kib > 0 ? free_kib * 1024 : physical_memory_bytes();
-  // A limit may sit on any ancestor of this process's group, as it does in containers and Slurm jobs.
-  for (std::filesystem::path group = proc_entry("/proc/self/cgroup", "0::");; group = group.parent_path()) {
-    int64_t limit = 0;
-    if (std::ifstream("/sys/fs/cgroup" + group.string() + "/memory.max") >> limit) bytes = std::min(bytes, limit);
-    if (!group.has_relative_path()) return bytes;
-  }
+  const int64_t bytes = free_kib > 0 ? free_kib * 1024 : physical_memory_bytes();
+  return std::min(bytes, read_cgroup_limits().memory_bytes.value_or(bytes));
 }
+
+}  // namespace
 
 const Words& emulator_command() {
   static const Words command = [] {
@@ -63,8 +60,10 @@ const Words& emulator_command() {
 HostInfo host_info() {
   utsname system{};
   uname(&system);
-  return {system.nodename, std::string(system.sysname) + " " + system.release, system.machine,
-          proc_entry("/proc/cpuinfo", "model name"), physical_memory_bytes()};
+  return {system.nodename,          std::string(system.sysname) + " " + system.release,
+          system.machine,           processor_name(allowed_cores()),
+          usable_cores(),           physical_memory_bytes(),
+          available_memory_bytes(), !emulator_command().empty()};
 }
 
 }  // namespace layercheck

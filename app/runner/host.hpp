@@ -7,8 +7,6 @@
 
 namespace layercheck {
 
-/// Free memory, within any cgroup limit.
-int64_t available_memory_bytes();
 /// The command that this process runs under, such as qemu with its options; empty if it runs natively.
 const Words& emulator_command();
 
@@ -17,7 +15,10 @@ struct HostInfo {
   std::string os;
   std::string arch;
   std::string cpu;
-  int64_t memory_bytes;
+  int cores = 0;
+  int64_t memory_bytes = 0;
+  int64_t available_bytes = 0;  ///< Free memory, within any cgroup limit.
+  bool emulated = false;
 };
 HostInfo host_info();
 

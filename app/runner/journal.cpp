@@ -5,56 +5,37 @@
 #include <cerrno>
 #include <cstring>
 
+#include "app/report/checked_json.hpp"
 #include "app/report/report_file.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 
 namespace layercheck {
-namespace {
 
-std::filesystem::path journal_path(const std::filesystem::path& report) {
-  return report.string() + ".journal";
-}
-
-void check_identity(const std::filesystem::path& path, const std::string& found, const std::string& wanted) {
-  if (found == wanted) return;
-  throw InputError(
-      "{}: cannot resume: the cases, backends, shard or command have changed since that run; leave out --resume to "
-      "start again",
-      path.string());
-}
-
-}  // namespace
-
-std::string Journal::identity_of(const Json& run) {
-  Json identity;
-  for (const char* key : {"mode", "plan_digest", "shard", "memory_checks", "cache"})
-    identity[key] = run.value(key, Json());
-  return to_text(identity);
-}
-
-void Journal::recover(const std::filesystem::path& report, const std::string& identity,
-                      const std::function<void(const Json&)>& take) {
-  if (std::ifstream journal(journal_path(report)); journal) {
-    std::string line;
-    std::getline(journal, line);
-    check_identity(journal_path(report), line, identity);
-    while (std::getline(journal, line)) {
-      const Json entry = Json::parse(line, nullptr, false);
-      if (entry.is_object()) take(entry);  // A kill may have torn the last line.
+Json parse_journal(std::string_view text, const std::function<void(Json&)>& take) {
+  const auto next_line = [&] {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    return parse_within_limits(line).value_or(Json());
+  };
+  Json run = next_line();
+  if (!run.is_object()) throw InputError("its first line describes no run");
+  while (!text.empty()) {
+    Json entry = next_line();
+    try {
+      check_entry(entry);
+    } catch (const InputError&) {
+      continue;
     }
-  } else if (std::filesystem::exists(report)) {
-    // Nothing has run yet, so entries taken from another run's report do no harm before it is refused.
-    const Json header = read_report(report, take);
-    check_identity(report, identity_of(header.value("run", Json::object())), identity);
+    take(entry);
   }
+  return run;
 }
 
-Journal::Journal(const std::filesystem::path& report, const std::string& identity,
-                 const std::vector<CaseEntry>& entries)
+Journal::Journal(const std::filesystem::path& report, const Json& run, const std::vector<CaseEntry>& entries)
     : path_(journal_path(report)) {
   FileReplacement fresh(path_);
-  fresh.write(identity + "\n");
+  fresh.write(to_text(run) + "\n");
   for (const CaseEntry& entry : entries) {
     if (!entry.text.empty()) fresh.write(entry.text + "\n");
   }

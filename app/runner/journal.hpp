@@ -4,23 +4,21 @@
 #include <fstream>
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "app/report/report.hpp"
 
 namespace layercheck {
 
-/// `<report>.journal`: the run's identity, then each finished entry on a line, so that a kill loses only running cases.
+/// Returns a journal's `run`, and hands over each entry, checked as a report's are. A damaged line is skipped, since a
+/// kill may have torn it. Takes any bytes, and throws only InputError.
+Json parse_journal(std::string_view text, const std::function<void(Json&)>& take);
+
+/// `<report>.journal`: the report's `run`, then each finished entry on a line, so that a kill loses only running cases.
 class Journal {
  public:
-  /// What must be equal for a run to continue another.
-  static std::string identity_of(const Json& run);
-  /// Hands over the entries of an earlier run, from its journal or else its report; with neither there are none.
-  /// Throws InputError if that run was of other cases.
-  static void recover(const std::filesystem::path& report, const std::string& identity,
-                      const std::function<void(const Json&)>& take);
-
   /// Replaces any earlier journal with one that holds `entries`. These three throw InputError.
-  Journal(const std::filesystem::path& report, const std::string& identity, const std::vector<CaseEntry>& entries);
+  Journal(const std::filesystem::path& report, const Json& run, const std::vector<CaseEntry>& entries);
   void append(const std::string& entry);
   /// Once the report holds everything.
   void remove();

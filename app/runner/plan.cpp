@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "app/runner/case_files.hpp"
 #include "app/runner/id_pattern.hpp"
 #include "layers/chain.hpp"
 
@@ -69,19 +70,22 @@ std::vector<PlannedCase> plan_cases(const std::vector<Test>& tests, const Select
   } catch (const InputError& error) {
     throw InputError("--filter: {}", error.what());
   }
+  const std::unordered_set<std::string> ids(selection.ids.begin(), selection.ids.end());
   std::vector<PlannedCase> cases;
+  CaseFiles files;
   expand_tests(tests, [&](const Case& item, const CaseLabels& labels) {
+    Words files_outside_id = files.note_inputs(item);  // Selected or not, they are the user's.
     const Words& tags = selection.tags;
     if (!tags.empty() &&
         std::find_first_of(tags.begin(), tags.end(), labels.tags.begin(), labels.tags.end()) == tags.end())
       return;
     std::string id = case_id(item);
-    if (!filters.empty() &&
+    if (!(filters.empty() && ids.empty()) && !ids.contains(id) &&
         std::none_of(filters.begin(), filters.end(), [&](const IdPattern& filter) { return filter.is_found_in(id); }))
       return;
     const Json settings = case_settings(item);
-    cases.push_back({std::move(id), to_text(settings), case_flags(item), labels, variant_of(item, settings),
-                     stable_hash(reference_key(item)), 0, 0});
+    cases.push_back({std::move(id), to_text(settings), case_flags(item), labels, std::move(files_outside_id),
+                     variant_of(item, settings), stable_hash(reference_key(item)), 0, 0});
     estimate_needs(item, cases.back());
   });
   return cases;

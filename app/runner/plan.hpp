@@ -14,10 +14,11 @@ struct PlannedCase {
   std::string settings;  ///< JSON text.
   std::string flags;
   CaseLabels labels;
-  uint64_t variant;      ///< Tells apart cases with one id: another `actual`, kernel file or declaration.
-  uint64_t group;        ///< Equal for cases that share a reference.
-  int64_t cost;          ///< A rough time in nanoseconds, the same on every machine.
-  int64_t memory_bytes;  ///< A rough peak for its worker.
+  Words files_outside_id;  ///< See CaseFiles.
+  uint64_t variant;        ///< Tells apart cases with one id: another `actual`, kernel file or declaration.
+  uint64_t group;          ///< Equal for cases that share a reference.
+  int64_t cost;            ///< A rough time in nanoseconds, the same on every machine.
+  int64_t memory_bytes;    ///< A rough peak for its worker.
 };
 
 /// One line of the report to be.
@@ -30,6 +31,7 @@ struct PlannedEntry {
 struct Selection {
   Words tags;
   Words filters;
+  Words ids;  ///< Whole and literal. A case is selected by any filter or id.
 };
 
 struct Shard {

@@ -7,6 +7,8 @@
 namespace layercheck {
 namespace {
 
+constexpr std::string_view kMemoryRefusal = "checking this needs about";
+
 volatile std::sig_atomic_t interrupting_signal = 0;
 
 /// The handlers stay for the rest of the process, so that a second Ctrl-C cannot cut the report short.
@@ -29,7 +31,7 @@ class Scheduler {
     while (interrupting_signal == 0) {
       for (std::size_t i = 0; i < workers_.size(); ++i) advance(*workers_[i], places_[i]);
       if (running_groups_ == 0 && next_group_ == schedule_.groups.size()) return 0;
-      if (running_groups_ > 0) WorkerProcess::wait_for_any(workers_, 0.25);
+      if (running_groups_ > 0) WorkerProcess::wait_for_any(workers_);
     }
     for (WorkerProcess* worker : workers_) worker->stop();
     return interrupting_signal;
@@ -43,15 +45,14 @@ class Scheduler {
 
   void advance(WorkerProcess& worker, Place& place) {
     if (worker.is_busy()) {
-      const std::optional<WorkerReply> reply = worker.poll();
+      std::optional<WorkerReply> reply = worker.poll();
       if (!reply) return;
-      if (!schedule_.finish(place.group->tasks[place.position], *reply)) worker.stop();
+      if (!schedule_.finish(place.group->tasks[place.position], std::move(*reply))) worker.stop();
       if (++place.position == place.group->tasks.size()) release(place);
     }
     if (place.group == nullptr && !claim(place)) return;
     const std::vector<std::size_t>& tasks = place.group->tasks;
-    worker.send(schedule_.request(tasks[place.position], place.position + 1 == tasks.size()),
-                schedule_.timeout_seconds);
+    worker.send(schedule_.request(tasks[place.position], place.position + 1 == tasks.size()));
   }
 
   /// Running these could make the system kill any process, not only their worker.
@@ -59,10 +60,9 @@ class Scheduler {
     for (; next_group_ < schedule_.groups.size(); ++next_group_) {
       const TaskGroup& group = schedule_.groups[next_group_];
       if (group.memory_bytes <= schedule_.memory_bytes) return;
-      const std::string answer =
-          fmt::format(R"({{"failure":"checking this needs about {} MiB of memory, and {} MiB may be used"}})",
-                      group.memory_bytes >> 20, schedule_.memory_bytes >> 20);
-      for (const std::size_t task : group.tasks) schedule_.finish(task, {WorkerReply::Kind::answered, answer});
+      const std::string reason = fmt::format("{} {} MiB of memory, and {} MiB may be used", kMemoryRefusal,
+                                             group.memory_bytes >> 20, schedule_.memory_bytes >> 20);
+      for (const std::size_t task : group.tasks) schedule_.finish(task, {.loss = {Status::error, reason}});
     }
   }
 
@@ -93,6 +93,10 @@ class Scheduler {
 };
 
 }  // namespace
+
+bool was_refused_for_memory(std::string_view reason) {
+  return reason.find(kMemoryRefusal) != std::string_view::npos;
+}
 
 int run_schedule(const Schedule& schedule, const std::vector<std::unique_ptr<WorkerProcess>>& workers) {
   catch_interruptions();

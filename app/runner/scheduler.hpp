@@ -16,12 +16,14 @@ struct TaskGroup {
 
 struct Schedule {
   std::vector<TaskGroup> groups;
-  double timeout_seconds;
   int64_t memory_bytes;  ///< Groups run together only while their needs fit in this.
-  std::function<std::string(std::size_t task, bool last_of_group)> request;
+  std::function<RunCase(std::size_t task, bool last_of_group)> request;
   /// Returns whether the worker may be used again.
-  std::function<bool(std::size_t task, const WorkerReply&)> finish;
+  std::function<bool(std::size_t task, WorkerReply)> finish;
 };
+
+/// Whether an entry's reason says that its case was never started.
+bool was_refused_for_memory(std::string_view reason);
 
 /// Returns 0 when all is done, or the SIGINT or SIGTERM that interrupted it.
 int run_schedule(const Schedule& schedule, const std::vector<std::unique_ptr<WorkerProcess>>& workers);

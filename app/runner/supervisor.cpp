@@ -11,10 +11,10 @@
 #include "app/report/junit.hpp"
 #include "app/report/terminal.hpp"
 #include "app/runner/entry.hpp"
-#include "app/runner/host.hpp"
 #include "app/runner/journal.hpp"
+#include "app/runner/resume.hpp"
 #include "app/runner/scheduler.hpp"
-#include "core/cores.hpp"
+#include "app/runner/sweep_outputs.hpp"
 #include "core/file.hpp"
 
 namespace layercheck {
@@ -27,8 +27,7 @@ std::string utc_now() {
   return text.data();
 }
 
-Json machine_header() {
-  const HostInfo host = host_info();
+Json machine_header(const HostInfo& host) {
   return {{"version", kReportVersion},
           {"tool",
            {{"name", "layercheck"},
@@ -39,56 +38,42 @@ Json machine_header() {
             {"os", host.os},
             {"arch", host.arch},
             {"cpu", host.cpu},
-            {"cores", usable_cores()},
+            {"cores", host.cores},
             {"memory_bytes", host.memory_bytes},
-            {"emulated", !emulator_command().empty()}}}};
+            {"emulated", host.emulated}}}};
 }
 
-/// A terminal or a pipe has no place beside it for a journal.
-bool can_have_journal(const std::string& report) {
-  return !report.empty() && report != "-" && !std::filesystem::is_other(report);
-}
-
-void check_destinations(const SweepOptions& options) {
-  if (options.report == "-" && options.junit == "-")
-    throw InputError("--report and --junit cannot both go to standard output");
-  if (options.resume && !can_have_journal(options.report))
-    throw InputError("--resume needs the --report file of the run to continue");
-  for (const std::string& path : {options.report, options.junit}) {
-    if (!path.empty()) check_replaceable(path);
-  }
-  if (options.dump.empty()) return;
-  std::error_code error;
-  std::filesystem::create_directories(options.dump, error);
-  if (error) throw InputError("{}: cannot write: {}", options.dump, error.message());
-  check_replaceable(std::filesystem::path(options.dump) / "params.json");
-}
+struct OpenDevice {
+  std::size_t position;  ///< In the report.
+  DeviceInfo info;
+  Ceilings ceilings{};
+};
 
 class Supervisor {
  public:
   Supervisor(const std::vector<PlannedCase>& cases, const SweepOptions& options)
       : options_(options),
-        header_(machine_header()),
+        outputs_(options),
         terminal_(options.report == "-" || options.junit == "-" ? stderr : stdout, options.verbose) {
-    check_destinations(options);
-    for (int64_t i = 0; i < options.jobs; ++i) workers_.push_back(std::make_unique<WorkerProcess>(options.worker));
+    for (int64_t i = 0; i < options.jobs; ++i)
+      workers_.push_back(std::make_unique<WorkerProcess>(options.worker, options.supervision));
     std::vector<PlannedEntry> whole = plan_entries(cases, open_backends(cases));
     describe_run(whole);
     entries_ = entries_of_shard(std::move(whole), options.shard.value_or(Shard{}));
     results_.resize(entries_.size());
-    const std::string identity = Journal::identity_of(header_["run"]);
-    if (options.resume) Journal::recover(options.report, identity, [this](const Json& entry) { adopt(entry); });
-    if (can_have_journal(options.report)) journal_.emplace(options.report, identity, results_);
+    if (!options.report.empty() || !options.junit.empty() || !options.dump.empty()) record_conditions(cases);
+    outputs_.prepare(entries_);
+    if (options.resume) resume();
+    if (outputs_.has_journal()) journal_.emplace(options.report, header_["run"], results_);
+    if (options.worker.timing) measure_ceilings();
   }
 
   SweepOutcome run() try {
     terminal_.start(header_, std::ssize(entries_), count_statuses(results_));
-    const int64_t memory_bytes =
-        options_.max_memory_mib > 0 ? options_.max_memory_mib << 20 : available_memory_bytes() / 10 * 9;
     const int signal =
-        run_schedule({remaining_groups(), options_.timeout_seconds, memory_bytes,
+        run_schedule({remaining_groups(), memory_bytes_,
                       [this](std::size_t task, bool last) { return request(entries_[task], last); },
-                      [this](std::size_t task, const WorkerReply& reply) { return finish(task, reply); }},
+                      [this](std::size_t task, WorkerReply reply) { return finish(task, std::move(reply)); }},
                      workers_);
     workers_.clear();
     const SweepOutcome outcome{count_statuses(results_), signal};
@@ -104,14 +89,19 @@ class Supervisor {
   }
 
  private:
+  WorkerProcess& first_worker() const { return *workers_.front(); }
+
   /// Finds an absent backend before any case runs.
   std::map<std::string, Words> open_backends(const std::vector<PlannedCase>& cases) {
+    const HostInfo host = first_worker().call(DescribeHost{});
+    header_ = machine_header(host);
+    memory_bytes_ = options_.max_memory_mib > 0 ? options_.max_memory_mib << 20 : host.available_bytes / 10 * 9;
     std::map<std::string, Words> meanings;
-    WorkerProcess& worker = *workers_.front();
     for (const std::string& name : named_backends(cases)) {
-      meanings[name] = worker.call({{"op", "backends"}, {"name", name}})["names"].get<Words>();
+      meanings[name] = first_worker().call(ListBackends{name}).names;
       for (const std::string& backend : meanings[name]) {
-        if (!devices_.contains(backend)) devices_[backend] = worker.call({{"op", "device"}, {"backend", backend}});
+        if (!devices_.contains(backend))
+          devices_.emplace(backend, OpenDevice{devices_.size(), first_worker().call(DescribeDevice{backend})});
       }
     }
     return meanings;
@@ -124,20 +114,58 @@ class Supervisor {
                       {"seconds", 0},
                       {"threads", options_.worker.backends.threads},
                       {"jobs", options_.jobs},
+                      {"timeout", options_.supervision.timeout_seconds},
                       {"memory_checks", options_.worker.memory_checks},
                       {"plan_digest", plan_digest(whole)},
                       {"planned", whole.size()}};
     if (const auto& timing = options_.worker.timing) header_["run"]["cache"] = timing->cold_cache ? "cold" : "hot";
     if (const auto& shard = options_.shard)
       header_["run"]["shard"] = {{"index", shard->index}, {"count", shard->count}};
+    if (options_.worker.backends.threads == options_.worker.default_parallelism()) header_["run"]["all_cores"] = true;
+    if (options_.worker.require_support) header_["run"]["require_support"] = true;
+    if (!options_.worker.cores.empty()) header_["run"]["cores"] = cores_text(options_.worker.cores);
     header_["devices"] = Json::array();
-    for (const Json& device : devices_) header_["devices"].push_back(device);
+    for (const auto& [backend, device] : devices_)
+      header_["devices"][device.position] = device_json(backend, device.info);
+  }
+
+  /// The worker's files are inputs too.
+  void record_conditions(const std::vector<PlannedCase>& cases) {
+    const Software software = first_worker().call(DescribeSoftware{});
+    for (const auto* files : {&software.plugins, &software.libraries, &software.data_files}) {
+      for (const SoftwareFile& file : *files) note_input_file(file.path);
+    }
+    Json conditions = run_conditions(cases, options_, header_["devices"], software);
+    header_["run"]["conditions"] = std::move(conditions);
+  }
+
+  void measure_ceilings() {
+    for (Json& description : header_["devices"]) {
+      const auto backend = description["backend"].get<std::string>();
+      if (description["kind"] == "file") continue;
+      try {
+        description["ceilings"] =
+            ceilings_json(devices_.at(backend).ceilings = first_worker().call(MeasureCeilings{backend}));
+      } catch (const std::runtime_error& error) {
+        first_worker().stop();  // Its driver may be in any state now.
+        show(stderr, printable(fmt::format("warning: {} gets no roofline: {}\n", backend, error.what())));
+      }
+    }
+  }
+
+  void resume() {
+    const auto take = [this](const Json& entry) { adopt(entry); };
+    if (recover_entries(options_.report, header_["run"], take) == Recovery::verified) return;
+    for (std::size_t task = 0; task < entries_.size(); ++task) {
+      if (!stands_unverified(entries_[task], results_[task].status)) results_[task] = {};
+    }
+    show(stderr,
+         "warning: an earlier release began this run, and did not record its kernels and drivers. The passes of "
+         "built-in kernels are kept, and the other cases run again\n");
   }
 
   void adopt(const Json& entry) {
-    if (!entry.is_object() || !entry.value("index", Json()).is_number_integer() ||
-        !entry.value("status", Json()).is_string())
-      return;
+    if (!entry.contains("index")) return;
     const auto index = entry["index"].get<int64_t>();
     const auto found = std::partition_point(entries_.begin(), entries_.end(),
                                             [&](const PlannedEntry& each) { return each.index < index; });
@@ -159,32 +187,13 @@ class Supervisor {
     return groups;
   }
 
-  std::filesystem::path dump_folder(const PlannedEntry& planned) const {
-    return std::filesystem::path(options_.dump) / fmt::format("{:04}", planned.index + 1);
-  }
-
-  std::string request(const PlannedEntry& planned, bool last_of_group) const {
-    Json value{{"op", "case"},
-               {"backend", planned.backend},
-               {"key", hex_digest(planned.item->group)},
-               {"keep", !last_of_group}};
-    if (!options_.dump.empty()) value["dump"] = dump_folder(planned).string();
-    if (options_.worker.timing) value["ceilings"] = devices_[planned.backend].value("ceilings", Json());
-    return to_text(value).insert(1, R"("settings":)" + planned.item->settings + ",");
-  }
-
-  static Json result_of(const PlannedEntry& planned, const WorkerReply& reply) {
-    const bool answered = reply.kind == WorkerReply::Kind::answered;
-    Json result = answered ? Json::parse(reply.text) : Json(Json::object());
-    if (result.contains("status")) return result;
-    const Status status = answered                                ? Status::error
-                          : reply.kind == WorkerReply::Kind::died ? Status::crashed
-                                                                  : Status::timeout;
-    result = result_json(parse_case(Json::parse(planned.item->settings)),
-                         {status, answered ? result.front().get<std::string>() : reply.text});
-    if (!reply.signal.empty()) result["signal"] = reply.signal;
-    if (!answered) result["output"] = reply.output;
-    return result;
+  RunCase request(const PlannedEntry& planned, bool last_of_group) const {
+    return {.settings = planned.item->settings,
+            .backend = planned.backend,
+            .reference_key = hex_digest(planned.item->group),
+            .keep_reference = !last_of_group,
+            .dump = outputs_.dump_folder(planned),
+            .ceilings = devices_.at(planned.backend).ceilings};
   }
 
   Json whole_entry(const PlannedEntry& planned, Json result, double seconds) const {
@@ -196,20 +205,21 @@ class Supervisor {
     if (labels.occurrences > 0) entry["occurrences"] = labels.occurrences;
     entry["layer"] = result["params"]["layer"];
     entry["backend"] = planned.backend;
-    for (auto& part : result.get_ref<Json::object_t&>()) entry[part.first] = std::move(part.second);
+    for (auto& part : result.get_ref<Json::object_t&>()) entry.emplace(part.first, std::move(part.second));
     entry["seconds"] = std::round(seconds * 1e6) / 1e6;
-    if (!options_.dump.empty() && std::filesystem::is_directory(dump_folder(planned)))
-      entry["dump"] = dump_folder(planned).string();
+    if (const auto folder = outputs_.dump_folder(planned); !folder.empty() && std::filesystem::is_directory(folder))
+      entry["dump"] = folder.string();
     entry["replay"] = replay_line(planned.item->flags, planned.item->settings,
                                   "--backend " + shell_word(planned.backend) + options_.replay_flags);
     return entry;
   }
 
-  bool finish(std::size_t task, const WorkerReply& reply) {
+  bool finish(std::size_t task, WorkerReply reply) {
     const PlannedEntry& planned = entries_[task];
-    Json entry = whole_entry(planned, result_of(planned, reply), reply.seconds);
+    const double seconds = reply.seconds;
+    Json entry = whole_entry(planned, result_of(std::move(reply), planned.item->settings), seconds);
     const bool had_error = entry["status"] == to_string(Status::error);  // Its driver may be in any state now.
-    options_.expected_failures.apply(entry, devices_[planned.backend]["name"]);
+    options_.expected_failures.apply(entry, devices_.at(planned.backend).info.name);
     results_[task] = {parse_status(entry["status"].get<std::string>()), to_text(entry)};
     if (journal_) journal_->append(results_[task].text);
     terminal_.show(entry);
@@ -217,9 +227,11 @@ class Supervisor {
   }
 
   const SweepOptions& options_;
+  SweepOutputs outputs_;
   Stopwatch clock_;
   Json header_;
-  Json devices_ = Json::object();
+  std::map<std::string, OpenDevice> devices_;  ///< By backend.
+  int64_t memory_bytes_ = 0;
   Terminal terminal_;
   std::vector<std::unique_ptr<WorkerProcess>> workers_;
   std::vector<PlannedEntry> entries_;

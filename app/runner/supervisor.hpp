@@ -5,15 +5,15 @@
 #include "app/report/report.hpp"
 #include "app/runner/expected_failures.hpp"
 #include "app/runner/plan.hpp"
-#include "app/runner/worker_options.hpp"
+#include "app/runner/worker_process.hpp"
 
 namespace layercheck {
 
 struct SweepOptions {
   WorkerOptions worker;
-  int64_t jobs = 1;
+  Supervision supervision;
+  int64_t jobs = 0;
   int64_t max_memory_mib = 0;  ///< 0 follows what is free.
-  double timeout_seconds = 0;
   std::optional<Shard> shard;
   bool resume = false;
   bool verbose = false;

@@ -1,7 +1,5 @@
 #include "app/runner/support.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "app/config/flags.hpp"
 #include "app/judge/expectation.hpp"
 #include "layers/chain.hpp"
@@ -34,21 +32,17 @@ std::string reason_against(Backend& backend, const Case& item) {
 
 }  // namespace
 
-Json support_json(Backend& backend) {
-  Json rows = Json::array();
+std::vector<SupportRow> support_rows(Backend& backend) {
+  std::vector<SupportRow> rows;
   for (const LayerInfo& info : all_layers()) {
     for (const DType dtype : info.dtypes) {
       expand_tests(tests_from_words(example_words(info, dtype)), [&](const Case& item, const CaseLabels& /*labels*/) {
-        const std::string reason = reason_against(backend, item);
-        rows.push_back({{"layer", info.name},
-                        {"dtype", to_string(dtype)},
-                        {"layout", layout_names()[static_cast<std::size_t>(item.layout)]},
-                        {"supported", reason.empty()},
-                        {"reason", reason}});
+        rows.push_back({std::string(info.name), dtype, layout_names()[static_cast<std::size_t>(item.layout)],
+                        reason_against(backend, item)});
       });
     }
   }
-  return {{"rows", std::move(rows)}};
+  return rows;
 }
 
 }  // namespace layercheck

@@ -1,8 +1,6 @@
 #include "app/runner/worker.hpp"
 
-#include <fcntl.h>
 #include <malloc.h>
-#include <nlohmann/json.hpp>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -10,10 +8,9 @@
 
 #include "app/judge/check_case.hpp"
 #include "app/judge/check_chain.hpp"
-#include "app/runner/channel.hpp"
 #include "app/runner/entry.hpp"
 #include "app/runner/fault_handler.hpp"
-#include "app/runner/support.hpp"
+#include "app/runner/supervisor_link.hpp"
 #include "backends/registry.hpp"
 #include "core/file.hpp"
 
@@ -24,115 +21,120 @@ class Worker {
  public:
   explicit Worker(WorkerOptions options) : options_(std::move(options)), backends_(options_.backends) {}
 
-  Json answer(const Json& request) {
+  ReplyBody answer(const RequestBody& request) {
     try {
-      const auto op = request.at("op").get<std::string>();
-      if (op == "case") return run_case(request);
-      if (op == "backends") return resolve_backends(request);
-      if (op == "device") return describe_device(request);
-      if (op == "support") return support_json(backends_.open(request["backend"]));
-      throw std::logic_error("unknown request " + op);
+      if (!options_.cores.empty() && !is_confined_) confine_to(options_.cores);
+      is_confined_ = true;
+      return std::visit([this](const auto& body) -> ReplyBody { return answer_for(body); }, request);
     } catch (const InputError& error) {
-      return {{"input_error", error.what()}};
+      return Refusal{Refusal::Cause::bad_input, error.what()};
     } catch (const NothingToRun& error) {
-      return {{"absent", error.what()}};
+      return Refusal{Refusal::Cause::absent, error.what()};
     } catch (const std::exception& error) {
-      return {{"failure", error.what()}};
+      return Refusal{Refusal::Cause::failure, error.what()};
     }
   }
 
  private:
-  /// "name" is a backend, or "default", or "every".
-  Json resolve_backends(const Json& request) const {
-    const auto name = request["name"].get<std::string>();
-    if (name == "every") return {{"names", backends_.all_names()}, {"hint", BackendRegistry::hint()}};
-    return {{"names", name == "default" ? backends_.default_names() : BackendRegistry::expand(name)}};
+  static Refusal answer_for(const SetUp& /*request*/) { return {Refusal::Cause::failure, "a worker is set up once"}; }
+
+  BackendList answer_for(const ListBackends& request) const {
+    if (request.name == "every") return {backends_.all_names(), BackendRegistry::hint()};
+    return {request.name == "default" ? backends_.default_names() : BackendRegistry::expand(request.name)};
   }
 
-  Json describe_device(const Json& request) {
-    const auto name = request["backend"].get<std::string>();
-    if (name == kFileBackend) return device_json(name, {"an output computed elsewhere", "file", ""});
-    Backend& backend = backends_.open(name);
-    Json device = device_json(name, backend.info());
-    if (options_.timing) device["ceilings"] = ceilings_json(backend.device().measure_ceilings());
-    return device;
+  DeviceInfo answer_for(const DescribeDevice& request) {
+    if (request.backend == kFileBackend) return {"an output computed elsewhere", "file", ""};
+    return backends_.open(request.backend).info();
   }
 
-  /// Cases with the same "key" share their reference; one without "keep" is the last of them.
-  Json run_case(const Json& request) {
-    const Case item = parse_case(request["settings"]);
-    const CheckOptions options{options_.memory_checks, options_.timing, request.value("dump", "")};
-    const auto name = request["backend"].get<std::string>();
-    if (request.value("reopen", false)) backends_.close(name);
+  Ceilings answer_for(const MeasureCeilings& request) {
+    return backends_.open(request.backend).device().measure_ceilings();
+  }
+
+  SupportTable answer_for(const ListSupport& request) { return {support_rows(backends_.open(request.backend))}; }
+  static HostInfo answer_for(const DescribeHost& /*request*/) { return host_info(); }
+  Software answer_for(const DescribeSoftware& /*request*/) const { return software_in_use(options_.backends.plugins); }
+
+  CaseOutcome answer_for(const RunCase& request) {
+    const Case item = parse_case(Json::parse(request.settings));
+    const CheckOptions options{options_.memory_checks, options_.timing, request.dump};
+    if (request.reopen_backend) backends_.close(request.backend);
     CaseResult result;
     try {
-      result = check(item, name, request.value("key", ""), options);
+      result = check(item, request, options);
     } catch (const std::bad_alloc&) {
       result.reason = "out of memory";
     } catch (const std::exception& error) {
       result.reason = error.what();
     }
-    if (!request.value("keep", false)) expectations_.reset();
+    if (!request.keep_reference) expectations_.reset();
 
     Json entry = result_json(item, result);
-    if (result.timing) {
-      entry["timing"] = timing_json(item, result, options_, backends_.open(name, item.opencl_kernel).info(),
-                                    parse_ceilings(request["ceilings"]));
-    }
+    if (result.timing) entry["timing"] = timing_of(item, result, request);
     if (!options.dump.empty() && std::filesystem::is_directory(options.dump))
       replace_file(options.dump / "params.json", to_text(entry["params"], 2) + "\n");
-    return entry;
+    return {std::move(entry)};
   }
 
-  CaseResult check(const Case& item, const std::string& name, const std::string& key, const CheckOptions& options) {
+  CaseResult check(const Case& item, const RunCase& request, const CheckOptions& options) {
     if (std::string reason = item.problem.layer->impossible_reason(item.dtype); !reason.empty())
       return {Status::unsupported, std::move(reason)};
-    if (!expectations_ || key != key_) expectations_.emplace(item);
-    key_ = key;
-    if (name == kFileBackend) return check_actual_file(item, *expectations_, options);
-    Backend& backend = backends_.open(name, item.opencl_kernel);
+    if (!expectations_ || request.reference_key != reference_key_) expectations_.emplace(item);
+    reference_key_ = request.reference_key;
+    if (request.backend == kFileBackend) return check_actual_file(item, *expectations_, options);
+    Backend& backend = backends_.open(request.backend, item.opencl_kernel);
     install_fault_handler();
-    if (item.problem.layer->kind() == LayerKind::chain) return check_chain(item, backend, options);
-    return check_on_backend(item, *expectations_, backend, options);
+    CaseResult result = item.problem.layer->kind() == LayerKind::chain
+                            ? check_chain(item, backend, options)
+                            : check_on_backend(item, *expectations_, backend, options);
+    if (options_.require_support && result.status == Status::unsupported) {
+      result.status = Status::failed;
+      result.reason = "support is required, and the backend declined: " + result.reason;
+    }
+    return result;
+  }
+
+  Json timing_of(const Case& item, const CaseResult& result, const RunCase& request) {
+    const DeviceInfo device = backends_.open(request.backend, item.opencl_kernel).info();
+    Json timing = timing_json(item, result, options_, device, request.ceilings);
+    if (request.ceilings.gflops.empty() && request.ceilings.gbytes_per_s == 0) timing.erase("roofline");
+    if (const auto cores = device.details.find("cores"); cores != device.details.end()) {
+      timing["cores"] = cores->second;
+      timing["processor"] = device.name;
+    }
+    return timing;
   }
 
   WorkerOptions options_;
+  bool is_confined_ = false;
   BackendRegistry backends_;
-  std::string key_;
+  std::string reference_key_;
   std::optional<CaseExpectations> expectations_;
 };
 
 void set_up_process() {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "layercheck");
-  fcntl(kWorkerChannel, F_SETFD, FD_CLOEXEC);
-  std::setvbuf(stdout, nullptr, _IONBF, 0);  // A kernel's last words must survive its crash.
   // Schedulers signal every process of a job. The supervisor then writes its report and ends the workers itself.
   std::signal(SIGTERM, SIG_IGN);
   std::signal(SIGINT, SIG_IGN);
+  std::signal(SIGPIPE, SIG_DFL);  // As the programs that a plugin starts expect.
   // Reuse large blocks from case to case: fresh pages cost more than the reference's arithmetic.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
 }
 
-std::optional<std::string> next_line(Channel& channel) {
-  std::optional<std::string> line = channel.take_line();
-  while (!line && channel.receive()) line = channel.take_line();
-  return line;
-}
-
 }  // namespace
 
 void serve_supervisor() {
+  constexpr const char* kNotForPeople = "layercheck starts its workers itself";
+  if (isatty(STDIN_FILENO) != 0) throw InputError("{}", kNotForPeople);
   set_up_process();
-  Channel channel(kWorkerChannel);
-  const std::optional<std::string> first_line = next_line(channel);
-  if (!first_line) throw InputError("layercheck starts its workers itself");
-  const Json greeting = Json::parse(*first_line);
-  if (kill(greeting["supervisor"].get<pid_t>(), 0) != 0) return;  // It died before the death signal was set.
-  Worker worker(parse_worker_options(greeting));
-  while (const std::optional<std::string> line = next_line(channel))
-    channel.send(to_text(worker.answer(Json::parse(*line))));
+  SupervisorLink link;
+  std::optional<Request> request = link.receive();
+  if (!request || !std::holds_alternative<SetUp>(request->body)) throw InputError("{}", kNotForPeople);
+  Worker worker(std::get<SetUp>(request->body).options);
+  while ((request = link.receive())) link.send({request->id, worker.answer(request->body)});
 }
 
 }  // namespace layercheck

@@ -2,7 +2,7 @@
 
 namespace layercheck {
 
-/// The life of a worker process: answers requests on kWorkerChannel until the supervisor is gone.
+/// The life of a worker process: answers the requests on standard input until there are no more.
 void serve_supervisor();
 
 }  // namespace layercheck

@@ -1,22 +1,26 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "app/json.hpp"
 #include "app/timing/timing.hpp"
 #include "backends/options.hpp"
+#include "core/cores.hpp"
 
 namespace layercheck {
 
-/// What every worker of one command is told when it starts.
+/// What every worker of one command is told when it starts. A new member needs its line in protocol.cpp.
 struct WorkerOptions {
   BackendOptions backends;
   bool memory_checks = true;
   std::optional<TimingOptions> timing;
-  bool echo_output = false;  ///< Pass on what kernels print; the supervisor alone uses this.
-};
+  bool require_support = false;  ///< A case that its backend declines has failed.
+  Cores cores{};                 ///< Confines the worker and every thread that it starts. Empty allows all.
 
-Json worker_options_json(const WorkerOptions& options);
-WorkerOptions parse_worker_options(const Json& value);
+  int default_parallelism() const {
+    return cores.empty() ? usable_cores() : std::min(usable_cores(), static_cast<int>(cores.size()));
+  }
+};
 
 }  // namespace layercheck

@@ -1,66 +1,92 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <memory>
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
 
-#include "app/runner/channel.hpp"
-#include "app/runner/worker_options.hpp"
+#include "app/report/status.hpp"
+#include "app/runner/line_buffer.hpp"
+#include "app/runner/protocol.hpp"
+#include "app/runner/transport.hpp"
 #include "app/timing/stopwatch.hpp"
 
 namespace layercheck {
 
+/// Why a request has no answer.
+struct Loss {
+  Status status = Status::error;  ///< Or crashed, or timeout.
+  std::string reason;
+  std::string signal{};  ///< "SIGSEGV"
+  std::string output{};  ///< The end of what the worker printed.
+};
+
 /// How a request ended.
 struct WorkerReply {
-  enum class Kind : uint8_t { answered, died, timed_out };
-
-  Kind kind;
-  std::string text;      ///< The answer, or else the cause.
-  std::string signal{};  ///< "SIGSEGV"
-  std::string output{};  ///< The end of what a lost worker printed.
+  std::optional<ReplyBody> body;  ///< Absent if the worker was lost.
+  Loss loss{};
   double seconds = 0;
+};
+
+/// Whether an entry's reason says so, be its failure expected or not.
+bool tells_of_timeout(std::string_view reason);
+
+/// The result of a RunCase, made up from the cause if the worker gave none.
+Json result_of(WorkerReply reply, const std::string& settings);
+
+/// How the supervisor runs and watches a worker.
+struct Supervision {
+  double timeout_seconds = 600;
+  bool echo_output = false;  ///< Pass on what kernels print.
+  WorkerCommand command = local_worker_command();
 };
 
 /// The supervisor's handle on a worker. The process starts with the first request and again after it is lost; it
 /// never outlives this object or the supervisor.
 class WorkerProcess {
  public:
-  explicit WorkerProcess(const WorkerOptions& options) : options_(options) {}
-  WorkerProcess(const WorkerProcess&) = delete;
-  WorkerProcess& operator=(const WorkerProcess&) = delete;
-  ~WorkerProcess() { stop(); }
+  WorkerProcess(WorkerOptions options, Supervision supervision)
+      : options_(std::move(options)), supervision_(std::move(supervision)) {}
 
-  /// `request` is a JSON object whose "op" app/runner/worker.cpp knows.
-  void send(const std::string& request, double timeout_seconds);
+  void send(RequestBody request);
   bool is_busy() const { return busy_; }
   /// The reply, if the request has ended. Never blocks.
   std::optional<WorkerReply> poll();
-  /// Sleeps until one of the busy workers may have a reply, a signal comes, or `seconds` pass.
-  static void wait_for_any(std::span<WorkerProcess* const> workers, double seconds);
+  /// Sleeps until one of the busy workers may have a reply, a signal comes, or it is time to poll anyway.
+  static void wait_for_any(std::span<WorkerProcess* const> workers);
 
-  WorkerReply ask(const std::string& request, double timeout_seconds);
-  /// For requests that are no case: throws what the worker threw, or std::runtime_error if it is lost.
-  Json call(const Json& request, double timeout_seconds = 600);
-  /// Returns the wait status.
-  int stop();
+  WorkerReply ask(RequestBody request);
+  /// Throws what the worker threw, or std::runtime_error if it is lost.
+  template <class Body>
+  typename Body::Answer call(Body request) {
+    ReplyBody answer = answer_to(std::move(request));
+    if (auto* typed = std::get_if<typename Body::Answer>(&answer)) return std::move(*typed);
+    throw ProtocolError("the worker answered another kind of request");
+  }
+  void stop();
 
  private:
-  void start();
+  ReplyBody answer_to(RequestBody request);
+  double time_allowed(const RequestBody& request) const;
+  void flush_requests();
+  std::optional<ReplyBody> take_answer();
   void drain_output();
-  WorkerReply lose(WorkerReply::Kind kind);
+  void keep_output(const std::string& text);
+  /// Without a reason, the way that the worker ended is the reason.
+  WorkerReply lose(Status status, std::string reason = {});
 
   WorkerOptions options_;
-  pid_t pid_ = 0;
-  std::unique_ptr<Channel> channel_;
-  int output_descriptor_ = -1;
+  Supervision supervision_;
+  std::optional<Transport> transport_;
+  std::string unsent_;
+  LineBuffer replies_;
   std::string output_;
-  std::string last_words_;  ///< What its fault handler said.
+  std::string last_words_;
+  int64_t request_id_ = 0;
   bool busy_ = false;
-  Stopwatch since_request_;
-  double timeout_seconds_ = 0;
+  double seconds_allowed_ = 0;
+  double seconds_waited_ = 0;
+  Stopwatch since_poll_;
 };
 
 }  // namespace layercheck

@@ -17,7 +17,7 @@ struct Probe {
 /// Runs single cases in a worker, each at most once.
 class Prober {
  public:
-  Prober(const WorkerOptions& options, double timeout_seconds) : worker_(options), timeout_seconds_(timeout_seconds) {}
+  Prober(const WorkerOptions& options, const Supervision& supervision) : worker_(options, supervision) {}
 
   /// What the backends that a case names stand for. Throws NothingToRun if one is absent.
   Words backends_of(const PlannedCase& planned);
@@ -26,8 +26,7 @@ class Prober {
 
  private:
   WorkerProcess worker_;
-  double timeout_seconds_;
-  std::map<std::string, Probe> known_;
+  std::map<std::pair<std::string, std::string>, Probe> known_;  ///< By settings and backend.
 };
 
 Case case_of(const PlannedCase& planned);

@@ -8,6 +8,7 @@
 #include "backends/plugin/device_constants.hpp"
 #include "backends/plugin/loader.hpp"
 #include "backends/plugin/problem_view.hpp"
+#include "core/forks.hpp"
 
 namespace layercheck::plugin {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 std::mutex plugin_run_mutex;
 
 void throw_if_failed(const lc_plugin& table, std::string_view call, const char* failure) {
+  end_if_forked_child();
   if (failure != nullptr) throw std::runtime_error(fmt::format("{}: {} failed: {}", table.name, call, failure));
 }
 
@@ -100,6 +102,7 @@ class PluginBackend final : public Backend {
   std::string unsupported_reason(const Problem& problem) override {
     const ProblemView view(problem, handles_);
     const char* reason = table_.supports(view.get());
+    end_if_forked_child();
     if (reason == nullptr) return {};
     return *reason == '\0' ? "the plugin gives no reason" : reason;
   }

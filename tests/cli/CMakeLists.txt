@@ -2,6 +2,6 @@ layercheck_test(cli SOURCES bad_input_test.cpp chain_test.cpp config_test.cpp ru
 
 foreach(backend IN ITEMS cpu:all opencl)
   add_test(NAME precommit.${backend} COMMAND layercheck run ${PROJECT_SOURCE_DIR}/configs/precommit.json --backend
-                                             ${backend})
+                                             ${backend} --require-support)
   set_tests_properties(precommit.${backend} PROPERTIES LABELS precommit TIMEOUT 1200 PROCESSORS 2)
 endforeach()

@@ -36,6 +36,20 @@ class CompareTest(ToolTest):
         self.assertIn("2 regressions: 1 worse verdict, 1 slowdown beyond noise and 10%; 1 case missing", text)
         self.assertNotIn("\x1b", text)
 
+    def test_an_expected_failure_with_another_cause_is_not_more_accurate(self):
+        known = self.save("known.json", {"version": 1, "failures": [{"id": "softmax", "reason": "old driver"}]})
+        case = ("run", "softmax", "--shape", "4x16", "--expected-failures", known)
+        self.tool("run", *case[1:4], "--backend", "cpu", "--beta", "1.01", "--dump", "close")
+        self.tool(*case, "--actual", "close/0001/src.npy", "--report", "far.json")
+        self.tool(*case, "--actual", "close/0001/actual.npy", "--report", "close.json")
+        text = self.tool("compare", "far.json", "close.json").stdout
+        self.assertIn("Changed failures (1)", text)
+        self.assertIn("No regression; 1 changed failure", text)
+        self.assertNotIn("Changed accuracy", text)
+        change = json.loads(self.tool("compare", "far.json", "close.json", "--json", "-").stdout)["cases"][0]["changes"]
+        self.assertEqual(change[1], {"verdict": "changed", "failure": "changed"})
+        self.assertNotIn("hanged fail", self.tool("compare", "far.json", "far.json").stdout)
+
     def test_a_report_does_not_regress_against_itself_or_alone(self):
         self.assertIn("No regression", self.tool("compare", "after.json", "after.json").stdout)
         self.assertIn("Went wrong on cpu (1)", self.tool("compare", "after.json").stdout)
@@ -61,7 +75,8 @@ class CompareTest(ToolTest):
         self.assertAlmostEqual(comparison["columns"][1]["layers"][0]["speedup"], (100 / 130) ** 0.5)
 
     def test_csv_keeps_text_whole_and_formulas_inert(self):
-        rows = list(csv.DictReader(io.StringIO(self.compare("--csv", "-")), restkey="surplus"))
+        self.compare("--csv", "all.csv")
+        rows = list(csv.DictReader(io.StringIO((self.folder / "all.csv").read_text()), restkey="surplus"))
         self.assertTrue(all("surplus" not in row and None not in row.values() for row in rows))
         after = {row["id"]: row for row in rows if row["report"] == "after.json"}
         self.assertEqual({name for name, row in after.items() if row["regression"] == "true"}, {"slowed", HOSTILE})

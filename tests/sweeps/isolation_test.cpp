@@ -25,6 +25,39 @@ TEST_F(Isolation, AnExitIsNoPassAndPrintingIsNoFault) {
   EXPECT_EQ(column("r.json", "status"), (Words{"crashed", "passed", "failed", "passed"}));
 }
 
+TEST_F(Isolation, AForkedChildThatReturnsGivesNoVerdict) {
+  plan({kForks, kIsWrong, kForksUnseen, kIsWrong, kWorks});
+  for (const std::string loading : {"", "UNRULY_LOADING=fork "}) {
+    EXPECT_EQ(shell(loading + sweep("--jobs 1 --timeout 20 --report r.json")).exit_code, 1);
+    EXPECT_EQ(column("r.json", "status"), (Words{"passed", "failed", "passed", "failed", "passed"}));
+  }
+}
+
+TEST_F(Isolation, AnAbortIsSeenThoughAChildKeepsThePipesOpen) {
+  plan({kAbortsBeforeItsChild, kWorks});
+  EXPECT_EQ(shell("timeout 30 " + sweep("--jobs 1 --report r.json")).exit_code, 1);
+  EXPECT_EQ(column("r.json", "status"), (Words{"crashed", "passed"}));
+  EXPECT_EQ(column("r.json", "signal")[0], "SIGABRT");
+}
+
+TEST_F(Isolation, TheTimeoutCoversLoadingInEveryCommand) {
+  plan({kWorks});
+  for (const char* command : {"run sweep.json", "shrink sweep.json --backend unruly", "list devices"}) {
+    const Finished finished = shell(fmt::format("UNRULY_LOADING=hang timeout 30 layercheck {} --timeout 2 --plugin {}",
+                                                command, shell_word(UNRULY_PLUGIN)));
+    EXPECT_EQ(finished.exit_code, 1) << command;
+    EXPECT_THAT(finished.err, HasSubstr("unruly_plugin.so: no answer within 2 s"));
+  }
+}
+
+TEST_F(Isolation, TimeSpentSuspendedIsNoTimeout) {
+  plan({kWaits});
+  const Finished finished = shell("touch barrier; " + in_background_until(1, "--timeout 2 --report r.json") +
+                                  "both=\"$! $(cut -d ' ' -f 1 started.log)\"; kill -STOP $both; sleep 3; "
+                                  "kill -CONT $both; sleep 0.2; rm barrier; wait $!");
+  EXPECT_EQ(finished.exit_code, 0) << finished.out;
+}
+
 TEST_F(Isolation, AWorkerIsReusedUntilItsDeviceIsLost) {
   plan({kWorks, kLosesItsDevice, kWorks});
   shell(sweep("--jobs 1 --report r.json"));
@@ -71,6 +104,15 @@ TEST_F(Isolation, AnUnwritableReportIsFoundBeforeAnyCaseRuns) {
     EXPECT_THAT(finished.err, HasSubstr("cannot write"));
   }
   EXPECT_TRUE(starts().empty());
+}
+
+TEST_F(Isolation, LostSupportFailsWhereSupportIsRequired) {
+  plan({kWorks, kIsDeclined});
+  EXPECT_EQ(shell(sweep("")).exit_code, 0);
+  EXPECT_EQ(shell(sweep("--require-support --report r.json")).exit_code, 1);
+  EXPECT_EQ(column("r.json", "status"), (Words{"passed", "failed"}));
+  EXPECT_THAT(column("r.json", "reason")[1], HasSubstr("not today"));
+  EXPECT_EQ(shell(column("r.json", "replay")[1]).exit_code, 1);
 }
 
 TEST_F(Isolation, AKnownFaultStaysGreenUntilItIsFixed) {

@@ -1,3 +1,6 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
 #include <csignal>
 #include <random>
 
@@ -15,6 +18,17 @@ class Resume : public SweepTest {
     Finished finished = signal_after(3, signal, "--jobs 1 --report r.json");
     shell("rm started.log barrier");
     return finished;
+  }
+
+  /// After `line`, resuming does no harm until the shell commands of `change` have run.
+  void expect_refusal(const std::string& line, const std::string& change, const std::string& cause) const {
+    const std::string resume = line + " --report r.json --resume";
+    ASSERT_EQ(shell("rm -f r.json; " + resume + " && " + resume).exit_code, 0) << line;
+    const std::string report = read("r.json");
+    const Finished finished = shell(change + "; " + resume);
+    EXPECT_EQ(finished.exit_code, 2) << change;
+    EXPECT_THAT(finished.err, HasSubstr(cause));
+    EXPECT_EQ(read("r.json"), report);
   }
 
   void expect_resuming_runs_the_last_two() const {
@@ -79,6 +93,82 @@ TEST_F(Resume, ChangedCasesAreRefusedAndTheJournalIsKept) {
     EXPECT_THAT(finished.err, HasSubstr("cannot resume"));
   }
   expect_resuming_runs_the_last_two();
+}
+
+TEST_F(Resume, AChangedActualOutputIsRefused) {
+  run("run softmax --shape 4x16 --backend cpu --dump d");
+  expect_refusal("layercheck run softmax --shape 4x16 --actual d/0001/actual.npy",
+                 "cp d/0001/src.npy d/0001/actual.npy", "an actual output");
+}
+
+TEST_F(Resume, AnotherKernelOrDriverIsRefused) {
+  plan({kWorks});
+  shell(fmt::format("cp {0} a.so; cp {0} b.so; echo >> b.so; cp {0} driver.so", shell_word(UNRULY_PLUGIN)));
+  const std::string line = "layercheck run sweep.json --plugin ${plugin:-a.so} $more";
+  expect_refusal(line, "plugin=b.so", "a plugin");
+  expect_refusal(line, "echo >> a.so", "a plugin");
+  expect_refusal(line, "export UNRULY_VERSION=2", "a device");
+  expect_refusal(line, "export LD_PRELOAD=./driver.so ASAN_OPTIONS=verify_asan_link_order=0", "a driver or library");
+  expect_refusal(line, "export POCL_EXTRA_BUILD_FLAGS=-cl-mad-enable", "environment variable");
+  expect_refusal(line, "more='--threads 77'", "--threads");
+  expect_refusal(line, "more='--backend-option opencl.vendor_paths=off'", "--backend-option");
+  write("known.json", R"({"version": 1, "failures": [{"id": ".", "reason": "all"}]})");
+  expect_refusal(line, "more='--expected-failures known.json'", "the expected failures");
+  expect_refusal("${tool:-layercheck} run sweep.json --backend cpu",
+                 "tool=./rebuilt; cp $(command -v layercheck) $tool; echo >> $tool", "the build of layercheck");
+}
+
+TEST_F(Resume, AnEditedOpenClKernelOrHeaderIsRefused) {
+  if (!has_opencl()) GTEST_SKIP();
+  write("k.cl", "#include \"k.h\"\nkernel void k(global const float* a, global float* b) { b[I] = a[I]; }\n");
+  write("k.h", "#define I get_global_id(0)\n");
+  write("k.json", fmt::format(R"({{"version": 1, "tests": [{{"layer": "activation", "activation": "identity",
+      "shape": [8], "backend": "opencl", "opencl_kernel": {{"file": "k.cl", "entry": "k", "args": ["src", "dst"],
+      "global": ["8"], "options": "-I {}"}}}}]}})",
+                              path().string()));
+  for (const std::string file : {"k.cl", "k.h"})
+    expect_refusal("layercheck run k.json", "echo >> " + file, "a kernel's source");
+}
+
+TEST_F(Resume, AMovedPluginAndOtherCoresAreNoChange) {
+  plan({kWorks});
+  shell(sweep("--report r.json") + "; rm started.log; cp " + shell_word(UNRULY_PLUGIN) + " moved.so");
+  const Finished finished = shell(
+      "taskset -c $(grep Cpus_allowed_list /proc/self/status | grep -o '[0-9]*$') "
+      "layercheck run sweep.json --plugin moved.so --report r.json --resume");
+  EXPECT_EQ(finished.exit_code, 0) << finished.err;
+  EXPECT_TRUE(starts().empty());
+}
+
+TEST_F(Resume, ALongerTimeoutRunsOnlyWhatTimedOut) {
+  plan({kWorks, kWaits});
+  const std::string line = sweep("--jobs 1 --report r.json --resume --timeout ");
+  EXPECT_EQ(shell("touch barrier; " + line + "1").exit_code, 1);
+  EXPECT_EQ(shell("rm barrier started.log; " + line + "1").exit_code, 1);
+  EXPECT_EQ(shell(line + "60").exit_code, 0);
+  ASSERT_EQ(starts().size(), 1);
+  EXPECT_EQ(starts()[0].case_number, 2);
+}
+
+TEST_F(Resume, AJournalOfTheFirstReleaseKeepsOnlyBuiltInPasses) {
+  plan({kWorks});
+  const std::string line = sweep("--backend cpu --report r.json --resume");
+  shell(line + "; rm started.log");
+  Json report = read_json("r.json");
+  std::string journal =
+      fmt::format(R"({{"mode":"run","plan_digest":{},"shard":null,"memory_checks":true,"cache":null}})",
+                  value("r.json", "/run/plan_digest"));
+  for (Json& entry : report["cases"]) {
+    entry["name"] = "old";
+    journal += "\n" + to_text(entry);
+  }
+  write("r.json.journal", journal + "\n");
+  EXPECT_EQ(shell(line + " --seed 2").exit_code, 2);
+  const Finished finished = shell(line);
+  EXPECT_EQ(finished.exit_code, 0);
+  EXPECT_THAT(finished.err, HasSubstr("an earlier release"));
+  EXPECT_EQ(column("r.json", "backend"), (Words{"unruly", "cpu"}));
+  EXPECT_EQ(column("r.json", "name"), (Words{"", "old"}));
 }
 
 TEST_F(Resume, HotAndColdTimesAreNotMixed) {

@@ -67,6 +67,15 @@ TEST_F(Shards, MergeRefusesShardsOfDifferentSweeps) {
   EXPECT_THAT(refusal("1of2.json reseeded.json"), HasSubstr("not shards of one sweep"));
 }
 
+TEST_F(Shards, MergeWarnsOfAKernelThatWasRebuiltBetweenShards) {
+  plan({kWorks, kWorks});
+  const std::string line = "; echo >> p.so; layercheck run sweep.json --plugin p.so --shard ";
+  shell("cp " + shell_word(UNRULY_PLUGIN) + " p.so" + line + "1/2 --report 1.json" + line + "2/2 --report 2.json");
+  const Finished finished = run("merge 1.json 2.json --report all.json");
+  EXPECT_EQ(finished.exit_code, 0);
+  EXPECT_THAT(finished.err, HasSubstr("2.json: run.conditions.plugins differs"));
+}
+
 TEST_F(Shards, MergeKeepsKeysOfLaterReleases) {
   plan({kWorks, kWorks});
   run_shards(2);

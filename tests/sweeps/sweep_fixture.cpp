@@ -21,11 +21,14 @@ std::string SweepTest::sweep(const std::string& flags) {
   return fmt::format("layercheck run sweep.json --plugin {} --backend unruly {}", shell_word(UNRULY_PLUGIN), flags);
 }
 
+std::string SweepTest::in_background_until(int cases, const std::string& flags) {
+  return fmt::format(
+      "touch started.log; {} & while [ $(wc -l < started.log) -lt {} ] && kill -0 $!; do sleep 0.002; done; ",
+      sweep(flags), cases);
+}
+
 Finished SweepTest::signal_after(int cases, const std::string& signal, const std::string& flags) const {
-  return shell(
-      fmt::format("touch started.log; {} & "
-                  "while [ $(wc -l < started.log) -lt {} ] && kill -0 $!; do sleep 0.002; done; kill -{} $!; wait $!",
-                  sweep(flags), cases, signal));
+  return shell(in_background_until(cases, flags) + fmt::format("kill -{} $!; wait $!", signal));
 }
 
 Words SweepTest::column(const std::string& report, const std::string& key) const {

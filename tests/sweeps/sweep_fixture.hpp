@@ -21,7 +21,9 @@ class SweepTest : public ::testing::Test, protected Sandbox {
   void plan(const std::vector<Behaviour>& behaviours) const;
   /// The shell line that runs sweep.json.
   static std::string sweep(const std::string& flags);
-  /// Starts that line, and sends `signal` to its supervisor once started.log has `cases` lines.
+  /// Shell commands that start that line as `$!`, and wait until started.log has `cases` lines.
+  static std::string in_background_until(int cases, const std::string& flags);
+  /// Runs those, and sends `signal` to the supervisor.
   Finished signal_after(int cases, const std::string& signal, const std::string& flags) const;
 
   /// One key of each entry of a report, as text.

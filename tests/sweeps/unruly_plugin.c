@@ -1,9 +1,12 @@
 /* A backend that misbehaves on request. It computes the identity activation of a rank-2 f32 tensor, whose number of
- * rows chooses what happens. Each case that starts adds "<process id> <columns>" to the file started.log. */
+ * rows chooses what happens. Each case that starts adds "<process id> <columns>" to the file started.log.
+ * $UNRULY_LOADING may be "hang" or "fork", and $UNRULY_VERSION is its version. */
+#define _GNU_SOURCE /* NOLINT: for _Fork */
 #include <layercheck/plugin.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "behaviour.h"
@@ -11,7 +14,13 @@
 static const char* supports(const lc_problem* problem) {
   const int fits = strcmp(problem->layer, "activation") == 0 && strcmp(problem->dtype, "f32") == 0 &&
                    problem->output->dl.ndim == 2 && lc_is_dense(problem->output);
+  if (fits && problem->output->dl.shape[0] == kIsDeclined) return "not today";
   return fits ? NULL : "only dense f32 activations of rank 2";
+}
+
+/* The child returns to layercheck first, so that any answer of its own would come before the parent's. */
+static void let_child_go_first(pid_t child) {
+  if (child > 0) waitpid(child, NULL, 0);
 }
 
 static const char* prepare(const lc_problem* problem, lc_kernel* kernel) {
@@ -54,6 +63,18 @@ static const char* run(const lc_problem* problem, void* state, void* workspace) 
     case kWaits:
       while (access("barrier", F_OK) == 0) usleep(1000);
       break;
+    case kForks:
+      let_child_go_first(fork());
+      break;
+    case kForksUnseen: /* _Fork runs no handlers. */
+      let_child_go_first(_Fork());
+      break;
+    case kAbortsBeforeItsChild:
+      if (fork() == 0) sleep(100);
+      abort();
+    case kPrintsEscapes:
+      fputs("\033[2J \302\233 \233\r\n", stderr);
+      return "\033]0;title\a \302\233";
     default:
       break;
   }
@@ -61,12 +82,16 @@ static const char* run(const lc_problem* problem, void* state, void* workspace) 
 }
 
 const lc_plugin* layercheck_plugin(void) {
-  static const lc_plugin plugin = {.size = sizeof(lc_plugin),
-                                   .abi_version = LC_ABI_VERSION,
-                                   .device_type = kDLCPU,
-                                   .name = "unruly",
-                                   .supports = supports,
-                                   .run = run,
-                                   .prepare = prepare};
+  static lc_plugin plugin = {.size = sizeof(lc_plugin),
+                             .abi_version = LC_ABI_VERSION,
+                             .device_type = kDLCPU,
+                             .name = "unruly",
+                             .supports = supports,
+                             .run = run,
+                             .prepare = prepare};
+  const char* loading = getenv("UNRULY_LOADING");
+  if (loading != NULL && strcmp(loading, "hang") == 0) sleep(100);
+  if (loading != NULL && strcmp(loading, "fork") == 0) let_child_go_first(fork());
+  plugin.version = getenv("UNRULY_VERSION");
   return &plugin;
 }

@@ -1,0 +1,98 @@
+#include "app/runner/case_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "core/file.hpp"
+#include "layers/chain.hpp"
+
+namespace layercheck {
+namespace {
+
+using Folders = std::vector<std::filesystem::path>;
+
+Folders include_folders(const std::string& build_options) {
+  Folders folders{"."};
+  Words words = split(build_options, ' ');
+  std::erase(words, "");
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (!words[i].starts_with("-I")) continue;
+    std::string folder = words[i] == "-I" && i + 1 < words.size() ? words[++i] : words[i].substr(2);
+    std::erase(folder, '"');
+    folders.emplace_back(folder);
+  }
+  return folders;
+}
+
+/// Empty unless the line is an #include.
+std::string included_name(std::string_view line) {
+  const std::size_t start = line.find_first_of("\"<");
+  std::string directive(line.substr(0, start));
+  std::erase_if(directive, [](char letter) { return letter == ' ' || letter == '\t'; });
+  if (start == std::string_view::npos || !directive.ends_with("#include")) return {};
+  return std::string(line.substr(start + 1, line.find_first_of("\">", start + 1) - start - 1));
+}
+
+/// Drivers search in different ways, so this takes every file that one of them could find.
+Words source_with_includes(const plugin::UserKernel& kernel) {
+  Words files{kernel.file};
+  if (is_stream(kernel.file)) return files;  // It may have no end, and the backend refuses it.
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    Folders folders = include_folders(kernel.build_options);
+    folders.push_back(std::filesystem::path(files[i]).parent_path());
+    std::ifstream source(files[i]);
+    for (std::string line; std::getline(source, line);) {
+      const std::string name = included_name(line);
+      for (const std::filesystem::path& folder : name.empty() ? Folders{} : folders) {
+        std::error_code absent;
+        const std::string header = std::filesystem::canonical(folder / name, absent);
+        if (std::filesystem::is_regular_file(header, absent) &&
+            std::find(files.begin(), files.end(), header) == files.end())
+          files.push_back(header);
+      }
+    }
+  }
+  return files;
+}
+
+void add_dumped_tensors(const Problem& problem, const std::filesystem::path& folder, Folders& files) {
+  for (const Operand& operand : problem.inputs) files.push_back(folder / (operand.name + ".npy"));
+  for (const char* name : {"reference.npy", "actual.npy"}) files.push_back(folder / name);
+}
+
+}  // namespace
+
+Words CaseFiles::note_inputs(const Case& item) {
+  Words outside_id;
+  if (const auto& kernel = item.opencl_kernel) {
+    Words& sources = kernel_sources_[kernel->file + "\n" + kernel->build_options];
+    if (sources.empty()) sources = source_with_includes(*kernel);
+    outside_id = sources;
+  }
+  if (!item.actual.empty()) outside_id.push_back(item.actual);
+  for (const std::string& path : outside_id) note_input_file(path);
+  for (const auto& input : item.inputs) {
+    if (const auto* file = std::get_if<InputFile>(&input.second)) note_input_file(file->path);
+  }
+  return outside_id;
+}
+
+std::vector<std::filesystem::path> dumped_files(const Case& item) {
+  std::vector<std::filesystem::path> files{"params.json"};
+  add_dumped_tensors(item.problem, {}, files);
+  if (item.problem.layer->kind() != LayerKind::chain) return files;
+  const auto& chain = item.problem.as<Chain>();
+  const std::vector<ChainLink> links = chain.links(chain.shape[0], item.dtype);
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const std::string& step = chain.steps[i].name;
+    const Problem& problem = links[i].problem;
+    add_dumped_tensors(problem, "step-" + step, files);
+    for (std::size_t input = problem.run_input_count(); input < problem.inputs.size(); ++input)
+      files.emplace_back(fmt::format("{}.{}.npy", step, problem.inputs[input].name));
+  }
+  return files;
+}
+
+}  // namespace layercheck

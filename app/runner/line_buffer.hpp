@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace layercheck {
+
+/// Cuts what comes from a descriptor into lines.
+class LineBuffer {
+ public:
+  /// Reads once, waiting for data if there is none. False at the end.
+  bool read_from(int descriptor);
+  /// A whole line, without its end.
+  std::optional<std::string> take_line();
+  /// Everything, whether its line has ended or not.
+  std::string take_rest() { return std::exchange(*this, {}).received_; }
+  std::size_t size() const { return received_.size(); }
+
+ private:
+  std::string received_;
+  std::size_t searched_ = 0;
+};
+
+}  // namespace layercheck
