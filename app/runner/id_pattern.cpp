@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 
 #include "core/error.hpp"
 
@@ -45,7 +46,9 @@ class PatternSearch {
     int position;
     int captures;  ///< Their number in captures_.
 
-    auto operator<=>(const State&) const = default;
+    bool operator<(const State& other) const {
+      return std::tie(instruction, position, captures) < std::tie(other.instruction, other.position, other.captures);
+    }
   };
 
   /// The captures of the first match from `start`.
