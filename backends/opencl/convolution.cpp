@@ -48,7 +48,7 @@ void plan_direct(Plan& plan, const Problem& problem, const PackedWeights& packed
                             .channel_units = divider(channel_units),
                             .group_outputs = divider(layer.out_channels / layer.groups)};
   KernelSpec spec{"direct.cl", "direct", sizes[0]};
-  spec.define("INTEGER", !is_float(problem.dtype)).define("STRIP", strip);
+  spec.define("INTEGER", !is_float(problem.dtype)).define("WIDE", packed.epilogue.is_wide).define("STRIP", strip);
   spec.define("TAP_ROWS", shares_rows ? layer.kernel[0] : 1).define("OUTPUT_STEP", shares_rows ? layer.stride[0] : 1);
   spec.define("UNROLL_COLUMNS", shares_rows ? fmt::format("_Pragma(\"unroll {}\")", layer.kernel[1]) : "");
   if (shares_rows) spec.fix("windows.tap_rows", layer.kernel[0]).fix("windows.tap_columns.divisor", layer.kernel[1]);

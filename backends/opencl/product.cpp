@@ -8,6 +8,7 @@ namespace {
 /// Weights up to this size stay in a compute unit's own cache, as do the pixels that overlapping windows share.
 constexpr int64_t kFirstCacheShare = 32 << 10;
 constexpr int64_t kRereadPixelBytes = 32;
+constexpr int64_t kLongest32BitSum = INT32_MAX / (255 * 255);
 
 enum FactorAxis : uint8_t { kBatchAxis, kLineAxis, kDepthAxis };
 
@@ -236,16 +237,18 @@ void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
   set_factors(params, product, choice.engine);
   set_output(params, product);
   set_epilogue(params, product);
-  params.slice_depth = narrow(round_up(ceil_div(size.depth, choice.slices), kernel.depth_step));
+  // Wide sums are those of `join`. The main kernel keeps its 32 bits, on slices too short to pass them.
+  const Epilogue& epilogue = product.epilogue;
+  const int64_t longest = epilogue.is_wide ? kLongest32BitSum / kernel.depth_step * kernel.depth_step : size.depth;
+  params.slice_depth = narrow(round_up(std::min(ceil_div(size.depth, choice.slices), longest), kernel.depth_step));
   params.slices = narrow(ceil_div(size.depth, params.slice_depth));
-  params.is_split = params.slices > 1;
+  params.is_split = params.slices > 1 || epilogue.is_wide;
 
   View partials;
   if (params.is_split != 0) {
     partials = plan.reserve(DType::f32, {size.batch * params.slices * size.rows * round_up(size.columns, 4)}, {0});
     params.partials_offset = narrow(partials.offset / 4);
   }
-  const Epilogue& epilogue = product.epilogue;
   const std::vector<Binding> buffers{product.a.buffer, product.b.buffer, epilogue.c.buffer, epilogue.bias,
                                      epilogue.scales,  partials.buffer,  product.dst.buffer};
   kernel.spec.define("INTEGER", is_integer).fix("windowed", params.windowed).fix("is_split", params.is_split);
@@ -263,7 +266,7 @@ void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
   if (params.is_split == 0) return;
 
   KernelSpec join{"product_join.cl", "product_join", std::min<int64_t>(plan.target().tuning["elementwise"][0], 64)};
-  fix_output(join.define("INTEGER", is_integer).define("SPREAD", spread), params);
+  fix_output(join.define("INTEGER", is_integer).define("WIDE", epilogue.is_wide).define("SPREAD", spread), params);
   plan.describe(fmt::format("join[{}]", params.slices));
   plan.launch(join, buffers, params,
               ceil_div(size.batch * ceil_div(size.rows, 4 * spread) * spread * ceil_div(size.columns, 4), join.group));

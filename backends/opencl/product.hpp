@@ -36,8 +36,9 @@ double traffic_cost(const Target& target, double bytes);
 
 /// What turns sums into outputs: function((sum + bias) * scale * alpha + beta * c).
 struct Epilogue {
-  Memory bias;    ///< f32 or int32, in whole quads for each batch entry; may be null.
-  Memory scales;  ///< Likewise, for 8-bit types only.
+  Memory bias;           ///< Of the sums' type, in whole quads for each batch entry; may be null.
+  Memory scales;         ///< Likewise, in f32, for 8-bit types only.
+  bool is_wide = false;  ///< An 8-bit sum with its bias could pass 32 bits, so it gets 64.
   ActivationFunction function;
   float alpha = 1;
   float beta = 0;

@@ -1,7 +1,7 @@
 #include "backends/opencl/weights.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <cstdlib>
 #include <cstring>
 
 namespace layercheck::opencl {
@@ -49,26 +49,43 @@ int64_t weight_steps(const Tensor& weights, int64_t row) {
   return sum;
 }
 
+/// The farthest that a stored number can be from the zero point.
+int64_t farthest_step(const TensorDesc& desc) {
+  const DTypeTraits& type = traits(desc.dtype);
+  return static_cast<int64_t>(std::max(type.highest - desc.quant.zero_point, desc.quant.zero_point - type.lowest));
+}
+
+/// `value_of` each output channel, with every group padded to whole quads.
+template <class Value, class ValueOf>
+Memory upload_channels(const Target& target, int64_t channels, int64_t groups, const ValueOf& value_of) {
+  const int64_t outputs = channels / groups;
+  const int64_t pitch = round_up(outputs, 4);
+  std::vector<Value> values(groups * pitch);
+  for (int64_t row = 0; row < channels; ++row) {
+    values[row / outputs * pitch + row % outputs] = static_cast<Value>(value_of(row));
+  }
+  return upload(target, values);
+}
+
 /// `src_zero_point` is what the kernel fails to subtract from each input.
 Epilogue channel_epilogue(const Target& target, const Problem& problem, const Constants& constants, int64_t groups,
                           int64_t src_zero_point) {
   const Tensor& weights = *constants.weights;
-  const int64_t outputs = weights.shape()[0] / groups;
-  const int64_t pitch = round_up(outputs, 4);
-  std::vector<uint32_t> bias(groups * pitch);
-  std::vector<float> scales(groups * pitch);
-  for (int64_t row = 0; row < weights.shape()[0]; ++row) {
-    const int64_t at = row / outputs * pitch + row % outputs;
-    const double given = constants.bias == nullptr ? 0 : constants.bias->raw(row);
-    if (is_float(problem.dtype)) {
-      bias[at] = std::bit_cast<uint32_t>(static_cast<float>(given));
-      continue;
-    }
-    const int64_t excess = src_zero_point == 0 ? 0 : src_zero_point * weight_steps(weights, row);
-    bias[at] = static_cast<uint32_t>(static_cast<int64_t>(given) - excess);
-    scales[at] = problem.input().quant.scale() * weights.desc().quant.scale(row);
-  }
-  return {upload(target, bias), is_float(problem.dtype) ? nullptr : upload(target, scales)};
+  const int64_t channels = weights.shape()[0];
+  const auto given = [&](int64_t row) { return constants.bias == nullptr ? 0 : constants.bias->raw(row); };
+  if (is_float(problem.dtype)) return {upload_channels<float>(target, channels, groups, given)};
+
+  const int64_t terms = weights.desc().elements() / channels;
+  const int64_t room = INT32_MAX - terms * farthest_step(problem.input()) * farthest_step(weights.desc());
+  bool is_wide = false;
+  for (int64_t row = 0; row < channels; ++row) is_wide |= std::abs(static_cast<int64_t>(given(row))) > room;
+  const auto bias = [&](int64_t row) {
+    return static_cast<int64_t>(given(row)) - (src_zero_point == 0 ? 0 : src_zero_point * weight_steps(weights, row));
+  };
+  const auto scale = [&](int64_t row) { return problem.input().quant.scale() * weights.desc().quant.scale(row); };
+  return {is_wide ? upload_channels<int64_t>(target, channels, groups, bias)
+                  : upload_channels<uint32_t>(target, channels, groups, bias),
+          upload_channels<float>(target, channels, groups, scale), is_wide};
 }
 
 }  // namespace

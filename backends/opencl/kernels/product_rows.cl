@@ -15,15 +15,16 @@ KERNEL product_rows(PRODUCT_ARGUMENTS) {
   Sum4 sums[ROWS][4];
   UNROLL for (int i = 0; i < ROWS * 4; ++i) sums[i / 4][i % 4] = 0;
 
-  for (int start = ITEM * 4; start < p.depth; start += QUADS * GROUP * 4) {
+  const int end = p.is_split ? tile.depth_end : p.depth;
+  for (int start = tile.depth_begin + ITEM * 4; start < end; start += QUADS * GROUP * 4) {
     uint4 a_bits[QUADS][ROWS], b_bits[QUADS][4];
     UNROLL for (int q = 0; q < QUADS; ++q) {
       const int depth = start + q * GROUP * 4;
       UNROLL for (int j = 0; j < 4; ++j) {
-        b_bits[q][j] = fetch_line(&p.b, b, tile.batch, tile.column + j, depth, p.depth - depth);
+        b_bits[q][j] = fetch_line(&p.b, b, tile.batch, tile.column + j, depth, end - depth);
       }
       UNROLL for (int i = 0; i < ROWS; ++i) {
-        a_bits[q][i] = fetch_line(&p.a, a, tile.batch, tile.row + i, depth, p.depth - depth);
+        a_bits[q][i] = fetch_line(&p.a, a, tile.batch, tile.row + i, depth, end - depth);
       }
     }
     UNROLL for (int q = 0; q < QUADS; ++q) {
@@ -46,5 +47,5 @@ KERNEL product_rows(PRODUCT_ARGUMENTS) {
     block[i] = (Sum4)(totals[0], totals[1], totals[2], totals[3]);
   }
   const Outputs out = OUTPUTS;
-  if (ITEM == 0) finish_block(&p, out, tile.batch, tile.row, tile.column, block);
+  if (ITEM == 0) deliver_block(&p, out, tile, 0, 0, block);
 }

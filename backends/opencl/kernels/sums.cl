@@ -1,7 +1,13 @@
-// The arithmetic of weighted sums: f32, or with INTEGER exact 32-bit sums of steps from the zero points.
+// The arithmetic of weighted sums: f32, or with INTEGER exact sums of steps from the zero points. Those have 32 bits,
+// or 64 with WIDE.
 #include "access.cl"
 
-#if INTEGER
+#if WIDE
+typedef long Sum;
+typedef long4 Sum4;
+#define decode_terms(from, bits) convert_long4(decode_integers(from, bits))
+#define real_sums(sums, scales) (convert_float4(sums) * (scales))
+#elif INTEGER
 typedef uint Sum;  // Unsigned, so that a partial sum may wrap around.
 typedef uint2 Sum2;
 typedef uint4 Sum4;
