@@ -76,7 +76,7 @@ void launch_segments(Plan& plan, KernelSpec spec, const SoftmaxParams& params, c
   const int64_t groups = ceil_div(params.rows, teams.rows()) * segments;
   const Binding src = std::size_t{0};
   const Binding measures = plan.reserve(DType::f32, {params.rows, segments, 2}, {0, 1, 2}).buffer;
-  // Work-groups that wait for each other must all fit the device at once.
+  // Work-groups that wait for each other are fast only if they all fit the device at once.
   const bool together = device.uses_ptx() && teams.rows() == 1 && params.segment_length == teams.pass() &&
                         segments <= std::min(device.hardware().compute_units, teams.group);
   spec.define("TOGETHER", together);

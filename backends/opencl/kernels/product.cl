@@ -46,21 +46,18 @@ INLINE Tile group_tile(const ProductParams* p, uint rows, uint columns) {
 }
 
 /// A line of a factor, or a place along the depth. For windows, adding one of each gives a pixel of the input.
-typedef struct {
-  int at;
-  int y;
-  int x;
-} Place;
+/// `x` and `y` lie on the image, and `z` is the position in memory. Rusticl 25.0 miscompiles private arrays of structs.
+typedef int4 Place;
 
 INLINE Place line_place(const ProductParams* p, const Factor* factor, bool windowed, int batch, int line) {
-  Place place = {batch * factor->batch_stride, 0, 0};
+  Place place = (Place)(0, 0, batch * factor->batch_stride, 0);
   if (windowed) {
     int pixel = peel(&line, p->plane);
     place.x = peel(&pixel, p->plane_width) * p->windows.stride_x - p->windows.left;
     place.y = pixel * p->windows.stride_y - p->windows.top;
-    place.at += pixel_at(p->windows.strides, line, 0, place.y, place.x);
+    place.z += pixel_at(p->windows.strides, line, 0, place.y, place.x);
   } else {
-    place.at += line * factor->line_stride;
+    place.z += line * factor->line_stride;
   }
   return place;
 }
@@ -68,13 +65,13 @@ INLINE Place line_place(const ProductParams* p, const Factor* factor, bool windo
 INLINE Place tap_place(const Windows* windows, int depth, int* channel) {
   if (windows->pointwise) {
     *channel = depth;
-    return (Place){depth * windows->strides.channel, 0, 0};
+    return (Place)(0, 0, depth * windows->strides.channel, 0);
   }
   *channel = peel(&depth, windows->tap_depth);
-  Place place;
+  Place place = 0;
   place.x = peel(&depth, windows->tap_columns) * windows->dilation_x;
   place.y = depth * windows->dilation_y;
-  place.at = pixel_at(windows->strides, 0, *channel, place.y, place.x);
+  place.z = pixel_at(windows->strides, 0, *channel, place.y, place.x);
   return place;
 }
 
@@ -96,11 +93,11 @@ INLINE int column_quads(const ProductParams* p) {
 
 /// Applies bias, scale, `c` and the activation, and stores what lies inside the matrix.
 INLINE void finish_block(const ProductParams* p, Outputs out, int batch, int row, int column, const Sum4* sums) {
-  const int quad = batch * column_quads(p) + (uint)column / 4;
-  const Sum4 bias = p->has_bias ? out.bias[quad] : (Sum4)0;
+  const int channel_quad = batch * column_quads(p) + (uint)column / 4;
+  const Sum4 bias = p->has_bias ? out.bias[channel_quad] : (Sum4)0;
   float4 values[4];
   UNROLL for (int i = 0; i < 4; ++i) {
-    values[i] = real_sums(sums[i] + bias, out.scales[quad]) * p->alpha;
+    values[i] = real_sums(sums[i] + bias, out.scales[channel_quad]) * p->alpha;
     if (p->has_c) {
       values[i] +=
           p->beta * load(p->c, out.c, batch * p->c_batch_stride + (row + i * SPREAD) * p->c_row_stride + column, 1,

@@ -15,10 +15,10 @@ INLINE bool has_quad(int i, int lines) {
 
 /// The line and depth in the buffer at which this work-item's i-th quad starts.
 INLINE int2 quad_start(const Factor* factor, int i, uint lines) {
-  const uint quad = i * GROUP + ITEM;
-  if (factor->along_lines) return (int2)(quad % (lines / 4) * 4, quad / (lines / 4));
-  if (factor->lines_first) return (int2)(quad % lines, quad / lines * 4);
-  return (int2)(quad / (DEPTH / 4), quad % (DEPTH / 4) * 4);
+  const uint index = i * GROUP + ITEM;
+  if (factor->along_lines) return (int2)(index % (lines / 4) * 4, index / (lines / 4));
+  if (factor->lines_first) return (int2)(index % lines, index / lines * 4);
+  return (int2)(index / (DEPTH / 4), index % (DEPTH / 4) * 4);
 }
 
 /// Lines past the end repeat the first: their sums are never stored, and the main loop needs no test for them.
@@ -33,9 +33,9 @@ INLINE uint4 fetch_quad(const ProductParams* p, const Factor* factor, bool windo
     const Place tap = tap_place(&p->windows, depth, &channel);
     const bool exists = (depth < depth_end) & on_image(&p->windows, place, tap);
     const int count = factor->access.aligned || p->windows.whole_quads ? 4 : p->windows.channels - channel;
-    return fetch(factor->access, data, place.at + tap.at, p->windows.strides.channel, exists ? count : 0);
+    return fetch(factor->access, data, place.z + tap.z, p->windows.strides.channel, exists ? count : 0);
   }
-  const int at = place.at + depth * factor->depth_stride;
+  const int at = place.z + depth * factor->depth_stride;
   if (!factor->along_lines) return fetch(factor->access, data, at, factor->depth_stride, depth_end - depth);
   const int count = factor->access.aligned ? 4 : factor->lines - line;
   return fetch(factor->access, data, at, 1, depth < depth_end ? count : 0);

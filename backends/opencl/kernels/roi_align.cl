@@ -48,11 +48,11 @@ KERNEL roi_align(SOURCE src, SOURCE rois, TARGET dst, RoiAlignParams p) {
   SPECIALIZE
   if (get_global_id(0) >= (uint)p.count) return;
   int slab = get_global_id(0);
-  const int quad = peel(&slab, p.slab_quads);
+  const int slab_quad = peel(&slab, p.slab_quads);
   const int bin_x = peel(&slab, p.pooled_width);
   const int bin_y = peel(&slab, p.pooled_height);
   const int box = peel(&slab, p.boxes);
-  const int channel = (slab * p.slab_quads.divisor + quad) * 4;
+  const int channel = (slab * p.slab_quads.divisor + slab_quad) * 4;
   if (channel >= p.channels) return;
   const int count = p.whole_quads ? 4 : p.channels - channel;
 

@@ -158,17 +158,37 @@ KERNEL softmax(SOURCE src, TARGET dst, SoftmaxParams p) {
   write_span(&p, dst, span, held, join_team(&p, measure(&p, span, held), scratch));
 }
 #elif TOGETHER
-/// Returns once `count` work-groups have arrived. The counter goes through 2 * count values, half of them in each run,
-/// so it never needs clearing. NVIDIA starts work-groups in order, so those that are awaited are not kept from running.
-INLINE void meet(global uint* counter, uint count) {
+/// Waits until `count` work-groups have arrived. Nothing promises that the others run meanwhile, so it gives up after a
+/// millisecond or so, and returns false. The counter goes through 2 * count values, half of them in each run, so it
+/// never needs clearing.
+INLINE bool meet(global uint* counter, uint count) {
+  const int kMostLooks = 4096;
   uint before, now;
   __asm__ volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
                    : "=r"(before)
                    : "l"(counter), "r"(2 * count - 1)
                    : "memory");
-  do {
+  _Pragma("nounroll") for (int look = 0; look < kMostLooks; ++look) {
     __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(now) : "l"(counter) : "memory");
-  } while ((now < count) == (before < count));
+    if ((now < count) != (before < count)) return true;
+  }
+  return false;
+}
+
+/// What a work-group does when the others do not come. Work-item i gets the measure of segment i. The group's own
+/// segment goes last and so stays in `held`: this takes no more registers than the usual way.
+INLINE Measure measure_row_alone(const SoftmaxParams* p, SOURCE src, int row, int own_segment, Held held,
+                                 local float* scratch) {
+  Measure own = (Measure)(-INFINITY, 0.0f);
+  int segment = own_segment;
+  _Pragma("nounroll") do {
+    segment = segment + 1 == p->segments.divisor ? 0 : segment + 1;
+    const Span span = skip(p, row_span(p, row), segment * LANES * p->quads * 4);
+    read_span(p, src, span, held);
+    const Measure part = join_team(p, measure(p, span, held), scratch);
+    if (ITEM == segment) own = part;
+  } while (segment != own_segment);
+  return own;
 }
 
 /// A work-group keeps its segment in registers while it waits for the measures of the row's other segments.
@@ -176,6 +196,7 @@ KERNEL softmax_together(SOURCE src, volatile global float* measures, global uint
                         SoftmaxParams p) {
   SPECIALIZE
   local float scratch[GROUP];
+  local int have_met;
   Held held;
   int row = get_group_id(0);
   const int segment = peel(&row, p.segments);
@@ -186,10 +207,11 @@ KERNEL softmax_together(SOURCE src, volatile global float* measures, global uint
   if (ITEM == 0) {
     measures[2 * segment] = part.x;
     measures[2 * segment + 1] = part.y;
-    meet(arrivals + row, p.segments.divisor);
+    have_met = meet(arrivals + row, p.segments.divisor);
   }
   SYNC_GROUP;
   part = ITEM < p.segments.divisor ? (Measure)(measures[2 * ITEM], measures[2 * ITEM + 1]) : (Measure)(-INFINITY, 0.0f);
+  if (!have_met) part = measure_row_alone(&p, src, row, segment, held, scratch);
   write_span(&p, dst, span, held, join_team(&p, part, scratch));
 }
 #else

@@ -38,7 +38,7 @@ INLINE Place chunk_place(const ProductParams* p, const Factor* factor, bool wind
   const int2 start = chunk_start(factor, i, lines);
   const int line = first_line + start.x;
   Place place = line_place(p, factor, windowed, batch, line < factor->lines ? line : 0);
-  place.at += factor->access.offset + (windowed ? 0 : start.y * factor->depth_stride);
+  place.z += factor->access.offset + (windowed ? 0 : start.y * factor->depth_stride);
   return place;
 }
 
@@ -49,7 +49,7 @@ INLINE void copy_chunk(const ProductParams* p, const Factor* factor, bool window
   const int2 start = chunk_start(factor, i, lines);
   const int own_depth = depth + start.y;
   bool exists = (own_depth < depth_end) & (start.x < factor->lines - first_line);
-  int at = place.at + depth * factor->depth_stride;
+  int at = place.z + depth * factor->depth_stride;
   if (windowed) {
     int channel;
     const Place tap = tap_place(&p->windows, own_depth, &channel);
@@ -60,7 +60,7 @@ INLINE void copy_chunk(const ProductParams* p, const Factor* factor, bool window
       return;
     }
     exists &= inside;
-    at = place.at + tap.at;
+    at = place.z + tap.z;
   }
   // With a source size of zero nothing is read, and the chunk is filled with zeros.
 #define COPY(level)                                                                   \

@@ -16,13 +16,13 @@ typedef struct {
 
 INLINE TileQuad tile_quad(Access access, int i) {
   const uint index = i * GROUP + ITEM;
-  const TileQuad quad = {index / (SIDE / 4), index % (SIDE / 4) * (access.aligned ? 4 : 1),
+  const TileQuad part = {index / (SIDE / 4), index % (SIDE / 4) * (access.aligned ? 4 : 1),
                          access.aligned ? 1 : SIDE / 4};
-  return quad;
+  return part;
 }
 
-INLINE int elements_before(TileQuad quad, int end) {
-  return (end - quad.start + quad.step - 1) / quad.step;
+INLINE int elements_before(TileQuad part, int end) {
+  return (end - part.start + part.step - 1) / part.step;
 }
 
 KERNEL transpose(SOURCE src, TARGET dst, TransposeParams p) {
@@ -36,27 +36,27 @@ KERNEL transpose(SOURCE src, TARGET dst, TransposeParams p) {
 
   uint4 bits[QUADS];
   UNROLL for (int i = 0; i < QUADS; ++i) {
-    const TileQuad quad = tile_quad(p.src, i);
-    bits[i] = fetch(p.src, src, origin.x + (left + quad.line) * p.src_pitch + top + quad.start, quad.step,
-                    left + quad.line < p.src_width ? elements_before(quad, p.height - top) : 0);
+    const TileQuad part = tile_quad(p.src, i);
+    bits[i] = fetch(p.src, src, origin.x + (left + part.line) * p.src_pitch + top + part.start, part.step,
+                    left + part.line < p.src_width ? elements_before(part, p.height - top) : 0);
   }
   UNROLL for (int i = 0; i < QUADS; ++i) {
-    const TileQuad quad = tile_quad(p.src, i);
+    const TileQuad part = tile_quad(p.src, i);
     const uint4 value = unpack(bytes, convert(p.src, p.dst, p.function, p.keeps_bits, bits[i]));
-    tile[quad.start][quad.line] = value.x;
-    tile[quad.start + quad.step][quad.line] = value.y;
-    tile[quad.start + 2 * quad.step][quad.line] = value.z;
-    tile[quad.start + 3 * quad.step][quad.line] = value.w;
+    tile[part.start][part.line] = value.x;
+    tile[part.start + part.step][part.line] = value.y;
+    tile[part.start + 2 * part.step][part.line] = value.z;
+    tile[part.start + 3 * part.step][part.line] = value.w;
   }
   SYNC_GROUP;
   UNROLL for (int i = 0; i < QUADS; ++i) {
-    const TileQuad quad = tile_quad(p.dst, i);
-    const int at = origin.y + (top + quad.line) * p.dst_pitch + left;
+    const TileQuad part = tile_quad(p.dst, i);
+    const int at = origin.y + (top + part.line) * p.dst_pitch + left;
     const int lead = OVERLAP == 0 ? 0 : -(p.dst.offset + at) & (OVERLAP - 1);
     const int begin = left == 0 ? 0 : lead, end = min(lead + SIDE - OVERLAP, p.width - left);
-    const local uint* first = &tile[quad.line][begin + quad.start];
-    put(p.dst, dst, at + begin + quad.start, quad.step,
-        top + quad.line < p.height ? elements_before(quad, end - begin) : 0,
-        pack(bytes, (uint4)(first[0], first[quad.step], first[2 * quad.step], first[3 * quad.step])));
+    const local uint* first = &tile[part.line][begin + part.start];
+    put(p.dst, dst, at + begin + part.start, part.step,
+        top + part.line < p.height ? elements_before(part, end - begin) : 0,
+        pack(bytes, (uint4)(first[0], first[part.step], first[2 * part.step], first[3 * part.step])));
   }
 }
