@@ -6,11 +6,18 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 
 #include "core/dtype.hpp"
 
 namespace layercheck {
+
+/// A limit of the device that shows only once a case is under way, such as its memory. The case is `unsupported`.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 /// Memory on a device. Transfers block, and are ordered after earlier runs.
 class Buffer {
@@ -61,12 +68,24 @@ class Device {
   /// Brackets a series of `time` calls; the host pins its threads in between.
   virtual void set_timing(bool on) = 0;
   /// The seconds that the device spends on the runs which `runs` starts, by the device's own clock.
+  /// It may call `runs` again for a sample that the clock got wrong, and throws Unsupported if the clock stays wrong.
   virtual double time(const std::function<void()>& runs) = 0;
   /// Runs `task` on each host thread that runs kernels, as far as the device knows them.
   virtual void on_each_thread(const std::function<void()>& task) { task(); }
   virtual void flush_caches() = 0;
   /// Takes a fraction of a second.
   virtual Ceilings measure_ceilings() = 0;
+};
+
+class TimingScope {
+ public:
+  explicit TimingScope(Device& device) : device_(device) { device_.set_timing(true); }
+  TimingScope(const TimingScope&) = delete;
+  TimingScope& operator=(const TimingScope&) = delete;
+  ~TimingScope() { device_.set_timing(false); }
+
+ private:
+  Device& device_;
 };
 
 }  // namespace layercheck

@@ -61,6 +61,10 @@ std::string BackendRegistry::hint() {
   return {};
 }
 
+bool BackendRegistry::searches_devices(const std::string& name) const {
+  return name == "opencl:all" || (name == "default" && options_.plugins.empty());
+}
+
 Words BackendRegistry::expand(const std::string& name) {
   if (name == "cpu:all") return cpu_names();
   if (name != "opencl:all") return {name};

@@ -28,6 +28,8 @@ class BackendRegistry {
   Words all_names() const;
   /// Advice on devices that seem to be missing; may be empty.
   static std::string hint();
+  /// Whether a name stands for whichever devices are found, so that a missing one would go unnoticed.
+  bool searches_devices(const std::string& name) const;
   /// What a name stands for: several backends for `cpu:all` and `opencl:all`, else itself.
   static Words expand(const std::string& name);
 

@@ -91,7 +91,7 @@ class TuneCommand {
       if (winner.empty()) throw std::runtime_error("no size of " + search.name + " passed; nothing was saved");
       winners[search.name] = winner;
     }
-    replace_file(path, opencl::tuning_file_text(name, winners));
+    replace_file(path, opencl::tuning_file_text(name, winners, device.details["driver_identity"]));
     show(stdout,
          fmt::format("Saved {}\n{}\n", printable(path.string()),
                      output_.empty() ? "Later runs on this device use it; --backend-option opencl.tuning=none does not."

@@ -88,7 +88,7 @@ void dump_outputs(const std::filesystem::path& folder, const Expectation& expect
 }
 
 CaseResult check_on_backend(const Case& item, CaseExpectations& expectations, Backend& backend,
-                            const CheckOptions& options) {
+                            const CheckOptions& options) try {
   // Only quantization needs the data, so a float case that the backend lacks costs no reference.
   const Problem problem =
       is_float(item.dtype) ? item.problem : with_quantization_of(item.problem, expectations.first().problem());
@@ -106,6 +106,8 @@ CaseResult check_on_backend(const Case& item, CaseExpectations& expectations, Ba
   if (result.status == Status::passed && options.timing)
     result.timing = time_kernel(backend.device(), problem, expectation, trial, *options.timing);
   return result;
+} catch (const Unsupported& limit) {
+  return {Status::unsupported, limit.what()};
 }
 
 CaseResult check_actual_file(const Case& item, CaseExpectations& expectations, const CheckOptions& options) {

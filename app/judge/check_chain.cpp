@@ -206,8 +206,10 @@ class ChainCheck {
 
 }  // namespace
 
-CaseResult check_chain(const Case& item, Backend& backend, const CheckOptions& options) {
+CaseResult check_chain(const Case& item, Backend& backend, const CheckOptions& options) try {
   return ChainCheck(item, backend, options).run();
+} catch (const Unsupported& limit) {
+  return {Status::unsupported, limit.what()};
 }
 
 }  // namespace layercheck

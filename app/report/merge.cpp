@@ -80,7 +80,8 @@ Words find_gaps(const ShardsByIndex& shards) {
 }
 
 std::string device_identity(const Json& device) {
-  return fmt::format("{} (driver {})", device.value("name", "unknown"), device.value("driver", "unknown"));
+  return fmt::format("{} (driver {})", device.value("name", "unknown"),
+                     device.value("driver_identity", device.value("driver", "unknown")));
 }
 
 /// The first description of each backend stands for all shards.

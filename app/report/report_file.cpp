@@ -31,7 +31,12 @@ const KeyRules& header_rules() {
       {"devices",
        Holds::objects,
        false,
-       {{"backend", Holds::text}, {"name", Holds::text}, {"driver", Holds::text}, {"emulated", Holds::flag}}},
+       {{"backend", Holds::text},
+        {"name", Holds::text},
+        {"driver", Holds::text},
+        {"model", Holds::text},
+        {"driver_identity", Holds::text},
+        {"emulated", Holds::flag}}},
       {"complete", Holds::flag},
       {"cases", Holds::objects, true}};
   return rules;

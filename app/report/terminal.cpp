@@ -51,7 +51,8 @@ std::string device_line(const Json& device) {
     line += fmt::format("; ceilings {:.1f} GFLOP/s in f32, {:.1f} GB/s", ceilings["gflops"].value("f32", 0.0),
                         ceilings["gbytes_per_s"].get<double>());
   }
-  return line + (device["emulated"] == true ? "; emulated, so times mean nothing\n" : "\n");
+  line += device["emulated"] == true ? "; emulated, so times mean nothing\n" : "\n";
+  return device.contains("warning") ? line + "    warning: " + text_at(device, "warning") + "\n" : line;
 }
 
 }  // namespace

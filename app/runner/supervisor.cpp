@@ -98,7 +98,11 @@ class Supervisor {
     memory_bytes_ = options_.max_memory_mib > 0 ? options_.max_memory_mib << 20 : host.available_bytes / 10 * 9;
     std::map<std::string, Words> meanings;
     for (const std::string& name : named_backends(cases)) {
-      meanings[name] = first_worker().call(ListBackends{name}).names;
+      const BackendList found = first_worker().call(ListBackends{name});
+      meanings[name] = found.names;
+      for (const std::string& line : split(found.hint, '\n')) {
+        if (!line.empty()) show(stderr, "warning: " + printable(line) + "\n");
+      }
       for (const std::string& backend : meanings[name]) {
         if (!devices_.contains(backend))
           devices_.emplace(backend, OpenDevice{devices_.size(), first_worker().call(DescribeDevice{backend})});

@@ -40,7 +40,8 @@ class Worker {
 
   BackendList answer_for(const ListBackends& request) const {
     if (request.name == "every") return {backends_.all_names(), BackendRegistry::hint()};
-    return {request.name == "default" ? backends_.default_names() : BackendRegistry::expand(request.name)};
+    return {request.name == "default" ? backends_.default_names() : BackendRegistry::expand(request.name),
+            backends_.searches_devices(request.name) ? BackendRegistry::hint() : ""};
   }
 
   DeviceInfo answer_for(const DescribeDevice& request) {

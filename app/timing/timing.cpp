@@ -11,17 +11,6 @@
 namespace layercheck {
 namespace {
 
-class TimingScope {
- public:
-  explicit TimingScope(Device& device) : device_(device) { device_.set_timing(true); }
-  TimingScope(const TimingScope&) = delete;
-  TimingScope& operator=(const TimingScope&) = delete;
-  ~TimingScope() { device_.set_timing(false); }
-
- private:
-  Device& device_;
-};
-
 /// Returns the shortest time seen, in seconds.
 double warm_up(Device& device, const std::function<void()>& run, const TimingOptions& options) {
   const Stopwatch warming;

@@ -6,8 +6,10 @@ layercheck_library(
   cl_device.cpp
   convolution.cpp
   copy.cpp
+  device_timing.cpp
   hardware.cpp
   matrix_layers.cpp
+  missing_devices.cpp
   opencl_backend.cpp
   plan.cpp
   product.cpp
@@ -16,11 +18,12 @@ layercheck_library(
   roi_align.cpp
   softmax.cpp
   tuning.cpp
+  tuning_entries.cpp
   tuning_search.cpp
   weights.cpp
   winograd.cpp)
 target_compile_definitions(layercheck_opencl PUBLIC CL_TARGET_OPENCL_VERSION=120)
-target_link_libraries(layercheck_opencl PUBLIC layercheck_layers OpenCL::OpenCL)
+target_link_libraries(layercheck_opencl PUBLIC layercheck_layers OpenCL::OpenCL PRIVATE ${CMAKE_DL_LIBS})
 layercheck_optimize_lightly(layercheck_opencl)
 
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl kernels/*.h)

@@ -1,5 +1,6 @@
 #include "backends/opencl/api.hpp"
 
+#include "backends/device.hpp"
 #include "core/error.hpp"
 
 namespace layercheck::opencl {
@@ -9,11 +10,6 @@ const char* status_meaning(cl_int status) {
   switch (status) {
     case CL_DEVICE_NOT_AVAILABLE:
       return " (the device is not available)";
-    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
-    case CL_OUT_OF_HOST_MEMORY:
-      return " (out of memory)";
-    case CL_INVALID_BUFFER_SIZE:
-      return " (the device has no buffers this large)";
     case CL_OUT_OF_RESOURCES:
       return " (out of resources, or a kernel faulted)";
     case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST:
@@ -21,7 +17,8 @@ const char* status_meaning(cl_int status) {
     case CL_INVALID_CONTEXT:
       return " (a kernel faulted, or the device was lost)";
     case CL_INVALID_WORK_GROUP_SIZE:
-      return " (the work-group is too large; `layercheck tune` finds sizes that fit)";
+    case CL_INVALID_WORK_ITEM_SIZE:
+      return " (the kernel or the device does not allow this local size)";
     default:
       return "";
   }
@@ -31,6 +28,10 @@ const char* status_meaning(cl_int status) {
 
 void check(cl_int status, const char* call) {
   if (status == CL_SUCCESS) return;
+  // Most drivers allocate a buffer at its first use, so any call can be the one that says so.
+  if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) {
+    throw Unsupported(fmt::format("the device is out of memory: {} failed with OpenCL error {}", call, status));
+  }
   throw std::runtime_error(fmt::format("{} failed with OpenCL error {}{}", call, status, status_meaning(status)));
 }
 

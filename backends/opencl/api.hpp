@@ -10,7 +10,7 @@
 
 namespace layercheck::opencl {
 
-/// Throws unless `status` is success.
+/// Throws unless `status` is success; Unsupported for a lack of memory.
 void check(cl_int status, const char* call);
 
 template <class Handle>

@@ -1,9 +1,5 @@
 #include "backends/opencl/cl_device.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "backends/opencl/opencl_backend.hpp"
@@ -84,16 +80,30 @@ ClDevice::ClDevice(std::size_t index, const BackendOptions& options)
 
 ClDevice::~ClDevice() {
   clFinish(queue());
-  if (timing_lock_ >= 0) close(timing_lock_);
+  set_timing(false);
 }
 
 Memory ClDevice::make_memory(int64_t bytes, const void* contents) const {
+  check_buffer_size(bytes, "packing the constants");
   const cl_mem_flags flags = CL_MEM_READ_WRITE | (contents == nullptr ? 0 : CL_MEM_COPY_HOST_PTR);
-  return create("clCreateBuffer", clReleaseMemObject, clCreateBuffer, context(), flags, std::max<int64_t>(bytes, 1),
-                const_cast<void*>(contents));
+  cl_int status = CL_SUCCESS;
+  cl_mem memory = clCreateBuffer(context(), flags, std::max<int64_t>(bytes, 1), const_cast<void*>(contents), &status);
+  if (status == CL_INVALID_BUFFER_SIZE || status == CL_OUT_OF_RESOURCES) {
+    throw Unsupported(fmt::format("the device is out of memory: it refuses a buffer of {} bytes with OpenCL error {}",
+                                  bytes, status));
+  }
+  check(status, "clCreateBuffer");
+  return {memory, clReleaseMemObject};
 }
 
-std::unique_ptr<Buffer> ClDevice::allocate(int64_t bytes, Guard /*guard*/, const std::string& /*label*/) {
+void ClDevice::check_buffer_size(int64_t bytes, const std::string& label) const {
+  if (bytes <= hardware_.largest_buffer) return;
+  throw Unsupported(fmt::format("{} needs a buffer of {} bytes, and the device's have at most {}", label, bytes,
+                                hardware_.largest_buffer));
+}
+
+std::unique_ptr<Buffer> ClDevice::allocate(int64_t bytes, Guard guard, const std::string& label) {
+  check_buffer_size(bytes, guard == Guard::none ? label : label + " with the margins for memory checks");
   return std::make_unique<ClBuffer>(queue_, make_memory(bytes), bytes);
 }
 
@@ -111,34 +121,6 @@ void ClDevice::enqueue(cl_kernel kernel, std::span<const cl_mem> buffers, std::s
 
 void ClDevice::finish() {
   check(clFinish(queue()), "clFinish");
-}
-
-void ClDevice::set_timing(bool on) {
-  if (timing_lock_ >= 0) close(std::exchange(timing_lock_, -1));
-  if (!on || cache_folder().empty()) return;
-  const std::filesystem::path path = cache_folder() / ("timing-" + hex_digest(stable_hash(hardware_.info.name)));
-  timing_lock_ = open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644);
-  if (timing_lock_ >= 0) flock(timing_lock_, LOCK_EX);
-}
-
-Owned<cl_event> ClDevice::mark() const {
-  cl_event event = nullptr;
-  check(clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &event), "clEnqueueMarkerWithWaitList");
-  return {event, clReleaseEvent};
-}
-
-double ClDevice::time(const std::function<void()>& runs) {
-  // An idle GPU would pass the first marker at once and then wait for the host, which would count as the kernel's time.
-  constexpr cl_int kLingerRounds = 20000;
-  if (hardware_.is_gpu() && !hardware_.info.emulated) run_probe(probe("linger"), 1, kLingerRounds);
-  const Owned<cl_event> before = mark();
-  runs();
-  const Owned<cl_event> after = mark();
-  finish();
-  const auto passed = [](const Owned<cl_event>& event) {
-    return query<cl_ulong>(clGetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_END);
-  };
-  return 1e-9 * static_cast<double>(passed(after) - passed(before));
 }
 
 SharedDevice make_shared_device(std::size_t device_index, const BackendOptions& options) {

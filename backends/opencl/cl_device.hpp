@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "backends/opencl/programs.hpp"
@@ -35,19 +36,40 @@ class ClDevice final : public Device {
   cl_command_queue queue() const { return queue_.get(); }
   cl_kernel kernel(const KernelSpec& spec) { return programs_.kernel(spec); }
 
-  /// A buffer that starts as a copy of `contents`, if they are given.
+  /// A buffer that starts as a copy of `contents`, if they are given. Throws Unsupported if there is no room.
   Memory make_memory(int64_t bytes, const void* contents = nullptr) const;
   /// Every kernel takes its buffers and then one value.
   void enqueue(cl_kernel kernel, std::span<const cl_mem> buffers, std::span<const std::byte> value, int64_t groups,
                int64_t group) const;
 
  private:
-  /// The size of the buffer that the probes work on: well above the caches.
+  /// One stretch of the queue by two clocks, in seconds. The host's includes the wait for earlier work.
+  struct Interval {
+    double device;
+    double host;
+
+    bool is_possible() const;
+  };
+
+  void check_buffer_size(int64_t bytes, const std::string& label) const;
+
+  // In ceilings.cpp.
+  /// The size of the buffer that the memory probes work on: well above the caches.
   int64_t probe_bytes() const;
-  KernelSpec probe(const std::string& entry) const;
-  void run_probe(const KernelSpec& spec, int64_t groups, cl_int value);
-  Owned<cl_event> mark() const;
-  double multiply_rate(const KernelSpec& spec, double item_flops_per_round);
+  cl_mem probe_memory();
+  /// A few bytes, for commands that need a buffer and no data.
+  cl_mem token_memory();
+  /// Built, with as large a work-group as it may have.
+  KernelSpec probe(const std::string& entry, const KernelSpec& variant = {});
+  void run_probe(const KernelSpec& spec, cl_mem memory, int64_t groups, cl_int value);
+  double copy_rate();
+  double multiply_rate(const KernelSpec& variant, double item_flops_per_round);
+
+  // In device_timing.cpp.
+  void linger(cl_int rounds);
+  Owned<cl_event> mark();
+  Interval measure_interval(const std::function<void()>& runs);
+  void check_clock_rate();
 
   Hardware hardware_;
   bool uses_ptx_;
@@ -56,7 +78,11 @@ class ClDevice final : public Device {
   Programs programs_;
   bool uses_wgmma_;
   Memory probe_memory_;
-  int timing_lock_ = -1;  ///< A file descriptor.
+  Memory token_memory_;
+  std::optional<KernelSpec> linger_;  ///< Absent if it does not run.
+  bool is_clock_checked_ = false;
+  bool is_flushed_ = false;  ///< Since the last `time`.
+  int timing_lock_ = -1;     ///< A file descriptor.
 };
 
 }  // namespace layercheck::opencl

@@ -3,7 +3,6 @@
 #include <CL/cl_ext.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "backends/opencl/opencl_backend.hpp"
 #include "core/error.hpp"
@@ -16,6 +15,20 @@ int64_t device_number(cl_device_id id, cl_device_info name) {
   return static_cast<int64_t>(query<Value>(clGetDeviceInfo, id, name));
 }
 
+/// Many Adrenos have one name, and their number only in the version: "OpenCL 3.0 Adreno(TM) 730".
+std::string device_model(const std::string& name, const std::string& version) {
+  const std::size_t at = version.find("Adreno");
+  return at == std::string::npos ? name : version.substr(at);
+}
+
+int64_t largest_1d_group(cl_device_id id) {
+  std::vector<std::size_t> extents(device_number<cl_uint>(id, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
+  check(
+      clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, extents.size() * sizeof(std::size_t), extents.data(), nullptr),
+      "a query");
+  return std::min(static_cast<int64_t>(extents.at(0)), device_number<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+}
+
 DeviceInfo describe_device(cl_device_id id, cl_platform_id platform) {
   const auto text = [id](cl_device_info name) { return query_text(clGetDeviceInfo, id, name); };
   const auto type = query<cl_device_type>(clGetDeviceInfo, id, CL_DEVICE_TYPE);
@@ -25,6 +38,11 @@ DeviceInfo describe_device(cl_device_id id, cl_platform_id platform) {
   info.details = {{"vendor", text(CL_DEVICE_VENDOR)},
                   {"platform", query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME)},
                   {"language", text(CL_DEVICE_OPENCL_C_VERSION)}};
+  info.details["model"] = device_model(info.name, text(CL_DEVICE_VERSION));
+  // Any of the three may be the only one that changes with a release. Mali's driver version is just "2.0".
+  info.details["driver_identity"] = replace_all(
+      join({info.driver, text(CL_DEVICE_VERSION), query_text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION)}, "; "),
+      '\n', ' ');
   info.emulated = info.details["platform"] == "Oclgrind";
   return info;
 }
@@ -32,10 +50,11 @@ DeviceInfo describe_device(cl_device_id id, cl_platform_id platform) {
 Hardware inspect_device(cl_device_id id, cl_platform_id platform) {
   Hardware found{.id = id, .info = describe_device(id, platform)};
   found.compute_units = device_number<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS);
-  found.largest_group = device_number<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  found.largest_group = largest_1d_group(id);
   found.local_bytes = device_number<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
   found.cache_bytes = device_number<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
   found.largest_buffer = device_number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  found.argument_bytes = device_number<std::size_t>(id, CL_DEVICE_MAX_PARAMETER_SIZE);
   found.alignment = std::max<int64_t>(device_number<cl_uint>(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 64);
   found.float_lanes = device_number<cl_uint>(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
   found.divides_exactly =
@@ -65,13 +84,20 @@ std::vector<Id> listed_ids(const Get& get) {
 
 }  // namespace
 
+std::vector<cl_platform_id> find_platforms() {
+  return listed_ids<cl_platform_id>(clGetPlatformIDs);
+}
+
+std::vector<cl_device_id> devices_of(cl_platform_id platform) {
+  return listed_ids<cl_device_id>([platform](cl_uint room, cl_device_id* ids, cl_uint* count) {
+    return clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, ids, count);
+  });
+}
+
 std::vector<Hardware> find_hardware() {
   std::vector<Hardware> found;
-  for (cl_platform_id platform : listed_ids<cl_platform_id>(clGetPlatformIDs)) {
-    const auto get = [platform](cl_uint room, cl_device_id* ids, cl_uint* count) {
-      return clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, ids, count);
-    };
-    for (cl_device_id id : listed_ids<cl_device_id>(get)) found.push_back(inspect_device(id, platform));
+  for (cl_platform_id platform : find_platforms()) {
+    for (cl_device_id id : devices_of(platform)) found.push_back(inspect_device(id, platform));
   }
   return found;
 }
@@ -80,15 +106,6 @@ std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> devices;
   for (const Hardware& each : find_hardware()) devices.push_back(each.info);
   return devices;
-}
-
-std::string missing_driver_hint() {
-  if (!std::filesystem::exists("/dev/nvidiactl")) return {};
-  for (const Hardware& each : find_hardware()) {
-    if (each.device_class == DeviceClass::nvidia) return {};
-  }
-  return "This machine has an NVIDIA GPU, but its OpenCL driver is not registered. To register it for this shell:\n"
-         "  export OCL_ICD_VENDORS=$(mktemp -d); echo libnvidia-opencl.so.1 > $OCL_ICD_VENDORS/nvidia.icd";
 }
 
 std::size_t select_device(const std::string& selector) {
@@ -104,10 +121,13 @@ std::size_t select_device(const std::string& selector) {
     names.push_back(fmt::format("{} ({})", i, devices[i].name));
   }
   if (selector.empty() && !devices.empty()) return 0;
-  const std::string problem =
-      devices.empty() ? "there is no OpenCL device; install a driver (pocl-opencl-icd runs on any CPU)"
-                      : fmt::format(R"(no OpenCL device matches "{}"; there are: {})", selector, join(names, ", "));
   const std::string hint = missing_driver_hint();
+  if (devices.empty() && hint.empty()) {
+    throw NothingToRun("there is no OpenCL device; install a driver (pocl-opencl-icd runs on any CPU)");
+  }
+  const std::string problem =
+      devices.empty() ? "there is no OpenCL device"
+                      : fmt::format(R"(no OpenCL device matches "{}"; there are: {})", selector, join(names, ", "));
   throw NothingToRun(hint.empty() ? problem : problem + "\n" + hint);
 }
 

@@ -26,12 +26,16 @@ struct Hardware {
   int64_t local_bytes = 0;
   int64_t cache_bytes = 0;
   int64_t largest_buffer = 0;
+  int64_t argument_bytes = 0;  ///< Of one kernel.
   int64_t alignment = 0;
   int64_t float_lanes = 0;
 
   bool is_gpu() const { return device_class != DeviceClass::cpu; }
+  const std::string& driver_identity() const { return info.details.at("driver_identity"); }
 };
 
+std::vector<cl_platform_id> find_platforms();
+std::vector<cl_device_id> devices_of(cl_platform_id platform);
 /// In the order of list_devices().
 std::vector<Hardware> find_hardware();
 

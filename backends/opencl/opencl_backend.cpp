@@ -42,10 +42,11 @@ bool repays_refining(const Problem& problem) {
 
 class PlannedKernel final : public Kernel {
  public:
-  PlannedKernel(Target& target, const Problem& problem, const Constants& constants)
-      : layer_name_(problem.layer->name()),
-        planner_(prepare_planner(target, problem, constants)),
-        plan_(target, target.is_gpu() && repays_refining(problem)) {
+  PlannedKernel(Target target, const Problem& problem, const Constants& constants)
+      : target_(std::move(target)),
+        layer_name_(problem.layer->name()),
+        planner_(prepare_planner(target_, problem, constants)),
+        plan_(target_, target_.is_gpu() && repays_refining(problem)) {
     planner_(plan_, problem);
   }
 
@@ -55,13 +56,18 @@ class PlannedKernel final : public Kernel {
   void run(const Arguments& arguments) const override { plan_.run(arguments); }
 
   bool reconfigure(const Problem& problem) override {
-    Plan plan(plan_.target(), plan_.is_large());
-    planner_(plan, problem);
+    Plan plan(target_, plan_.is_large());
+    try {
+      planner_(plan, problem);
+    } catch (const KernelTooLarge&) {
+      return false;
+    }
     plan_ = std::move(plan);
     return true;
   }
 
  private:
+  Target target_;
   std::string layer_name_;
   Planner planner_;
   Plan plan_;
@@ -69,33 +75,46 @@ class PlannedKernel final : public Kernel {
 
 class ClBackend final : public Backend {
  public:
-  ClBackend(std::size_t index, const BackendOptions& options) : target_(index, options) {}
+  ClBackend(std::size_t index, const BackendOptions& options)
+      : device_(index, options), tuning_(device_.hardware(), options.setting("opencl.tuning")) {}
 
-  Device& device() override { return target_.device; }
+  Device& device() override { return device_; }
 
   DeviceInfo info() override {
-    DeviceInfo info = target_.device.info();
-    info.details["tuning"] = target_.tuning.origin();
-    info.details["tuning_class"] =
-        device_class_names()[static_cast<std::size_t>(target_.device.hardware().device_class)];
-    info.details["vendor_paths"] = target_.device.uses_ptx() ? "nvidia_ptx" : "none";
-    if (target_.device.uses_wgmma()) info.details["vendor_paths"] += ",nvidia_wgmma";
+    DeviceInfo info = device_.info();
+    info.details["tuning"] = tuning_.origin();
+    if (!tuning_.warning().empty()) info.details["warning"] = tuning_.warning();
+    info.details["tuning_class"] = device_class_names()[static_cast<std::size_t>(device_.hardware().device_class)];
+    info.details["vendor_paths"] = device_.uses_ptx() ? "nvidia_ptx" : "none";
+    if (device_.uses_wgmma()) info.details["vendor_paths"] += ",nvidia_wgmma";
     return info;
   }
 
   std::string unsupported_reason(const Problem& problem) override {
     int64_t bytes = problem.output.desc.storage_bytes();
     for (const Operand& input : problem.inputs) bytes = std::max(bytes, input.desc.storage_bytes());
-    const int64_t limit = target_.device.hardware().largest_buffer;
+    const int64_t limit = device_.hardware().largest_buffer;
     return bytes > limit ? fmt::format("a tensor has {} bytes, and the device's buffers at most {}", bytes, limit) : "";
   }
 
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
-    return std::make_unique<PlannedKernel>(target_, problem, constants);
+    // A kernel's own limits show only once it is built.
+    Hardware room = device_.hardware();
+    Tuning tuning = tuning_;
+    while (true) {
+      try {
+        return std::make_unique<PlannedKernel>(Target{device_, tuning}, problem, constants);
+      } catch (const KernelTooLarge& excess) {
+        room.largest_group = std::min(room.largest_group, excess.largest_group);
+        if (excess.lacks_local_memory) room.local_bytes /= 2;
+        if (!tuning.fit_into(room) && (!excess.lacks_local_memory || room.local_bytes == 0)) throw;
+      }
+    }
   }
 
  private:
-  Target target_;
+  ClDevice device_;
+  Tuning tuning_;
 };
 
 }  // namespace

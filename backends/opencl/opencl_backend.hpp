@@ -11,7 +11,7 @@ namespace layercheck::opencl {
 
 /// Every device of every platform; empty if there is no platform.
 std::vector<DeviceInfo> list_devices();
-/// Advice if a driver is installed but not registered with the loader; else empty.
+/// Why drivers that are installed give no device, a line for each; empty if nothing seems amiss.
 std::string missing_driver_hint();
 /// The position in list_devices() that `selector` means: empty is the first GPU or else the first device, and anything
 /// else is an index or part of a name. Throws NothingToRun.

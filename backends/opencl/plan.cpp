@@ -64,6 +64,11 @@ void Plan::describe(const std::string& stage) {
 void Plan::add_launch(KernelSpec spec, std::vector<Binding> buffers, std::span<const std::byte> params,
                       int64_t groups) {
   if (!is_large_) spec.refinement.clear();
+  const auto argument_bytes = static_cast<int64_t>(params.size() + buffers.size() * sizeof(cl_ulong));
+  if (const int64_t most = target_->device.hardware().argument_bytes; argument_bytes > most) {
+    throw Unsupported(fmt::format("the kernel {} has {} bytes of arguments, and the device takes at most {}",
+                                  spec.entry, argument_bytes, most));
+  }
   launches_.push_back(
       {target_->device.kernel(spec), std::move(buffers), {params.begin(), params.end()}, groups, spec.group});
 }
@@ -78,7 +83,7 @@ void Plan::run(const Arguments& arguments) const {
 }
 
 int narrow(int64_t value) {
-  if (value > INT32_MAX || value < INT32_MIN) throw std::runtime_error("the case is too large for 32-bit indices");
+  if (value > INT32_MAX || value < INT32_MIN) throw Unsupported("the case is too large for 32-bit indices");
   return static_cast<int>(value);
 }
 

@@ -15,13 +15,11 @@ namespace layercheck::opencl {
 
 #include "backends/opencl/kernels/params.h"
 
-/// What planning needs. It outlives the kernels.
+/// What planning needs. Each kernel has its own, since it may have to cut the sizes down.
 struct Target {
-  ClDevice device;
+  ClDevice& device;
   Tuning tuning;
 
-  Target(std::size_t device_index, const BackendOptions& options)
-      : device(device_index, options), tuning(device.hardware(), options.setting("opencl.tuning")) {}
   bool is_gpu() const { return device.hardware().is_gpu(); }
 };
 

@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "backends/opencl/missing_devices.hpp"
 #include "core/embedded.hpp"
 #include "core/error.hpp"
 
@@ -71,6 +72,11 @@ std::filesystem::path cache_folder() {
   return home == nullptr ? std::filesystem::path() : std::filesystem::path(home) / ".cache" / "layercheck";
 }
 
+std::string build_log(cl_program program, cl_device_id device) {
+  const std::string obstacle = platform_obstacle(query<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM));
+  return obstacle.empty() ? query_text(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG) : obstacle;
+}
+
 std::string retarget_to_hopper(std::string ptx) {
   constexpr std::string_view kTarget = "\n.target sm_90";
   constexpr std::string_view kMark = "//sm_90a ";
@@ -119,8 +125,24 @@ cl_kernel Programs::kernel(const KernelSpec& spec) {
     append_source(spec.file, seen, source);
     program = build(source, "-w " + spec.options, spec.for_hopper);
   }
-  kernel = create("clCreateKernel", clReleaseKernel, clCreateKernel, program.get(), spec.entry.c_str());
+  Owned<cl_kernel> made = create("clCreateKernel", clReleaseKernel, clCreateKernel, program.get(), spec.entry.c_str());
+  check_fit(made.get(), spec);
+  kernel = std::move(made);
   return kernel.get();
+}
+
+void Programs::check_fit(cl_kernel kernel, const KernelSpec& spec) const {
+  // NVIDIA's driver understates both limits, and its compiler fits a kernel to its required size.
+  if (hardware_.device_class == DeviceClass::nvidia) return;
+  const auto items = static_cast<int64_t>(
+      query<std::size_t>(clGetKernelWorkGroupInfo, kernel, hardware_.id, CL_KERNEL_WORK_GROUP_SIZE));
+  const auto bytes =
+      static_cast<int64_t>(query<cl_ulong>(clGetKernelWorkGroupInfo, kernel, hardware_.id, CL_KERNEL_LOCAL_MEM_SIZE));
+  if (spec.group <= items && bytes <= hardware_.local_bytes) return;
+  throw KernelTooLarge(
+      fmt::format("the kernel {} needs {} work-item(s) and {} bytes of local memory, and the device gives it {} and {}",
+                  spec.entry, spec.group, bytes, items, hardware_.local_bytes),
+      items, bytes > hardware_.local_bytes);
 }
 
 Owned<cl_program> Programs::build(const std::string& source, const std::string& options, bool for_hopper) const {
@@ -128,7 +150,8 @@ Owned<cl_program> Programs::build(const std::string& source, const std::string& 
   // Oclgrind cannot run what LLVM makes of an inlined `restrict`, and its messages need the source, not a binary.
   if (device.emulated) return compile(source, options + " -Drestrict=", for_hopper);
   if (cache_folder().empty()) return compile(source, options, for_hopper);
-  const std::string identity = join({source, options, device.name, device.driver, device.details.at("platform")}, "\n");
+  const std::string identity =
+      join({source, options, device.name, hardware_.driver_identity(), device.details.at("platform")}, "\n");
   const std::filesystem::path path = cache_folder() / "programs" / hex_digest(stable_hash(identity));
   Owned<cl_program> program = restore(read_cached_binary(path), options);
   if (!program) {
@@ -145,8 +168,7 @@ Owned<cl_program> Programs::compile(const std::string& source, const std::string
   const cl_int status = clBuildProgram(program.get(), 1, &hardware_.id, options.c_str(), nullptr, nullptr);
   if (status != CL_SUCCESS) {
     throw std::runtime_error(
-        fmt::format("an OpenCL program did not build (error {}):\n{}", status,
-                    query_text(clGetProgramBuildInfo, program.get(), hardware_.id, CL_PROGRAM_BUILD_LOG)));
+        fmt::format("an OpenCL program did not build (error {}):\n{}", status, build_log(program.get(), hardware_.id)));
   }
   if (for_hopper) program = restore(retarget_to_hopper(program_binary(program.get())), options);
   if (!program) throw std::runtime_error("the driver refuses Hopper's own instructions");

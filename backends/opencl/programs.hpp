@@ -12,6 +12,9 @@ namespace layercheck::opencl {
 /// $XDG_CACHE_HOME/layercheck; empty if the user has no home.
 std::filesystem::path cache_folder();
 
+/// Why a program did not build: the compiler's messages, or what keeps the driver from building any.
+std::string build_log(cl_program program, cl_device_id device);
+
 /// NVIDIA's OpenCL compiler has no option for the target sm_90a, but its binaries are PTX text. This changes their
 /// target and uncovers the lines that start with HOPPER. Empty if `ptx` is anything else.
 std::string retarget_to_hopper(std::string ptx);
@@ -35,16 +38,27 @@ struct KernelSpec {
   KernelSpec& refine(std::string_view member, int64_t value);
 };
 
+/// A kernel was built, but its work-group does not fit the device. One with smaller sizes may.
+class KernelTooLarge : public Unsupported {
+ public:
+  KernelTooLarge(const std::string& reason, int64_t largest_group, bool lacks_local_memory)
+      : Unsupported(reason), largest_group(largest_group), lacks_local_memory(lacks_local_memory) {}
+
+  int64_t largest_group;  ///< For this kernel.
+  bool lacks_local_memory;
+};
+
 /// Builds kernels, and keeps them in memory and on disk.
 class Programs {
  public:
   Programs(Hardware hardware, Owned<cl_context> context, bool use_ptx)
       : hardware_(std::move(hardware)), context_(std::move(context)), use_ptx_(use_ptx) {}
 
-  /// Owned by this object. Throws with the compiler's log.
+  /// Owned by this object. Throws with the compiler's log, or KernelTooLarge.
   cl_kernel kernel(const KernelSpec& spec);
 
  private:
+  void check_fit(cl_kernel kernel, const KernelSpec& spec) const;
   std::string preamble(const KernelSpec& spec) const;
   Owned<cl_program> build(const std::string& source, const std::string& options, bool for_hopper) const;
   Owned<cl_program> compile(const std::string& source, const std::string& options, bool for_hopper) const;

@@ -12,18 +12,23 @@ namespace layercheck::opencl {
 class Tuning {
  public:
   /// The defaults for the device's class, then what `file` says. With "" that is the file which `tune` saved for this
-  /// device, if there is one, and with "none" nothing. Throws InputError.
+  /// device and driver, if there is one, and with "none" nothing. Throws InputError.
   Tuning(const Hardware& hardware, const std::string& file);
 
   const Shape& operator[](const std::string& name) const { return sizes_.at(name); }
   /// The file that was read, or "defaults".
   const std::string& origin() const { return origin_; }
+  /// Why a saved file was passed over; else empty.
+  const std::string& warning() const { return warning_; }
+  /// Cuts down the entries whose work-groups have too many work-items or too much local memory; false if none changed.
+  bool fit_into(const Hardware& room);
+  /// Takes the entries of a tuning file's text. Throws InputError.
+  void read(const std::string& text, const Hardware& hardware);
 
  private:
-  void read(const Hardware& hardware);
-
   std::map<std::string, Shape> sizes_;
-  std::string origin_;
+  std::string origin_ = "defaults";
+  std::string warning_;
 };
 
 /// In the order of DeviceClass.

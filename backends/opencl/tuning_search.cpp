@@ -87,7 +87,7 @@ std::vector<TuningSearch> cpu_searches() {
           {"transpose", {}, size_pairs({1}, {32, 64}), {"permute --shape 1004x1012 --order 1x0"}},
           {"gemm.large",
            tile_entries("gemm"),
-           {{64, 64, 64, 64, 64}, {128, 64, 32, 128, 64}, {128, 128, 32, 128, 128}},
+           {{64, 64, 16, 64, 64}, {64, 64, 64, 64, 64}, {128, 64, 32, 128, 64}, {128, 128, 32, 128, 128}},
            {"fully_connected --shape 509x520 --out-features 508"}}};
 }
 

@@ -34,7 +34,9 @@ std::vector<TuningSearch> tuning_searches(const std::string& device_class, const
 
 /// Where `tune` saves its result, and runs look for it; empty if the user has no home.
 std::filesystem::path saved_tuning_path(const std::string& device_name);
-std::string tuning_file_text(const std::string& device_name, const std::map<std::string, Shape>& sizes);
+/// With the "driver_identity" of the device's details, a saved file serves only that driver.
+std::string tuning_file_text(const std::string& device_name, const std::map<std::string, Shape>& sizes,
+                             const std::string& driver_identity = {});
 /// The default value of an entry.
 Shape default_tuning(const std::string& device_class, const std::string& name);
 

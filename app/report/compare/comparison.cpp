@@ -105,6 +105,12 @@ const ReportedTiming* first_timing(const Column& column) {
   return nullptr;
 }
 
+/// In full only where the short ones agree, and both reports have more.
+std::pair<std::string, std::string> driver_versions(const ReportedDevice& a, const ReportedDevice& b) {
+  if (a.driver != b.driver || a.driver_identity.empty() || b.driver_identity.empty()) return {a.driver, b.driver};
+  return {a.driver_identity, b.driver_identity};
+}
+
 void add_column_notes(ReportComparison& comparison, const Column& column) {
   Words& notes = comparison.notes;
   const ReportedTiming* timing = first_timing(column);
@@ -113,9 +119,9 @@ void add_column_notes(ReportComparison& comparison, const Column& column) {
   if (!column.baseline) return;
   const Column& baseline = comparison.columns[*column.baseline];
   const ReportedTiming* baseline_timing = first_timing(baseline);
-  if (column.relation == Relation::rerun && column.device.driver != baseline.device.driver) {
-    notes.push_back(fmt::format("{}: the driver changed from {} to {}.", column.label, baseline.device.driver,
-                                column.device.driver));
+  if (const auto [before, after] = driver_versions(baseline.device, column.device);
+      column.relation == Relation::rerun && before != after) {
+    notes.push_back(fmt::format("{}: the driver changed from {} to {}.", column.label, before, after));
   }
   if (column.relation == Relation::rerun && timing != nullptr && baseline_timing != nullptr &&
       timing->conditions != baseline_timing->conditions) {

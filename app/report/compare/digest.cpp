@@ -70,7 +70,8 @@ DigestTable overview_table(const ReportComparison& comparison) {
   DigestTable table{"", {"backend", "device", "verdicts"}, "lll"};
   for (const Column& column : comparison.columns) {
     const std::string verdicts = column.counts.total() == 0 ? "not in the report" : column.counts.to_string();
-    table.rows.push_back({{column.label, column.device.name, verdicts}});
+    const ReportedDevice& device = column.device;
+    table.rows.push_back({{column.label, device.model.empty() ? device.name : device.model, verdicts}});
   }
   return table;
 }

@@ -76,8 +76,8 @@ LoadedReport load_report(const std::string& path, bool with_details) {
   });
   report.complete = header.value("complete", true);
   for (const Json& device : header.value("devices", Json::array())) {
-    report.devices.push_back(
-        {device.value("backend", ""), device.value("name", ""), device.value("driver", ""), to_text(device)});
+    report.devices.push_back({device.value("backend", ""), device.value("name", ""), device.value("driver", ""),
+                              device.value("model", ""), device.value("driver_identity", ""), to_text(device)});
   }
   header["file"] = path;
   report.details = to_text(without_keys(header, {"version", "devices", "summary"}));

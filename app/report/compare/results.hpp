@@ -40,7 +40,9 @@ struct ReportedDevice {
   std::string backend;
   std::string name;
   std::string driver;
-  std::string details = "{}";  ///< As JSON.
+  std::string model;            ///< Tells devices of one name apart. Empty if the report does not say.
+  std::string driver_identity;  ///< Likewise, for releases of one driver version.
+  std::string details = "{}";   ///< As JSON.
 };
 
 struct LoadedReport {

@@ -35,7 +35,7 @@ function backendCard(column) {
       "div",
       { class: "identity" },
       html("h3", {}, columnName(column)),
-      html("div", { title: column.device.name }, column.device.name),
+      html("div", { title: column.device.name }, column.device.model ?? column.device.name),
       html("small", { title: facts }, facts),
     ),
     speedup,
