@@ -41,8 +41,9 @@ std::vector<std::size_t> evaluate_work_sizes(const Words& expressions, const Var
 LaunchArgument evaluate_argument(std::string_view text, const Problem& problem, const Variables& variables) {
   using Kind = LaunchArgument::Kind;
   constexpr std::string_view kLocal = "local:";
-  if (text == problem.output.name) return {Kind::output};
-  if (const int input = problem.find_input(text); input >= 0) return {Kind::input, {static_cast<double>(input)}};
+  if (text == problem.output.name) return {Kind::output, {}, problem.output.desc.dtype};
+  if (const int input = problem.find_input(text); input >= 0)
+    return {Kind::input, {static_cast<double>(input)}, problem.input(input).dtype};
   // gemm has no c when beta is 0. Like the field `bias` when there is none, it then counts as a null pointer.
   if (text == "c" && problem.layer->kind() == LayerKind::gemm) return {Kind::number};
   if (!text.starts_with(kLocal)) return {Kind::number, evaluate(text, variables)};

@@ -12,7 +12,8 @@ struct LaunchArgument {
   enum class Kind : uint8_t { input, output, local_memory, number };
 
   Kind kind;
-  Number number;  ///< The input's position, the bytes of local memory, or the value itself.
+  Number number;             ///< The input's position, the bytes of local memory, or the value itself.
+  DType dtype = DType::f32;  ///< Of a tensor.
 };
 
 /// A lone kernel's settings, evaluated for one problem.

@@ -10,7 +10,7 @@ namespace {
 
 class LoneKernel final : public Kernel {
  public:
-  LoneKernel(const opencl::SharedDevice& device, const UserProgram& program, const UserKernel& settings, Launch launch,
+  LoneKernel(const opencl::SharedDevice& device, UserProgram& program, const UserKernel& settings, Launch launch,
              DeviceConstants constants)
       : queue_(static_cast<cl_command_queue>(device.queue)),
         name_(std::filesystem::path(settings.file).filename().string()),
@@ -32,21 +32,21 @@ class LoneKernel final : public Kernel {
       }
     }
     const std::size_t* local = launch_.local.empty() ? nullptr : launch_.local.data();
-    check_user_call(clEnqueueNDRangeKernel(queue_, kernel_.get(), launch_.global.size(), nullptr, launch_.global.data(),
-                                           local, 0, nullptr, nullptr),
-                    "clEnqueueNDRangeKernel");
+    opencl::check(clEnqueueNDRangeKernel(queue_, kernel_.get(), launch_.global.size(), nullptr, launch_.global.data(),
+                                         local, 0, nullptr, nullptr),
+                  "clEnqueueNDRangeKernel");
   }
 
  private:
   void set_buffer(cl_uint index, void* buffer) const {
-    check_user_call(clSetKernelArg(kernel_.get(), index, sizeof(buffer), &buffer), "clSetKernelArg");
+    opencl::check(clSetKernelArg(kernel_.get(), index, sizeof(buffer), &buffer), "clSetKernelArg");
   }
 
   cl_command_queue queue_;
   std::string name_;
   Launch launch_;
   DeviceConstants constants_;
-  std::shared_ptr<std::remove_pointer_t<cl_kernel>> kernel_;
+  opencl::Owned<cl_kernel> kernel_;
 };
 
 class LoneKernelBackend final : public Backend {
@@ -59,7 +59,7 @@ class LoneKernelBackend final : public Backend {
 
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
     Launch launch = plan_launch(settings_, problem);
-    const UserProgram& program = programs_.try_emplace(launch.build_options, device_, settings_, launch).first->second;
+    UserProgram& program = programs_.try_emplace(launch.build_options, device_, settings_, launch).first->second;
     return std::make_unique<LoneKernel>(device_, program, settings_, std::move(launch),
                                         DeviceConstants(device(), problem, constants));
   }

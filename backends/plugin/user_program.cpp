@@ -1,117 +1,94 @@
 #include "backends/plugin/user_program.hpp"
 
-#include <cmath>
-#include <limits>
+#include <algorithm>
+#include <array>
+
+#include "backends/opencl/programs.hpp"
 
 namespace layercheck::plugin {
-namespace {
 
-/// `query(size, data, size_out)` is one of OpenCL's info calls.
-template <class Query>
-std::string queried_text(const Query& query) {
-  std::size_t size = 0;
-  check_user_call(query(0, nullptr, &size), "a query");
-  std::vector<char> text(size + 1);
-  check_user_call(query(size, text.data(), nullptr), "a query");
-  return text.data();
-}
+using opencl::create;
+using opencl::Owned;
+using opencl::query;
 
-template <class Scalar>
-cl_int set_scalar(cl_kernel kernel, cl_uint index, double number) {
-  using Limits = std::numeric_limits<Scalar>;
-  const bool fits = number == std::trunc(number) && number >= static_cast<double>(Limits::lowest()) &&
-                    number <= static_cast<double>(Limits::max());
-  if (Limits::is_integer && !fits) throw InputError("that type cannot hold {}", number);
-  const auto scalar = static_cast<Scalar>(number);
-  return clSetKernelArg(kernel, index, sizeof(scalar), &scalar);
-}
-
-cl_int set_number(cl_kernel kernel, cl_uint index, const std::string& type, Number number) {
-  static const std::map<std::string, cl_int (*)(cl_kernel, cl_uint, double)> setters{
-      {"char", set_scalar<cl_char>},     {"uchar", set_scalar<cl_uchar>}, {"short", set_scalar<cl_short>},
-      {"ushort", set_scalar<cl_ushort>}, {"int", set_scalar<cl_int>},     {"uint", set_scalar<cl_uint>},
-      {"long", set_scalar<cl_long>},     {"ulong", set_scalar<cl_ulong>}, {"float", set_scalar<cl_float>},
-      {"double", set_scalar<cl_double>}};
-  // Drivers report a typedef by its own name.
-  const std::string fallback = number.is_integer ? "int" : "float";
-  return setters.at(setters.contains(type) ? type : fallback)(kernel, index, number.value);
-}
-
-void bind_argument(cl_kernel kernel, cl_uint index, const std::string& type, const LaunchArgument& argument) {
-  using Kind = LaunchArgument::Kind;
-  cl_kernel_arg_address_qualifier space = 0;
-  check_user_call(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(space), &space, nullptr),
-                  "clGetKernelArgInfo");
-  cl_int status = CL_SUCCESS;
-  if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) {
-    if (argument.kind != Kind::local_memory) throw InputError("it needs local:BYTES");
-    status = clSetKernelArg(kernel, index, static_cast<std::size_t>(argument.number.value), nullptr);
-  } else if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE) {
-    if (argument.kind != Kind::number) throw InputError("it needs a number");
-    status = set_number(kernel, index, type, argument.number);
-  } else if (argument.kind == Kind::number && argument.number.value == 0) {
-    status = clSetKernelArg(kernel, index, sizeof(cl_mem), nullptr);
-  } else if (argument.kind != Kind::input && argument.kind != Kind::output) {
-    throw InputError("it needs an operand");
+UserProgram::UserProgram(const opencl::SharedDevice& device, const UserKernel& settings, const Launch& launch)
+    : context_(static_cast<cl_context>(device.context)), device_(static_cast<cl_device_id>(device.device_id)) {
+  const auto [program, is_built] = build(launch.source, launch);
+  if (!is_built) {
+    throw std::runtime_error(
+        fmt::format("{} does not build:\n{}", settings.file, opencl::build_log(program.get(), device_)));
   }
-  if (status != CL_SUCCESS) throw InputError("OpenCL refuses it with error {}", status);
+  program_ = program;
 }
 
-}  // namespace
-
-void check_user_call(cl_int status, std::string_view call) {
-  if (status == CL_SUCCESS) return;
-  const bool bad_group = status == CL_INVALID_WORK_GROUP_SIZE || status == CL_INVALID_WORK_ITEM_SIZE;
-  throw std::runtime_error(fmt::format("{} failed with OpenCL error {}{}", call, status,
-                                       bad_group ? ": the kernel or the device does not allow this local size" : ""));
-}
-
-UserProgram::UserProgram(const opencl::SharedDevice& device, const UserKernel& settings, const Launch& launch) {
-  auto* const id = static_cast<cl_device_id>(device.device_id);
-  const char* source = launch.source.c_str();
-  cl_int status = CL_SUCCESS;
-  cl_program program = clCreateProgramWithSource(static_cast<cl_context>(device.context), 1, &source, nullptr, &status);
-  check_user_call(status, "clCreateProgramWithSource");
-  program_.reset(program, clReleaseProgram);
+std::pair<Owned<cl_program>, bool> UserProgram::build(const std::string& source, const Launch& launch) const {
+  const char* text = source.c_str();
+  const Owned<cl_program> program =
+      create("clCreateProgramWithSource", clReleaseProgram, clCreateProgramWithSource, context_, 1, &text, nullptr);
   const std::string options = "-cl-kernel-arg-info " + launch.build_options;
-  if (clBuildProgram(program, 1, &id, options.c_str(), nullptr, nullptr) == CL_SUCCESS) return;
-  const std::string log =
-      queried_text([&](auto... out) { return clGetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, out...); });
-  throw std::runtime_error(fmt::format("{} does not build:\n{}", settings.file, log));
+  return {program, clBuildProgram(program.get(), 1, &device_, options.c_str(), nullptr, nullptr) == CL_SUCCESS};
 }
 
-std::shared_ptr<std::remove_pointer_t<cl_kernel>> UserProgram::bind(const UserKernel& settings,
-                                                                    const Launch& launch) const {
-  const Words entries = split(
-      queried_text([&](auto... out) { return clGetProgramInfo(program_.get(), CL_PROGRAM_KERNEL_NAMES, out...); }),
-      ';');
+/// A typedef may depend on the build options, so the compiler is asked. It answers with the required size of a kernel
+/// that never runs.
+const std::string& UserProgram::resolve(const std::string& type, const Launch& launch) {
+  const Words& known = built_in_types();
+  const auto [entry, is_new] = resolved_types_.try_emplace(type, type);
+  if (!is_new || type == "void" || std::find(known.begin(), known.end(), type) != known.end()) return entry->second;
+  std::string size = "1";
+  for (std::size_t i = 0; i < known.size(); ++i) {
+    size += fmt::format(" + {} * __builtin_types_compatible_p({}, {})", i + 1, type, known[i]);
+  }
+  const auto [program, is_built] =
+      build(fmt::format(
+                "{}\n\nkernel __attribute__((reqd_work_group_size({}, 1, 1))) void layercheck_type(int unused) {{}}\n",
+                launch.source, size),
+            launch);
+  if (!is_built) return entry->second;
+  const Owned<cl_kernel> kernel =
+      create("clCreateKernel", clReleaseKernel, clCreateKernel, program.get(), "layercheck_type");
+  const std::size_t answer = query<std::array<std::size_t, 3>>(clGetKernelWorkGroupInfo, kernel.get(), device_,
+                                                               CL_KERNEL_COMPILE_WORK_GROUP_SIZE)[0];
+  if (answer >= 2 && answer - 2 < known.size()) entry->second = known[answer - 2];
+  return entry->second;
+}
+
+Owned<cl_kernel> UserProgram::bind(const UserKernel& settings, const Launch& launch) {
+  using Kind = LaunchArgument::Kind;
+  const Words entries = split(opencl::query_text(clGetProgramInfo, program_.get(), CL_PROGRAM_KERNEL_NAMES), ';');
   const std::string& entry = settings.entry.empty() && entries.size() == 1 ? entries.front() : settings.entry;
-  cl_int status = CL_SUCCESS;
-  cl_kernel kernel = clCreateKernel(program_.get(), entry.c_str(), &status);
-  if (status != CL_SUCCESS) {
+  if (std::find(entries.begin(), entries.end(), entry) == entries.end()) {
     throw std::runtime_error(fmt::format("{}: {}", settings.file, unknown_word_message("kernel", entry, entries)));
   }
-  std::shared_ptr<std::remove_pointer_t<cl_kernel>> owner(kernel, clReleaseKernel);
-  cl_uint count = 0;
-  check_user_call(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof(count), &count, nullptr), "clGetKernelInfo");
+  Owned<cl_kernel> kernel = create("clCreateKernel", clReleaseKernel, clCreateKernel, program_.get(), entry.c_str());
+  const auto count = query<cl_uint>(clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS);
   if (count != launch.arguments.size()) {
     throw std::runtime_error(
         fmt::format("{} takes {} arguments, but args has {}", entry, count, launch.arguments.size()));
   }
+  // A kernel may take its output twice, once to read it.
+  const bool has_one_output = std::count_if(launch.arguments.begin(), launch.arguments.end(),
+                                            [](const LaunchArgument& each) { return each.kind == Kind::output; }) == 1;
+  const auto local_limit = query<cl_ulong>(clGetDeviceInfo, device_, CL_DEVICE_LOCAL_MEM_SIZE);
+  double local_bytes = 0;
   for (cl_uint i = 0; i < count; ++i) {
-    const auto describe = [&](cl_kernel_arg_info what) {
-      return queried_text([&](auto... out) { return clGetKernelArgInfo(kernel, i, what, out...); });
-    };
-    const std::string type = describe(CL_KERNEL_ARG_TYPE_NAME);
+    const LaunchArgument& argument = launch.arguments[i];
+    KernelParameter parameter(kernel.get(), i);
+    parameter.type = resolve(parameter.type, launch);
     try {
-      bind_argument(kernel, i, type, launch.arguments[i]);
+      if (argument.kind == Kind::local_memory) local_bytes += argument.number.value;
+      if (local_bytes > static_cast<double>(local_limit))
+        throw InputError("the device has only {} bytes of local memory", local_limit);
+      bind_argument(parameter, argument);
+      if (argument.kind == Kind::output && has_one_output && parameter.is_read_only)
+        throw InputError("the kernel cannot write to it");
     } catch (const InputError& error) {
       throw std::runtime_error(fmt::format(R"("{}" does not fit the parameter "{} {}" of {}: {})",
-                                           settings.arguments[i], type, describe(CL_KERNEL_ARG_NAME), entry,
+                                           settings.arguments[i], parameter.declared_type, parameter.name, entry,
                                            error.what()));
     }
   }
-  return owner;
+  return kernel;
 }
 
 }  // namespace layercheck::plugin

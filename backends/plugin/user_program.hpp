@@ -1,20 +1,13 @@
 #pragma once
 
-#include <CL/cl.h>
-
-#include <memory>
+#include <map>
 #include <string>
-#include <string_view>
-#include <type_traits>
-#include <vector>
 
+#include "backends/opencl/api.hpp"
 #include "backends/opencl/opencl_backend.hpp"
-#include "backends/plugin/launch.hpp"
+#include "backends/plugin/kernel_parameters.hpp"
 
 namespace layercheck::plugin {
-
-/// Throws unless `status` is CL_SUCCESS.
-void check_user_call(cl_int status, std::string_view call);
 
 /// One kernel of a user's source file, compiled.
 class UserProgram {
@@ -24,10 +17,18 @@ class UserProgram {
 
   /// A kernel object of its own, with every argument set but the tensors. Numbers take the types that the source
   /// declares. Throws if the arguments do not fit the kernel's parameters.
-  std::shared_ptr<std::remove_pointer_t<cl_kernel>> bind(const UserKernel& settings, const Launch& launch) const;
+  opencl::Owned<cl_kernel> bind(const UserKernel& settings, const Launch& launch);
 
  private:
-  std::shared_ptr<std::remove_pointer_t<cl_program>> program_;
+  /// The program, and whether it built.
+  std::pair<opencl::Owned<cl_program>, bool> build(const std::string& source, const Launch& launch) const;
+  /// The built-in type behind a typedef; else `type` itself.
+  const std::string& resolve(const std::string& type, const Launch& launch);
+
+  cl_context context_;
+  cl_device_id device_;
+  opencl::Owned<cl_program> program_;
+  std::map<std::string, std::string> resolved_types_;
 };
 
 }  // namespace layercheck::plugin

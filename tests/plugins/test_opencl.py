@@ -13,6 +13,15 @@ kernel void dense(global const float* src, global const float* weights, global c
   dst[row * out_features + out] = sum * one * HALF * 2;
 }
 """
+TYPEDEFS = """
+#ifdef TYPE_f16
+typedef half element;
+#else
+typedef float element;
+#endif
+typedef float real;
+typedef uchar tiny;
+"""
 ARGS = "src,weights,bias,dst,in_features,dst.shape[-1],1"
 
 
@@ -77,3 +86,35 @@ class OpenClTest(ToolTest):
                 (case,) = self.cases(*self.dense(**changes), code=1)
                 self.assertEqual(case["status"], "error")
                 self.assertIn(cause, case["reason"])
+
+    def copy(self, parameters, dtype="f32", args="src,dst", body=""):
+        (self.folder / "copy.cl").write_text(f"{TYPEDEFS}kernel void copy({parameters}) {{ {body} }}")
+        flags = f"activation --shape 64 --activation identity --dtype {dtype} --cl-file copy.cl --cl-entry copy"
+        return [flags, f"--cl-args={args}", "--cl-global=1", "--cl-options= -DTYPE_{dtype}"]
+
+    def test_a_parameter_of_another_type_is_refused_by_name(self):
+        plain = "global const float* in, global float* out"
+        for parameters, dtype, args, cause in [
+            (plain, "f16", "src,dst", '"float* in" of copy: it points at float, but the operand holds f16'),
+            (plain, "qasymm8", "src,dst", "declare it uchar*"),
+            ("global half* in, global float4* out", "f16", "src,dst", '"float4* out"'),
+            ("global half* in, global half* out", "bf16", "src,dst", "declare it ushort*"),
+            ("global int* in, global half* out", "f16", "src,dst", '"int* in"'),
+            ("global element* in, global element* out", "bf16", "src,dst", '"element* in" of copy: it points at float'),
+            ("global float* in, global const float* out", "f32", "src,dst", "cannot write to it"),
+            ("read_only image2d_t in, global float* out", "f32", "src,dst", '"image2d_t in"'),
+            (plain + ", int2 size", "f32", "src,dst,64", '"int2 size"'),
+            (plain + ", tiny size", "f32", "src,dst,300", "cannot hold 300"),
+            (plain + ", local float* part", "f32", "src,dst,local:1000000000", "bytes of local memory"),
+        ]:
+            with self.subTest(parameters):
+                (case,) = self.cases(*self.copy(parameters, dtype, args), code=1)
+                self.assertEqual(case["status"], "error")
+                self.assertIn(cause, case["reason"])
+
+    def test_a_tensor_may_be_seen_as_bits_or_through_a_typedef(self):
+        body = "for (int i = 0; i < bytes * one; ++i) ((global uchar*)out)[i] = ((global uchar*)in)[i];"
+        for parameters in ["global element* in, global uint4* out", "global void* in, global uchar* out"]:
+            with self.subTest(parameters):
+                flags = self.copy(parameters + ", int bytes, real one", "f16", "src,dst,128,1", body)
+                self.assert_all_pass(self.cases(*flags), 1)
