@@ -23,18 +23,22 @@ Tensor laid_out(const Tensor& logical, const TensorDesc& desc) {
 
 }  // namespace
 
-std::unique_ptr<Kernel> prepare(const std::string& instruction_set, int threads, const Problem& problem,
-                                const std::vector<Tensor>& inputs) {
+std::unique_ptr<Kernel> prepare(Backend& backend, const Problem& problem, const std::vector<Tensor>& inputs) {
   const auto constant = [&](std::string_view name) {
     const int index = problem.find_input(name);
     return index >= static_cast<int>(problem.run_input_count()) ? &inputs[index] : nullptr;
   };
-  return cpu::make_backend(instruction_set, {.threads = threads})
-      ->prepare(problem, {constant("weights"), constant("bias")});
+  return backend.prepare(problem, {constant("weights"), constant("bias")});
 }
 
-KernelRun::KernelRun(const Kernel& kernel, const Problem& problem, const std::vector<Tensor>& inputs, Guard guard)
-    : kernel_(kernel), output_desc_(problem.output.desc) {
+std::unique_ptr<Kernel> prepare(const std::string& instruction_set, int threads, const Problem& problem,
+                                const std::vector<Tensor>& inputs) {
+  return prepare(*cpu::make_backend(instruction_set, {.threads = threads}), problem, inputs);
+}
+
+KernelRun::KernelRun(const Kernel& kernel, const Problem& problem, const std::vector<Tensor>& inputs, Guard guard,
+                     Device* device)
+    : kernel_(kernel), device_(device), output_desc_(problem.output.desc) {
   for (std::size_t i = 0; i < problem.run_input_count(); ++i) {
     arguments_.inputs.push_back(add_buffer(laid_out(inputs[i], problem.input(i)), guard));
   }
@@ -44,7 +48,9 @@ KernelRun::KernelRun(const Kernel& kernel, const Problem& problem, const std::ve
 }
 
 Buffer* KernelRun::add_buffer(const Tensor& contents, Guard guard) {
-  buffers_.push_back(allocate_host_buffer(std::ssize(contents.bytes()), guard, "test"));
+  const int64_t bytes = std::ssize(contents.bytes());
+  buffers_.push_back(device_ != nullptr ? device_->allocate(bytes, guard, "test")
+                                        : allocate_host_buffer(bytes, guard, "test"));
   buffers_.back()->write(contents.bytes());
   return buffers_.back().get();
 }

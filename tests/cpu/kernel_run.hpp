@@ -6,14 +6,16 @@
 
 namespace layercheck::cpu_test {
 
+std::unique_ptr<Kernel> prepare(Backend& backend, const Problem& problem, const std::vector<Tensor>& inputs);
 std::unique_ptr<Kernel> prepare(const std::string& instruction_set, int threads, const Problem& problem,
                                 const std::vector<Tensor>& inputs);
 
-/// The buffers of one run: against guard pages, with all bits set wherever there is no input.
+/// The buffers of one run, with all bits set wherever there is no input. Without a device they are on the host, against
+/// guard pages.
 class KernelRun {
  public:
-  KernelRun(const Kernel& kernel, const Problem& problem, const std::vector<Tensor>& inputs,
-            Guard guard = Guard::after);
+  KernelRun(const Kernel& kernel, const Problem& problem, const std::vector<Tensor>& inputs, Guard guard = Guard::after,
+            Device* device = nullptr);
 
   void run() const { kernel_.run(arguments_); }
   /// Row-major. Fails the test if the output's padding changed.
@@ -23,6 +25,7 @@ class KernelRun {
   Buffer* add_buffer(const Tensor& contents, Guard guard);
 
   const Kernel& kernel_;
+  Device* device_;
   TensorDesc output_desc_;
   std::vector<std::unique_ptr<Buffer>> buffers_;
   Arguments arguments_;

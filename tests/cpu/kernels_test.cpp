@@ -20,10 +20,7 @@ namespace {
 void check_against_reference(Problem& problem, const std::vector<Tensor>& inputs) {
   const reference::Question question{problem, inputs};
   const reference::Answer answer = reference::answer(question);
-  if (!is_float(problem.dtype) && problem.output.quant_rule == QuantRule::calibrated) {
-    const auto [lowest, highest] = std::minmax_element(answer.values.begin(), answer.values.end());
-    problem.output.desc.quant = quantization_covering(problem.dtype, *lowest, 0.9 * *highest);
-  }
+  calibrate_output(problem, answer.values);
   std::vector<std::pair<Declarations, reference::Budget>> budgets;
   for (const std::string& instruction_set : cpu::instruction_sets()) {
     const auto kernel = prepare(instruction_set, 1, problem, inputs);
@@ -36,11 +33,6 @@ void check_against_reference(Problem& problem, const std::vector<Tensor>& inputs
     EXPECT_TRUE(
         same_bits(output, run_once(*prepare(instruction_set, 3, problem, inputs), problem, inputs, Guard::before)));
   }
-}
-
-/// GoogleTest's --gtest_random_seed draws other problems.
-uint64_t first_seed() {
-  return static_cast<uint64_t>(GTEST_FLAG_GET(random_seed)) * 1000;
 }
 
 class EveryCpuLayer : public testing::TestWithParam<int> {};

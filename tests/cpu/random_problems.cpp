@@ -1,5 +1,7 @@
 #include "tests/cpu/random_problems.hpp"
 
+#include <gtest/gtest.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -225,6 +227,17 @@ std::vector<Tensor> random_inputs(Problem& problem, uint64_t seed) {
                          : Tensor::from_raw(desc, generate_fill(fill, desc, operand.role, seed, operand.name)));
   }
   return inputs;
+}
+
+void calibrate_output(Problem& problem, const std::vector<double>& values) {
+  if (!is_float(problem.dtype) && problem.output.quant_rule == QuantRule::calibrated) {
+    const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
+    problem.output.desc.quant = quantization_covering(problem.dtype, *lowest, 0.9 * *highest);
+  }
+}
+
+uint64_t first_seed() {
+  return static_cast<uint64_t>(GTEST_FLAG_GET(random_seed)) * 1000;
 }
 
 std::string describe(const Setting& setting) {

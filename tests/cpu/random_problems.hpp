@@ -22,6 +22,12 @@ Setting random_setting(LayerKind kind, uint64_t seed);
 /// Row-major data for each input. It also settles the quantization that the layer leaves open.
 std::vector<Tensor> random_inputs(Problem& problem, uint64_t seed);
 
+/// Where the layer leaves it open, a quantization that the highest of the true `values` saturate.
+void calibrate_output(Problem& problem, const std::vector<double>& values);
+
+/// GoogleTest's --gtest_random_seed draws other problems.
+uint64_t first_seed();
+
 std::string describe(const Setting& setting);
 
 }  // namespace layercheck::cpu_test

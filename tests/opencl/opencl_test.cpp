@@ -3,8 +3,13 @@
 
 #include "backends/opencl/plan.hpp"
 #include "backends/opencl/tuning_search.hpp"
+#include "core/embedded.hpp"
 #include "datasets/random.hpp"
 #include "tests/support/tool.hpp"
+
+namespace layercheck {
+EmbeddedFiles opencl_sources();
+}
 
 namespace layercheck::testing {
 namespace {
@@ -30,6 +35,18 @@ TEST(OpenClPrograms, RetargetsPtxToHopper) {
             hopper);
   EXPECT_EQ(opencl::retarget_to_hopper(hopper), hopper);
   EXPECT_EQ(opencl::retarget_to_hopper("\n.target sm_86\n//sm_90a wgmma.a;"), "");
+}
+
+TEST(OpenClSources, UseNoReservedWord) {
+  const std::string reserved =
+      "(^|[^_[:alnum:]])(quad[0-9]*|complex|imaginary|bool[0-9]+|(float|double)[0-9]+x[0-9]+|uniform|pipe|generic|"
+      "read_only|write_only|read_write|long long)([^_[:alnum:]]|$)";
+  ASSERT_THAT("const int quad = 0;", ::testing::ContainsRegex(reserved));
+  for (const auto& file : opencl_sources()) {
+    std::string code;
+    for (const std::string& line : split(file.text, '\n')) code += line.substr(0, line.find("//")) + "\n";
+    EXPECT_FALSE(::testing::Value(code, ::testing::ContainsRegex(reserved))) << file.name;
+  }
 }
 
 class OpenClTool : public ::testing::Test {
@@ -59,6 +76,16 @@ TEST_F(OpenClTool, NamesTheDevicesWhenNoneMatches) {
 TEST_F(OpenClTool, CopiesBytesThatSpellSignallingNans) {
   const Finished finished = box.run("run permute --shape 3x5x4000 --order 1x0x2 --dtype qasymm8 --backend opencl");
   EXPECT_EQ(finished.exit_code, 0) << finished.out;
+}
+
+TEST_F(OpenClTool, EightBitSumsNeverWrap) {
+  const std::string config = shell_word(source_path("tests/opencl/wide-sums.json").string());
+  const Json report = box.report("run " + config + " --backend opencl,cpu:all");
+  for (const Json& entry : report["cases"]) {
+    // The CPU's kernels state a limit on a sum's length.
+    if (entry["backend"] != "opencl" && entry.value("reason", "").starts_with("a sum of")) continue;
+    EXPECT_EQ(entry["status"], "passed") << entry["replay"];
+  }
 }
 
 TEST_F(OpenClTool, ReusesCachedProgramsAndRebuildsDamagedOnes) {
@@ -126,12 +153,11 @@ TEST_F(OpenClTool, LaterRunsUseAndNameWhatTuneSaved) {
   EXPECT_EQ(tuning_of(" --backend-option opencl.tuning=none"), "defaults");
 }
 
-/// Runs configs/oclgrind.json within the limits of a small GPU, and expects the simulator to report nothing.
-Json simulate(const Sandbox& box, const std::string& flags) {
-  const Finished finished =
-      box.shell("oclgrind --data-races --max-wgsize 64 --local-mem-size 16384 --log oclgrind.log layercheck run " +
-                shell_word(source_path("configs/oclgrind.json").string()) +
-                " --jobs 1 --memory-checks off --report report.json " + flags);
+/// Runs configs/oclgrind.json within a device's limits, and expects the simulator to report nothing.
+Json simulate(const Sandbox& box, const std::string& limits, const std::string& flags = "") {
+  const Finished finished = box.shell("oclgrind --data-races " + limits + " --log oclgrind.log layercheck run " +
+                                      shell_word(source_path("configs/oclgrind.json").string()) +
+                                      " --jobs 1 --memory-checks off --report report.json " + flags);
   EXPECT_EQ(finished.exit_code, 0) << finished.out << finished.err;
   EXPECT_EQ(box.read("oclgrind.log"), "");
   Json report = box.read_json("report.json");
@@ -150,10 +176,19 @@ class Oclgrind : public ::testing::Test {
   }
 
   Sandbox box;
+  const std::string small_gpu = "--max-wgsize 64 --local-mem-size 16384";
 };
 
 TEST_F(Oclgrind, FindsNoFaultWithinSmallLimits) {
-  simulate(box, "");
+  simulate(box, small_gpu);
+}
+
+TEST_F(Oclgrind, FindsNoFaultAtTheLeastThatOpenClGuarantees) {
+  simulate(box, "--max-wgsize 1 --local-mem-size 32768");
+}
+
+TEST_F(Oclgrind, FindsNoFaultInTheLocalMemoryOfTheEmbeddedProfile) {
+  simulate(box, "--max-wgsize 64 --local-mem-size 1024", "--filter 'permute|gemm'");
 }
 
 TEST_F(Oclgrind, FindsNoFaultInTheLargestTileCutIntoSlices) {
@@ -162,7 +197,7 @@ TEST_F(Oclgrind, FindsNoFaultInTheLargestTileCutIntoSlices) {
     sizes += fmt::format("gemm.{} 64 64 8 8 8\n", name);
   }
   box.write("sizes.txt", sizes);
-  const Json report = simulate(box, "--tag tiles --backend-option opencl.tuning=sizes.txt");
+  const Json report = simulate(box, small_gpu, "--tag tiles --backend-option opencl.tuning=sizes.txt");
   EXPECT_EQ(report["cases"][0]["implementation"], "fully_connected/tiles[64x64x8x8x8]+join[3]");
 }
 

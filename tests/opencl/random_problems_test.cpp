@@ -1,0 +1,38 @@
+#include "tests/cpu/random_problems.hpp"
+
+#include "backends/opencl/opencl_backend.hpp"
+#include "reference/reference.hpp"
+#include "tests/cpu/kernel_run.hpp"
+
+namespace layercheck::cpu_test {
+namespace {
+
+class EveryOpenClLayer : public testing::TestWithParam<int> {};
+
+TEST_P(EveryOpenClLayer, MatchesTheReferenceOnRandomProblems) {
+  ASSERT_FALSE(opencl::list_devices().empty()) << opencl::missing_driver_hint();
+  const auto backend = opencl::make_backend(opencl::select_device(""), {.settings = {{"opencl.tuning", "none"}}});
+  const auto kind = static_cast<LayerKind>(GetParam());
+  // On a GPU nearly every problem compiles a program of its own.
+  const uint64_t count = (backend->info().kind == "cpu" ? 30 : 3) * (kind == LayerKind::convolution ? 3 : 1);
+  for (uint64_t seed = first_seed(); seed < first_seed() + count; ++seed) {
+    const Setting setting = random_setting(kind, seed);
+    SCOPED_TRACE(fmt::format("seed {}: {}", seed, describe(setting)));
+    Problem problem = setting.problem();
+    const std::vector<Tensor> inputs = random_inputs(problem, seed);
+    const reference::Question question{problem, inputs};
+    const reference::Answer answer = reference::answer(question);
+    calibrate_output(problem, answer.values);
+    const auto kernel = prepare(*backend, problem, inputs);
+    const KernelRun run(*kernel, problem, inputs, Guard::none, &backend->device());
+    run.run();
+    EXPECT_TRUE(is_within(run.output(), answer.values, answer.budget(question, kernel->declarations())))
+        << kernel->implementation();
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(OpenCl, EveryOpenClLayer, testing::Range(0, static_cast<int>(LayerKind::chain)),
+                         [](const testing::TestParamInfo<int>& info) { return layer_names()[info.param]; });
+
+}  // namespace
+}  // namespace layercheck::cpu_test
