@@ -37,7 +37,9 @@ const std::string& UserProgram::resolve(const std::string& type, const Launch& l
   if (!is_new || type == "void" || std::find(known.begin(), known.end(), type) != known.end()) return entry->second;
   std::string size = "1";
   for (std::size_t i = 0; i < known.size(); ++i) {
-    size += fmt::format(" + {} * __builtin_types_compatible_p({}, {})", i + 1, type, known[i]);
+    const std::string term = fmt::format(" + {} * __builtin_types_compatible_p({}, {})", i + 1, type, known[i]);
+    // Most GPUs have no double, and refuse the very word.
+    size += known[i] == "double" ? "\n#ifdef cl_khr_fp64\n" + term + "\n#endif\n" : term;
   }
   const auto [program, is_built] =
       build(fmt::format(

@@ -112,6 +112,13 @@ class OpenClTest(ToolTest):
                 self.assertEqual(case["status"], "error")
                 self.assertIn(cause, case["reason"])
 
+    def test_a_typedef_is_seen_through_on_a_device_without_double(self):
+        flags = self.copy("global real* in, global half* out", "f16")
+        with (self.folder / "copy.cl").open("a") as source:
+            source.write("\n#undef cl_khr_fp64\n#define double no_such_type\n")
+        (case,) = self.cases(*flags, code=1)
+        self.assertIn('"real* in" of copy: it points at float', case["reason"])
+
     def test_a_tensor_may_be_seen_as_bits_or_through_a_typedef(self):
         body = "for (int i = 0; i < bytes * one; ++i) ((global uchar*)out)[i] = ((global uchar*)in)[i];"
         for parameters in ["global element* in, global uint4* out", "global void* in, global uchar* out"]:
