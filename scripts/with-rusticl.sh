@@ -2,6 +2,7 @@
 # Usage: with-rusticl.sh BINARY [ARGUMENT...]. Runs it with Mesa 25.0's Rusticl as the only OpenCL driver. That is a
 # second compiler, and its software device passes for a GPU, so it gets the GPU kernels. Needs Debian 12 or 13.
 set -euo pipefail
+grep -qx ID=debian /etc/os-release || { echo "$0: this needs Debian's package archive" >&2 && exit 1; }
 root=$(cd "$(dirname "$0")/.." && pwd)
 mesa=$root/deps/rusticl
 "$root/scripts/install-packages.sh" patchelf libclc-15 # Mesa looks for libclc in one fixed place.

@@ -15,6 +15,7 @@
 #include <CL/cl_layer.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -83,9 +84,9 @@ cl_int start_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank, cons
   size_t items = 1;
   for (cl_uint i = 0; i < rank && local != nullptr; ++i) items *= local[i];
   if (items > quirk_number("KERNEL_GROUP", items)) return CL_INVALID_WORK_GROUP_SIZE;
-  std::string name(256, '\0');
+  std::array<char, 256> name{};
   driver->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
-  if (quirk("REFUSED_KERNEL") == name.c_str()) return CL_OUT_OF_RESOURCES;
+  if (quirk("REFUSED_KERNEL") == name.data()) return CL_OUT_OF_RESOURCES;
   return driver->clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, waits, wait_list, event);
 }
 
