@@ -33,6 +33,12 @@ class Buffer {
   virtual std::unique_ptr<Buffer> slice(int64_t offset, int64_t bytes) = 0;
 };
 
+/// A buffer, and the bytes on the host that go to its start or come from there.
+struct Transfer {
+  Buffer* buffer;
+  std::span<std::byte> bytes;
+};
+
 /// The end of a host buffer that touches an inaccessible page.
 enum class Guard : uint8_t { none, after, before };
 
@@ -64,6 +70,13 @@ class Device {
   virtual std::unique_ptr<Buffer> allocate(int64_t bytes, Guard guard, const std::string& label) = 0;
   /// Waits for every run so far.
   virtual void finish() = 0;
+  /// Sends `inputs`, calls `run` and fetches `output`, so that work which is not in line with the transfers misses
+  /// them. A device with a queue holds that back until `run` has had time to start such work.
+  virtual void run_between(std::span<const Transfer> inputs, const std::function<void()>& run, const Transfer& output) {
+    for (const Transfer& input : inputs) input.buffer->write(input.bytes);
+    run();
+    output.buffer->read(output.bytes);
+  }
 
   /// Brackets a series of `time` calls; the host pins its threads in between.
   virtual void set_timing(bool on) = 0;
@@ -83,6 +96,8 @@ class TimingScope {
   TimingScope(const TimingScope&) = delete;
   TimingScope& operator=(const TimingScope&) = delete;
   ~TimingScope() { device_.set_timing(false); }
+
+  Device& device() const { return device_; }
 
  private:
   Device& device_;

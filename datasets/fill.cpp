@@ -66,6 +66,8 @@ class FillSource {
         return random_.uniform(i, -1, 1) + 1000;
       case FillKind::masked:
         return position(i) < rows_.length - 2 ? -HUGE_VAL : random_.uniform(i, -1, 1);
+      case FillKind::sparse:
+        return sparse(i);
       case FillKind::boxes:
         break;
     }
@@ -104,6 +106,17 @@ class FillSource {
            static_cast<double>(random_.integer(i, int64_t{1} << (bits - 1), (int64_t{1} << bits) - 1) | 1);
   }
 
+  /// Positive sums near 1 keep clear of the flat parts of every activation.
+  double sparse(int64_t i) const {
+    constexpr int64_t kNonZerosPerSum = 8;
+    const double value = random_.uniform(i, 0.5, 1);
+    if (role_.factor != 2) return role_.factor == 0 ? value / 2 : value;
+    const int64_t term = i / role_.term_stride % role_.terms;
+    const bool counts =
+        term == 0 || term == role_.terms - 1 || random_.integer(INT64_MAX - i, 1, role_.terms) <= kNonZerosPerSum - 2;
+    return counts ? value / kNonZerosPerSum : 0;
+  }
+
   Fill fill_;
   DType dtype_;
   FillRole role_;
@@ -130,6 +143,7 @@ const std::vector<FillInfo>& fill_catalogue() {
       {"far_positive", "", "U(-1, 1) + 1000: a softmax must subtract the maximum"},
       {"masked", "", "-inf in all but each row's last two elements"},
       {"boxes", "", "rois only: boxes that reach and cross every border"},
+      {"sparse", "", "positive, with about 8 terms of each sum not zero, the first and last among them"},
   };
   return catalogue;
 }
@@ -166,15 +180,10 @@ std::string to_string(const Fill& fill) {
   return text;
 }
 
-bool is_random(const Fill& fill) {
-  // Over a narrow range the values are all but constant, and their rounding errors line up.
-  if (fill.kind == FillKind::uniform) return fill.b - fill.a > 0.25 * std::max(std::abs(fill.a), std::abs(fill.b));
-  if (fill.kind == FillKind::normal) return std::abs(fill.b) > 0.1 * std::abs(fill.a);
-  return fill.kind == FillKind::random_sign || fill.kind == FillKind::exact;
-}
-
 bool has_random_signs(const Fill& fill) {
-  return is_random(fill) && (fill.kind == FillKind::uniform ? fill.a == -fill.b : fill.a == 0);
+  if (fill.kind == FillKind::uniform) return fill.a == -fill.b && fill.b != 0;
+  if (fill.kind == FillKind::normal) return fill.a == 0 && fill.b != 0;
+  return fill.kind == FillKind::random_sign || fill.kind == FillKind::exact;
 }
 
 bool gives_raw_values(const Fill& fill, DType dtype) {

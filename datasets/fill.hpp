@@ -24,6 +24,7 @@ enum class FillKind : uint8_t {
   far_positive,
   masked,
   boxes,
+  sparse,
 };
 
 /// A recipe for an operand's data, written `name` or `name:arg:arg`.
@@ -48,18 +49,17 @@ const Words& fill_names();
 Fill parse_fill(std::string_view text);
 std::string to_string(const Fill& fill);
 
-/// Whether the elements are independent draws.
-bool is_random(const Fill& fill);
-/// Whether, besides, each is as likely negative as positive.
+/// Whether the elements are independent draws, each as likely negative as positive.
 bool has_random_signs(const Fill& fill);
 /// Whether the fill gives stored numbers. The others give real values, which an integer type quantizes.
 bool gives_raw_values(const Fill& fill, DType dtype);
 
 /// The part that an operand plays in its layer, for the fills that depend on it.
 struct FillRole {
-  int factor = 0;     ///< 1 or 2 for the two sides of a sum of products.
-  int64_t terms = 1;  ///< The length of that sum.
-  int64_t axis = -1;  ///< The axis that the layer reduces; -1 is the last.
+  int factor = 0;           ///< 1 or 2 for the two sides of a sum of products.
+  int64_t terms = 1;        ///< The length of that sum.
+  int64_t axis = -1;        ///< The axis that the layer reduces; -1 is the last.
+  int64_t term_stride = 1;  ///< From one term of a sum to the next, in a second factor.
 };
 
 /// Row-major values. `boxes` is not handled here: its layer makes it.

@@ -21,6 +21,7 @@ enum class Rounding : uint8_t {
   fixed_point_math,       ///< Softmax computed in integers.
   nondeterministic,       ///< The same input may give other bits.
   approximate_functions,  ///< exp, log, tanh and erf are good to 16 bits.
+  flushes_subnormals,     ///< Of f16 too; those of f32 always may be.
 };
 
 /// What a kernel says about its own arithmetic. The budget follows it and the report shows it.

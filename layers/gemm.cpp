@@ -23,7 +23,7 @@ std::vector<Operand> Gemm::operands(DType dtype) const {
   std::vector<Operand> result{input_operand("a", transpose_a ? matrix(k, m) : matrix(m, k), dtype),
                               input_operand("b", transpose_b ? matrix(n, k) : matrix(k, n), dtype)};
   result[0].role = {1, k};
-  result[1].role = {2, k};
+  result[1].role = {.factor = 2, .terms = k, .term_stride = transpose_b ? 1 : n};
   if (beta != 0) result.push_back(input_operand("c", matrix(m, n), dtype));
   result.push_back(output_operand(matrix(m, n), dtype));
   return result;

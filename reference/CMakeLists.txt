@@ -10,6 +10,8 @@ layercheck_library(
   reference.cpp
   roi_align.cpp
   softmax.cpp
+  subnormals.cpp
+  sum_budget.cpp
   tasks.cpp
   weighted_sums.cpp
   winograd_budget.cpp

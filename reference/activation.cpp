@@ -13,7 +13,8 @@ Answer activation(const Question& question) {
   std::vector<double> values = question.inputs[0].real_values();
   Budget budget(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
-    budget[i] = activation_budget(function, values[i], dequantizing > 0 ? dequantizing * std::abs(values[i]) : 0);
+    const Allowance input = dequantizing > 0 ? Allowance::around(dequantizing * std::abs(values[i])) : Allowance{};
+    budget[i] = activation_allowance(function, values[i], input);
     values[i] = activate(function, values[i]);
   }
   return with_fixed_budget(std::move(values), std::move(budget));

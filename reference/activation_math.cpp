@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "reference/reference.hpp"
-
 namespace layercheck::reference {
 namespace {
 
@@ -38,8 +36,9 @@ double own_rounding(const ActivationFunction& function, double x, double y) {
       return 8;
     case ActivationKind::softplus:
       return 8 * std::max(y, 1.0);
+    // Below -20 the sigmoid is under a rounding of 1: its error stays what it was there, and must not grow with x.
     case ActivationKind::swish:
-      return 8 * std::abs(x);
+      return 8 * (function.a * x > -20 ? std::abs(x) : 20 / std::abs(function.a));
     case ActivationKind::hard_swish:
       return x > -3.001 ? 8 * std::abs(x) : 0;
     // Below -6, erf is -1 in f32: the result may be flushed to zero, but must not grow with x.
@@ -47,6 +46,20 @@ double own_rounding(const ActivationFunction& function, double x, double y) {
       return x > -6 ? 8 * std::abs(x) : 2 * std::abs(y) / kUnitRoundoff;
   }
   return 0;
+}
+
+/// Where the function may turn from falling to rising, or back.
+double turning_point(const ActivationFunction& function) {
+  switch (function.kind) {
+    case ActivationKind::swish:
+      return -1.2784645427610738 / function.a;
+    case ActivationKind::hard_swish:
+      return -1.5;
+    case ActivationKind::gelu:
+      return -0.7517915246935645;
+    default:
+      return 0;
+  }
 }
 
 }  // namespace
@@ -90,20 +103,30 @@ double activate(const ActivationFunction& function, double x) {
   return x;
 }
 
-double activation_budget(const ActivationFunction& function, double x, double error) {
-  if (function.kind == ActivationKind::identity || std::isinf(error)) return error;
+Allowance activation_allowance(const ActivationFunction& function, double x, const Allowance& input) {
+  if (function.kind == ActivationKind::identity || !input.is_judged()) return input;
+  if (input.may_overflow) return Allowance::unjudged();  // The function may turn an infinity into a number.
   const double y = activate(function, x);
   // Infinity times zero, as in gelu(-inf): libraries give NaN or the limit, and both are defensible.
-  if (std::isinf(x) && std::isnan(y) && function.kind != ActivationKind::sqrt) return HUGE_VAL;
-  double passed_through = 0;
-  if (error > 0) {
-    const double below = activate(function, x - error);
-    const double above = activate(function, x + error);
-    if (std::isnan(below) != std::isnan(above)) return HUGE_VAL;  // sqrt of a sum that may land on either side of 0.
-    passed_through = std::max(std::abs(below - y), std::abs(above - y));
+  if (std::isinf(x) && std::isnan(y) && function.kind != ActivationKind::sqrt) return Allowance::unjudged();
+  Allowance result{.may_overflow = function.kind == ActivationKind::linear && std::isfinite(x) &&
+                                   std::abs(function.a * x) > FLT_MAX};
+  if (input.wider_side() > 0 && std::isfinite(x)) {
+    const double low = x - input.below;
+    const double high = x + input.above;
+    const double at_low = activate(function, low);
+    const double at_high = activate(function, high);
+    // The square root of a sum that may land on either side of 0.
+    if (std::isnan(at_low) != std::isnan(at_high)) return Allowance::unjudged();
+    if (std::isnan(y)) return {};
+    result.reach(at_low - y);
+    result.reach(at_high - y);
+    if (const double turn = turning_point(function); low < turn && turn < high)
+      result.reach(activate(function, turn) - y);
   }
-  if (!std::isfinite(y)) return 0;
-  return passed_through + kUnitRoundoff * own_rounding(function, std::isfinite(x) ? x : std::copysign(1.0, x), y);
+  if (!std::isfinite(y)) return {};
+  result.add(kUnitRoundoff * own_rounding(function, std::isfinite(x) ? x : std::copysign(1.0, x), y));
+  return result;
 }
 
 }  // namespace layercheck::reference

@@ -32,7 +32,7 @@ void allow_approximate_functions(const Problem& problem, std::span<const double>
   // A probability is a quotient of exponentials, so its error is relative. The others end in a sum or a logarithm.
   const double least_size = is_softmax && !problem.as<Softmax>().log ? 0 : 1;
   for (std::size_t i = 0; i < budget.size(); ++i) {
-    if (std::isfinite(values[i])) budget[i] += kApproximationError * std::max(std::abs(values[i]), least_size);
+    if (std::isfinite(values[i])) budget[i].add(kApproximationError * std::max(std::abs(values[i]), least_size));
   }
 }
 

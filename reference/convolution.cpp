@@ -7,32 +7,33 @@
 namespace layercheck::reference {
 namespace {
 
+/// The position in an input plane of tap (ky, kx) of the window for output (y, x); -1 in the padding.
+int64_t pixel_under(const Convolution& layer, int64_t y, int64_t x, int64_t ky, int64_t kx) {
+  const int64_t in_y = y * layer.stride[0] + ky * layer.dilation[0] - layer.pad[0];
+  const int64_t in_x = x * layer.stride[1] + kx * layer.dilation[1] - layer.pad[1];
+  return in_y >= 0 && in_y < layer.shape[2] && in_x >= 0 && in_x < layer.shape[3] ? in_y * layer.shape[3] + in_x : -1;
+}
+
 /// The input values under each window of output row `y`, in the order of a filter's taps. `image` starts at the
 /// group's first channel.
 std::vector<float> gather_windows(const Convolution& layer, const float* image, int64_t y, int64_t out_width) {
   const int64_t channels = layer.shape[1] / layer.groups;
-  const int64_t height = layer.shape[2];
-  const int64_t width = layer.shape[3];
-  std::vector<float> windows(out_width * channels * layer.kernel[0] * layer.kernel[1]);
-  auto tap = windows.begin();
+  const int64_t plane = layer.shape[2] * layer.shape[3];
+  const int64_t taps = layer.kernel[0] * layer.kernel[1];
+  std::vector<float> windows(out_width * channels * taps);
   for (int64_t x = 0; x < out_width; ++x) {
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      for (int64_t ky = 0; ky < layer.kernel[0]; ++ky) {
-        for (int64_t kx = 0; kx < layer.kernel[1]; ++kx, ++tap) {
-          const int64_t in_y = y * layer.stride[0] + ky * layer.dilation[0] - layer.pad[0];
-          const int64_t in_x = x * layer.stride[1] + kx * layer.dilation[1] - layer.pad[1];
-          if (in_y >= 0 && in_y < height && in_x >= 0 && in_x < width)
-            *tap = image[(channel * height + in_y) * width + in_x];
-        }
+    for (int64_t ky = 0, tap = 0; ky < layer.kernel[0]; ++ky) {
+      for (int64_t kx = 0; kx < layer.kernel[1]; ++kx, ++tap) {
+        const int64_t pixel = pixel_under(layer, y, x, ky, kx);
+        for (int64_t channel = 0; pixel >= 0 && channel < channels; ++channel)
+          windows[(x * channels + channel) * taps + tap] = image[channel * plane + pixel];
       }
     }
   }
   return windows;
 }
 
-}  // namespace
-
-Answer convolution(const Question& question) {
+std::vector<WeightedSum> convolution_sums(const Question& question, const std::optional<Precision>& accumulator) {
   const auto& layer = question.problem.as<Convolution>();
   const int64_t height = layer.output_size()[0];
   const int64_t width = layer.output_size()[1];
@@ -41,7 +42,8 @@ Answer convolution(const Question& question) {
   const int64_t terms = layer.shape[1] / layer.groups * layer.kernel[0] * layer.kernel[1];
   const std::vector<float> src = centred_values(question.inputs[0]);
   const std::vector<float> weights = centred_values(question.inputs[1]);
-  const ChannelTerms channels(question);
+  const std::vector<ChannelTerms> channels = ChannelTerms::of_all(question);
+  const std::optional<Scrutiny> scrutiny = Scrutiny::of(accumulator, layer.kernel[0] * layer.kernel[1]);
 
   std::vector<ColumnTable> filters;
   for (int64_t first = 0; first < layer.out_channels; first += group_outputs) {
@@ -50,19 +52,51 @@ Answer convolution(const Question& question) {
   }
   std::vector<WeightedSum> outputs(question.problem.output.desc.elements());
   const int64_t rows = layer.shape[0] * height;
+  const auto row_of = [&](int64_t element) {
+    return element / (layer.out_channels * height * width) * height + element / width % height;
+  };
   spread_tasks(rows, layer.flops(), [&](int64_t row) {
-    if (!is_sampled(question, row, rows)) return;
+    if (!is_sampled(question.sampling, row, rows, row_of)) return;
     const int64_t image = row / height;
     const int64_t y = row % height;
     for (int64_t group = 0; group < layer.groups; ++group) {
       const auto windows = gather_windows(layer, &src[(image * layer.groups + group) * group_input_size], y, width);
-      filters[group].multiply(windows, [&](int64_t x, int64_t out, const ProductSum& sum) {
-        const int64_t channel = group * group_outputs + out;
-        outputs[((image * layer.out_channels + channel) * height + y) * width + x] = channels.finish(sum, channel);
-      });
+      const int64_t first = group * group_outputs;
+      filters[group].multiply(
+          windows, scrutiny, [&](int64_t /*x*/, int64_t out) { return channels[first + out].start(); },
+          [&](int64_t x, int64_t out, const ProductSum& sum) {
+            outputs[((image * layer.out_channels + first + out) * height + y) * width + x] =
+                channels[first + out].finish(sum);
+          });
     }
   });
-  return weighted_sum_answer({std::move(outputs), terms, layer.activation});
+  return outputs;
+}
+
+Terms convolution_terms(const Question& question, int64_t index, int64_t count) {
+  const auto& layer = question.problem.as<Convolution>();
+  const Shape at = unravel(index, question.problem.output.desc.shape);
+  const int64_t channels = layer.shape[1] / layer.groups;
+  const int64_t taps = layer.kernel[0] * layer.kernel[1];
+  const int64_t first_plane = at[0] * layer.shape[1] + at[1] / (layer.out_channels / layer.groups) * channels;
+  const ChannelTerms scaling = ChannelTerms::of(question, at[1]);
+  Terms terms{{}, scaling.addend};
+  for (int64_t k = channels * taps; k-- > 0 && std::ssize(terms.products) < count;) {
+    const int64_t pixel = pixel_under(layer, at[2], at[3], k % taps / layer.kernel[1], k % layer.kernel[1]);
+    if (pixel < 0) continue;
+    const int64_t plane = (first_plane + k / taps) * layer.shape[2] * layer.shape[3];
+    terms.products.push_back(scaling.factor * centred_value(question.inputs[0], plane + pixel) *
+                             centred_value(question.inputs[1], at[1] * channels * taps + k));
+  }
+  std::reverse(terms.products.begin(), terms.products.end());
+  return terms;
+}
+
+}  // namespace
+
+Answer convolution(const Question& question) {
+  return weighted_sum_answer(question,
+                             {convolution_sums, convolution_terms, question.problem.as<Convolution>().activation});
 }
 
 }  // namespace layercheck::reference

@@ -12,7 +12,7 @@ namespace {
 Budget movement_budget(const Question& question, std::span<const double> values, const Declarations& /*declared*/) {
   Budget budget(values.size());
   if (is_float(question.problem.dtype)) return budget;
-  for (std::size_t i = 0; i < values.size(); ++i) budget[i] = 2 * kUnitRoundoff * std::abs(values[i]);
+  for (std::size_t i = 0; i < values.size(); ++i) budget[i].add(2 * kUnitRoundoff * std::abs(values[i]));
   return budget;
 }
 

@@ -16,6 +16,10 @@ Answer winograd_input_transform(const Question& question);
 Answer winograd_filter_transform(const Question& question);
 Answer winograd_output_transform(const Question& question);
 
+inline Omission dropped_term(decltype(Omission::value_at) value_at) {
+  return {"dropped_term", "a dropped last term", std::move(value_at)};
+}
+
 /// For a layer whose budget no declaration changes.
 inline Answer with_fixed_budget(std::vector<double> values, Budget budget) {
   return {std::move(values), [budget = std::move(budget)](const auto&...) { return budget; }};

@@ -7,66 +7,127 @@
 namespace layercheck::reference {
 namespace {
 
-/// `left(row, k)` gives an entry of the left matrix; `take(row, column, sum)` gets the results.
-template <class Left, class Take>
-void multiply_matrices(const Question& question, int64_t rows, int64_t terms, Left left, const ColumnTable& right,
-                       Take take) {
-  constexpr int64_t kRowsPerTask = 16;
-  const int64_t tasks = ceil_div(rows, kRowsPerTask);
-  spread_tasks(tasks, question.problem.layer->flops(), [&](int64_t task) {
-    if (!is_sampled(question, task, tasks)) return;
-    const int64_t first = task * kRowsPerTask;
-    std::vector<float> block;
-    for (int64_t row = first; row < std::min(first + kRowsPerTask, rows); ++row) {
-      for (int64_t k = 0; k < terms; ++k) block.push_back(left(row, k));
-    }
-    right.multiply(block, [&](int64_t row, int64_t column, const ProductSum& sum) { take(first + row, column, sum); });
+/// One product of a layer, whose results are consecutive outputs.
+struct MatrixProduct {
+  int64_t rows;
+  int64_t terms;
+  int64_t columns;
+  std::optional<Scrutiny> scrutiny;
+  std::span<WeightedSum> outputs;
+
+  /// `left(row, k)` and `right(k, column)` give entries, and `scaling(row, column)` a result's ChannelTerms.
+  template <class Left, class Right, class Scaling>
+  void compute(const Question& question, Left left, Right right, Scaling scaling) const {
+    constexpr int64_t kRowsPerTask = 16;
+    const ColumnTable table(terms, columns, right);
+    const int64_t tasks = ceil_div(rows, kRowsPerTask);
+    const auto task_of = [&](int64_t element) { return element / columns % rows / kRowsPerTask; };
+    spread_tasks(tasks, question.problem.layer->flops(), [&](int64_t task) {
+      if (!is_sampled(question.sampling, task, tasks, task_of)) return;
+      const int64_t first = task * kRowsPerTask;
+      std::vector<float> block;
+      for (int64_t row = first; row < std::min(first + kRowsPerTask, rows); ++row) {
+        for (int64_t k = 0; k < terms; ++k) block.push_back(left(row, k));
+      }
+      table.multiply(
+          block, scrutiny, [&](int64_t row, int64_t column) { return scaling(first + row, column).start(); },
+          [&](int64_t row, int64_t column, const ProductSum& sum) {
+            outputs[(first + row) * columns + column] = scaling(first + row, column).finish(sum);
+          });
+    });
+  }
+};
+
+/// `product(k)` gives a term.
+template <class Product>
+Terms last_of(int64_t terms, int64_t count, const ChannelTerms& scaling, Product product) {
+  Terms result{{}, scaling.addend};
+  for (int64_t k = terms - std::min(count, terms); k < terms; ++k)
+    result.products.push_back(scaling.factor * product(k));
+  return result;
+}
+
+std::vector<WeightedSum> fully_connected_sums(const Question& question, const std::optional<Precision>& accumulator) {
+  const auto& layer = question.problem.as<FullyConnected>();
+  const int64_t terms = layer.in_features();
+  const int64_t positions = layer.shape.size() > 2 ? terms / layer.shape[1] : 1;
+  const std::vector<float> src = centred_values(question.inputs[0]);
+  const std::vector<float> weights = centred_values(question.inputs[1]);
+  const std::vector<ChannelTerms> channels = ChannelTerms::of_all(question);
+  std::vector<WeightedSum> outputs(layer.rows() * layer.out_features);
+  MatrixProduct{layer.rows(), terms, layer.out_features, Scrutiny::of(accumulator, positions), outputs}.compute(
+      question, [&](int64_t row, int64_t k) { return src[row * terms + k]; },
+      [&](int64_t k, int64_t out) { return weights[out * terms + k]; },
+      [&](int64_t /*row*/, int64_t out) { return channels[out]; });
+  return outputs;
+}
+
+Terms fully_connected_terms(const Question& question, int64_t index, int64_t count) {
+  const auto& layer = question.problem.as<FullyConnected>();
+  const int64_t terms = layer.in_features();
+  const int64_t row = index / layer.out_features;
+  const int64_t out = index % layer.out_features;
+  return last_of(terms, count, ChannelTerms::of(question, out), [&](int64_t k) {
+    return double{centred_value(question.inputs[0], row * terms + k)} *
+           centred_value(question.inputs[1], out * terms + k);
+  });
+}
+
+/// Where the entries of one of gemm's products lie.
+struct GemmItem {
+  const Question& question;
+  const Gemm& layer;
+  int64_t item;
+
+  int64_t a(int64_t row, int64_t k) const {
+    return item * layer.m * layer.k + (layer.transpose_a ? k * layer.m + row : row * layer.k + k);
+  }
+  int64_t b(int64_t k, int64_t column) const {
+    return item * layer.k * layer.n + (layer.transpose_b ? column * layer.k + k : k * layer.n + column);
+  }
+  ChannelTerms scaling(int64_t row, int64_t column) const {
+    return {layer.alpha,
+            layer.beta == 0 ? 0 : layer.beta * question.inputs[2].raw((item * layer.m + row) * layer.n + column)};
+  }
+};
+
+std::vector<WeightedSum> gemm_sums(const Question& question, const std::optional<Precision>& accumulator) {
+  const auto& layer = question.problem.as<Gemm>();
+  const int64_t size = layer.m * layer.n;
+  const std::vector<float> a = centred_values(question.inputs[0]);
+  const std::vector<float> b = centred_values(question.inputs[1]);
+  std::vector<WeightedSum> outputs(layer.batch * size);
+  for (int64_t item = 0; item < layer.batch; ++item) {
+    const GemmItem at{question, layer, item};
+    MatrixProduct{layer.m, layer.k, layer.n, Scrutiny::of(accumulator), std::span(outputs).subspan(item * size, size)}
+        .compute(
+            question, [&](int64_t row, int64_t k) { return a[at.a(row, k)]; },
+            [&](int64_t k, int64_t column) { return b[at.b(k, column)]; },
+            [&](int64_t row, int64_t column) { return at.scaling(row, column); });
+  }
+  return outputs;
+}
+
+Terms gemm_terms(const Question& question, int64_t index, int64_t count) {
+  const auto& layer = question.problem.as<Gemm>();
+  const GemmItem at{question, layer, index / (layer.m * layer.n)};
+  const int64_t row = index / layer.n % layer.m;
+  const int64_t column = index % layer.n;
+  return last_of(layer.k, count, at.scaling(row, column), [&](int64_t k) {
+    return question.inputs[0].raw(at.a(row, k)) * question.inputs[1].raw(at.b(k, column));
   });
 }
 
 }  // namespace
 
 Answer fully_connected(const Question& question) {
-  const auto& layer = question.problem.as<FullyConnected>();
-  const int64_t terms = layer.in_features();
-  const std::vector<float> src = centred_values(question.inputs[0]);
-  const std::vector<float> weights = centred_values(question.inputs[1]);
-  const ChannelTerms channels(question);
-  std::vector<WeightedSum> outputs(layer.rows() * layer.out_features);
-  multiply_matrices(
-      question, layer.rows(), terms, [&](int64_t row, int64_t k) { return src[row * terms + k]; },
-      ColumnTable(terms, layer.out_features, [&](int64_t k, int64_t out) { return weights[out * terms + k]; }),
-      [&](int64_t row, int64_t out, const ProductSum& sum) {
-        outputs[row * layer.out_features + out] = channels.finish(sum, out);
-      });
-  return weighted_sum_answer({std::move(outputs), terms, layer.activation});
+  return weighted_sum_answer(
+      question, {fully_connected_sums, fully_connected_terms, question.problem.as<FullyConnected>().activation});
 }
 
 Answer gemm(const Question& question) {
   const auto& layer = question.problem.as<Gemm>();
-  const int64_t m = layer.m;
-  const int64_t n = layer.n;
-  const int64_t terms = layer.k;
-  const std::vector<float> all_a = centred_values(question.inputs[0]);
-  const std::vector<float> all_b = centred_values(question.inputs[1]);
-  std::vector<WeightedSum> outputs(layer.batch * m * n);
-  for (int64_t item = 0; item < layer.batch; ++item) {
-    const float* a = &all_a[item * m * terms];
-    const float* b = &all_b[item * terms * n];
-    multiply_matrices(
-        question, m, terms,
-        [&](int64_t row, int64_t k) { return layer.transpose_a ? a[k * m + row] : a[row * terms + k]; },
-        ColumnTable(
-            terms, n,
-            [&](int64_t k, int64_t column) { return layer.transpose_b ? b[column * terms + k] : b[k * n + column]; }),
-        [&](int64_t row, int64_t column, const ProductSum& sum) {
-          const int64_t at = (item * m + row) * n + column;
-          outputs[at] =
-              WeightedSum::of(sum, layer.alpha, layer.beta == 0 ? 0 : layer.beta * question.inputs[2].raw(at));
-        });
-  }
-  const bool integer_factors = layer.alpha == std::floor(layer.alpha) && layer.beta == std::floor(layer.beta);
-  return weighted_sum_answer({std::move(outputs), terms, {}, integer_factors});
+  return weighted_sum_answer(question, {gemm_sums, gemm_terms, {}, layer.alpha, layer.beta});
 }
 
 }  // namespace layercheck::reference

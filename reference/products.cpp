@@ -2,21 +2,28 @@
 
 #include <cmath>
 
-namespace layercheck::reference {
-namespace {
+#include "reference/drift.hpp"
 
 // Every clone gives the same bits: each lane is its own sequential sum, and nothing is fused.
 #if defined(__x86_64__) && !defined(__clang__)
-__attribute__((target_clones("avx512f", "avx2", "default")))
+#define LAYERCHECK_VECTOR_CLONES __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define LAYERCHECK_VECTOR_CLONES
 #endif
-ColumnTable::PanelSums
-sum_lanes(const float* row, const float* panel, int64_t terms) {
+
+namespace layercheck::reference {
+namespace {
+
+using Lanes = ColumnTable::Lanes;
+using Panel = ColumnTable::Panel;
+constexpr int64_t kLanes = ColumnTable::kPanelWidth;
+
+LAYERCHECK_VECTOR_CLONES ColumnTable::PanelSums sum_lanes(const Panel panel) {
   ColumnTable::PanelSums lanes{};
-  for (int64_t k = 0; k < terms; ++k) {
-    const double factor = row[k];
+  for (int64_t k = 0; k < panel.terms; ++k) {
 #pragma omp simd
-    for (int64_t lane = 0; lane < ColumnTable::kPanelWidth; ++lane) {
-      const double product = factor * panel[k * ColumnTable::kPanelWidth + lane];
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      const double product = panel.product(k, lane);
       const double sum = lanes.sum[lane] + product;
       const double peak = lanes.peak[lane];
       lanes.sum[lane] = sum;
@@ -28,16 +35,63 @@ sum_lanes(const float* row, const float* panel, int64_t terms) {
   return lanes;
 }
 
+/// Raises `peak` to the partial sums of a kernel that adds every `period`-th term first, in one accumulator or in many.
+LAYERCHECK_VECTOR_CLONES void add_interleaved_peaks(const Panel panel, int64_t period, Lanes& peak) {
+  if (period == 1 || period >= panel.terms) return;
+  Lanes total{};
+  Lanes squares{};
+  for (int64_t first = 0; first < period; ++first) {
+    Lanes part{};
+    for (int64_t k = first; k < panel.terms; k += period) {
+#pragma omp simd
+      for (int64_t lane = 0; lane < kLanes; ++lane) part[lane] += panel.product(k, lane);
+    }
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      total[lane] += part[lane];
+      squares[lane] += part[lane] * part[lane];
+      peak[lane] = std::max(peak[lane], std::abs(total[lane]));
+    }
+  }
+  for (int64_t lane = 0; lane < kLanes; ++lane) peak[lane] = std::max(peak[lane], std::sqrt(squares[lane]));
+}
+
+LAYERCHECK_VECTOR_CLONES Lanes drift_of_lanes(const Panel panel, const Lanes& steps) {
+  DriftMeter<kLanes> meter(steps);
+  meter.add(panel.terms, [panel](int64_t k, std::size_t lane) { return panel.product(k, static_cast<int64_t>(lane)); });
+  Lanes drift{};
+  for (int64_t lane = 0; lane < kLanes; ++lane) drift[lane] = meter.drift(lane);
+  return drift;
+}
+
 }  // namespace
 
-ColumnTable::PanelSums ColumnTable::sum_panel(const float* row, const float* panel, int64_t terms) {
-  return sum_lanes(row, panel, terms);
+ColumnTable::PanelSums ColumnTable::sum_panel(const Panel& panel) {
+  return sum_lanes(panel);
+}
+
+void ColumnTable::scrutinize(const Panel& panel, const Scrutiny& scrutiny, const Lanes& starts, PanelSums& sums) {
+  constexpr int64_t kVectorLanes = 32;  // A pattern that shows in a narrower vector shows in this one.
+  if (panel.terms < kFewestTermsToDrift) return;
+  add_interleaved_peaks(panel, kVectorLanes, sums.peak);
+  add_interleaved_peaks(panel, scrutiny.positions, sums.peak);
+  const Precision& accumulator = scrutiny.accumulator;
+  Lanes steps{};
+  for (int64_t lane = 0; lane < kLanes; ++lane)
+    steps[lane] =
+        2 * std::max(accumulator.roundoff * (sums.peak[lane] + std::abs(starts[lane])), accumulator.underflow);
+  sums.drift = drift_of_lanes(panel, steps);
+}
+
+std::vector<int64_t> ColumnTable::count_nonzeros(std::span<const float> rows) const {
+  std::vector<int64_t> counts;
+  for (auto row = rows.begin(); row != rows.end(); row += terms_)
+    counts.push_back(terms_ - std::count(row, row + terms_, 0));
+  return counts;
 }
 
 std::vector<float> centred_values(const Tensor& tensor) {
   std::vector<float> values(tensor.desc().elements());
-  for (int64_t i = 0; i < std::ssize(values); ++i)
-    values[i] = static_cast<float>(tensor.raw(i) - tensor.desc().quant.zero_point);
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = centred_value(tensor, i);
   return values;
 }
 

@@ -4,6 +4,7 @@
 
 #include "reference/approximation.hpp"
 #include "reference/layers.hpp"
+#include "reference/subnormals.hpp"
 
 namespace layercheck::reference {
 
@@ -13,7 +14,9 @@ Budget Answer::budget(const Question& question, const Declarations& declared) co
   if (!is_float(question.problem.dtype)) {
     // Dividing by the output's scale in f32: the reciprocal, then the product.
     for (std::size_t i = 0; i < result.size(); ++i)
-      result[i] += std::isfinite(values[i]) ? 2 * kUnitRoundoff * std::abs(values[i]) : 0;
+      result[i].add(std::isfinite(values[i]) ? 2 * kUnitRoundoff * std::abs(values[i]) : 0);
+  } else if (!moves_data) {
+    allow_flushed_operands(question, values, declared, result);
   }
   return result;
 }

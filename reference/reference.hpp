@@ -2,36 +2,55 @@
 
 #include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "core/tensor.hpp"
 #include "layers/declarations.hpp"
 #include "layers/problem.hpp"
+#include "reference/allowance.hpp"
 
 namespace layercheck::reference {
 
-/// The relative error of one f32 rounding.
-constexpr double kUnitRoundoff = 0x1p-24;
-constexpr double kHalfRoundoff = 0x1p-11;
+/// Lets a costly layer compute only about one output row in `every`, and leave the others unjudged.
+struct Sampling {
+  int64_t every = 1;
+  int64_t element = -1;  ///< An output that is among those computed. By default the last, since tails go wrong most.
+};
 
 struct Question {
   const Problem& problem;
   std::span<const Tensor> inputs;  ///< Row-major, in the order of Problem::inputs.
-  /// The terms of each sum are independent draws, so their rounding errors add up like a random walk.
-  bool independent_terms = false;
-  /// Above 1, a costly layer may compute only about one output row in so many, and leave the others unjudged.
-  int64_t sample_every = 1;
+  /// The terms of each sum were drawn with random signs. Their rounding errors cannot line up, which saves measuring
+  /// it.
+  bool random_signs = false;
+  Sampling sampling{};
 };
 
-/// Per element, how far a correct kernel may be from the true value before it rounds to the output type.
-/// Infinity marks an element that cannot be judged.
-using Budget = std::vector<double>;
+/// One for each element of the output.
+using Budget = std::vector<Allowance>;
+
+/// A part of the layer that a faulty kernel might leave out.
+struct Omission {
+  std::string_view key;     ///< "lost_bias"
+  std::string_view phrase;  ///< "a lost bias"
+  /// What an element would be without that part. Takes the question and the true values.
+  std::function<double(const Question&, std::span<const double>, int64_t)> value_at;
+};
+
+/// What one output adds up before its activation, in real values and in logical order. Padding is left out.
+struct Terms {
+  std::vector<double> products;
+  double addend = 0;
+};
 
 struct Answer {
   std::vector<double> values;  ///< Row-major, real and unrounded.
   /// Takes the same question, whose output quantization is final by then, and these values.
   std::function<Budget(const Question&, std::span<const double>, const Declarations&)> derive_budget;
   bool moves_data = false;  ///< Even the sign of a zero must survive.
+  std::vector<Omission> omissions{};
+  std::function<Terms(const Question&, int64_t)> terms_of{};  ///< Null unless the outputs are sums of products.
 
   Budget budget(const Question& question, const Declarations& declared) const;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/drift.hpp"
 #include "reference/layers.hpp"
 #include "reference/tasks.hpp"
 
@@ -26,8 +27,9 @@ class BoxSide {
         bins_(bins),
         size_(size),
         start_(from * layer.spatial_scale - (layer.aligned ? 0.5 : 0)) {
-    const double length = (to - from) * layer.spatial_scale;
-    bin_ = (layer.aligned ? length : std::max(length, 1.0)) / static_cast<double>(bins);
+    length_ = (to - from) * layer.spatial_scale;
+    least_length_ = layer.aligned ? -HUGE_VAL : 1;
+    bin_ = bin_for(length_);
     reach_ = std::max(std::abs(from), std::abs(to)) * layer.spatial_scale + 1;
   }
 
@@ -38,7 +40,10 @@ class BoxSide {
   /// The grid that f32 might choose instead; the same if there is no doubt.
   int64_t other_grid() const {
     if (is_exact(start_) && is_exact(bin_)) return grid();
-    return grid_for(bin_ - slack()) != grid() ? grid_for(bin_ - slack()) : grid_for(bin_ + slack());
+    // A short box is lengthened to exactly one pixel, whatever the rounding of its corners.
+    const double doubt = slack() * static_cast<double>(bins_);
+    const int64_t smaller = grid_for(bin_for(length_ - doubt));
+    return smaller != grid() ? smaller : grid_for(bin_for(length_ + doubt));
   }
 
   /// Bin by bin.
@@ -61,6 +66,7 @@ class BoxSide {
   /// Short enough in binary that f32 computes with it exactly.
   static bool is_exact(double value) { return value * 256 == std::floor(value * 256); }
   double slack() const { return 8 * kUnitRoundoff * reach_; }
+  double bin_for(double length) const { return std::max(length, least_length_) / static_cast<double>(bins_); }
   int64_t grid_for(double bin) const {
     return ratio_ > 0 ? ratio_ : static_cast<int64_t>(std::max(std::ceil(bin), 0.0));
   }
@@ -69,6 +75,8 @@ class BoxSide {
   int64_t bins_;
   int64_t size_;
   double start_;
+  double length_;
+  double least_length_;
   double bin_;
   double reach_;
 };
@@ -98,7 +106,7 @@ std::vector<SlopedPixel> sloped_pixels(const Tensor& src) {
 
 struct Pooled {
   double value = 0;
-  double budget = 0;
+  Allowance allowance;
 };
 
 /// The samples of one box on one grid.
@@ -111,9 +119,13 @@ class BoxSamples {
         reach_y_(down.reach()),
         reach_x_(across.reach()) {}
 
-  Pooled pool(const SlopedPixel* plane, int64_t width, int64_t bin_y, int64_t bin_x) const {
+  Pooled pool(const SlopedPixel* plane, int64_t width, int64_t bin_y, int64_t bin_x) {
     const auto roundings = static_cast<double>(std::max(grid_[0], grid_[1]) + 2);
-    Pooled total;
+    double sum = 0;
+    double error = 0;
+    double sizes = 0;
+    std::array<double, 2> doubts{};  // By how much the doubtful samples can lower and raise the sum.
+    samples_.clear();
     for (const SampleTap& y : std::span(ys_).subspan(bin_y * grid_[0], grid_[0])) {
       for (const SampleTap& x : std::span(xs_).subspan(bin_x * grid_[1], grid_[1])) {
         if (!(y.counts || y.doubtful) || !(x.counts || x.doubtful)) continue;
@@ -123,18 +135,22 @@ class BoxSamples {
         const SlopedPixel& d = plane[y.high * width + x.high];
         const double sample = (1 - y.high_weight) * ((1 - x.high_weight) * a.value + x.high_weight * b.value) +
                               y.high_weight * ((1 - x.high_weight) * c.value + x.high_weight * d.value);
-        if (y.counts && x.counts) total.value += sample;
-        if (y.doubtful || x.doubtful) total.budget += std::abs(sample);
-        total.budget +=
-            5 * kUnitRoundoff *
-            (roundings * std::max({std::abs(a.value), std::abs(b.value), std::abs(c.value), std::abs(d.value)}) +
-             reach_y_ * std::max({a.step_down, b.step_down, c.step_down, d.step_down}) +
-             reach_x_ * std::max({a.step_across, b.step_across, c.step_across, d.step_across}));
+        const bool counts = y.counts && x.counts;
+        if (counts) sum += samples_.emplace_back(sample);
+        if (y.doubtful || x.doubtful) doubts[(sample < 0) == counts ? 1 : 0] += std::abs(sample);
+        const double size = std::max({std::abs(a.value), std::abs(b.value), std::abs(c.value), std::abs(d.value)});
+        sizes += size;
+        error += 5 * kUnitRoundoff *
+                 (roundings * size + reach_y_ * std::max({a.step_down, b.step_down, c.step_down, d.step_down}) +
+                  reach_x_ * std::max({a.step_across, b.step_across, c.step_across, d.step_across}));
       }
     }
     const auto count = static_cast<double>(std::max<int64_t>(grid_[0] * grid_[1], 1));
     // A weight of zero on an infinite pixel gives NaN or nothing, depending on the kernel.
-    return {total.value / count, std::isnan(total.budget + total.value) ? HUGE_VAL : total.budget / count};
+    if (!std::isfinite(error + sum)) return {sum / count, Allowance::unjudged()};
+    Allowance allowance{stored_size(doubts[0] / count), stored_size(doubts[1] / count), 2 * sizes > FLT_MAX};
+    allowance.add(std::max(error, drift_of(samples_, 2 * kUnitRoundoff * sizes)) / count);
+    return {sum / count, allowance};
   }
 
  private:
@@ -143,6 +159,7 @@ class BoxSamples {
   std::vector<SampleTap> xs_;
   double reach_y_;
   double reach_x_;
+  std::vector<double> samples_;  ///< Of the last bin.
 };
 
 }  // namespace
@@ -169,14 +186,13 @@ Answer roi_align(const Question& question) {
                                  {down.other_grid(), across.other_grid()}});
     }
     for (const Pair& grid : grids) {
-      const BoxSamples samples(down, across, grid);
+      BoxSamples samples(down, across, grid);
       for (int64_t i = 0; i < channels * bins; ++i) {
         const SlopedPixel* plane = &pixels[(image * channels + i / bins) * height * width];
         const Pooled pooled = samples.pool(plane, width, i % bins / layer.pooled[1], i % layer.pooled[1]);
         const int64_t at = box * channels * bins + i;
         if (&grid == grids.data()) values[at] = pooled.value;
-        budget[at] =
-            std::max(budget[at], pooled.budget + (std::isinf(pooled.budget) ? 0 : std::abs(pooled.value - values[at])));
+        budget[at].join(pooled.value - values[at], pooled.allowance);
       }
     }
   });

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
+#include "reference/drift.hpp"
 #include "reference/layers.hpp"
 #include "reference/tasks.hpp"
 
@@ -31,34 +33,73 @@ void for_each_softmax_row(const Softmax& layer, const std::function<void(const S
   });
 }
 
+/// The relative error of a row's sum.
+double sum_error(const Softmax& layer, const SoftmaxRow& row, std::span<const double> x,
+                 std::span<const double> values) {
+  std::vector<double> shares;
+  double so_far = 0;
+  double peak = -HUGE_VAL;
+  double rescaled = 0;
+  for (int64_t i = row.first; i < row.end; i += row.step) {
+    // An online softmax rescales what it has summed whenever the maximum rises. On a sorted row that is every time.
+    if (x[i] > peak) rescaled += so_far;
+    peak = std::max(peak, x[i]);
+    if (std::isfinite(x[i])) so_far += shares.emplace_back(layer.log ? std::exp(values[i]) : values[i]);
+  }
+  const auto terms = static_cast<double>(shares.size());
+  const double walk = 4 * kUnitRoundoff * std::sqrt(terms);
+  return std::min(kUnitRoundoff * terms,
+                  std::max(walk, drift_of(shares, 2 * kUnitRoundoff)) + 2 * kUnitRoundoff * rescaled);
+}
+
 Budget softmax_budget(const Question& question, std::span<const double> values, const Declarations& declared) {
   const auto& layer = question.problem.as<Softmax>();
+  const DType dtype = question.problem.dtype;
   const std::vector<double> x = question.inputs[0].real_values();
-  const auto length = static_cast<double>(layer.shape[layer.axis_index()]);
   // Dequantizing rounds each input before the subtraction, just as scaling first does.
-  const bool rounds_inputs = declared.has(Rounding::softmax_scales_first) || !is_float(question.problem.dtype);
+  const bool rounds_inputs = declared.has(Rounding::softmax_scales_first) || !is_float(dtype);
   // A kernel that keeps intermediates in 16 bits keeps them in the data's own type, and bf16 has 3 bits fewer.
-  const double narrow_roundoff =
-      !declared.has(Rounding::softmax_f16_exp) ? 0 : kHalfRoundoff * (question.problem.dtype == DType::bf16 ? 8 : 1);
+  const bool is_narrow = declared.has(Rounding::softmax_f16_exp);
+  const double narrow_roundoff = !is_narrow ? 0 : kHalfRoundoff * (dtype == DType::bf16 ? 8 : 1);
+  const bool flushes = declared.has(Rounding::flushes_subnormals);
+  const double least_exponential = !is_narrow || dtype == DType::bf16 ? 0 : flushes ? kLeastNormalHalf : 0x1p-24;
   Budget budget(values.size());
   for_each_softmax_row(layer, [&](const SoftmaxRow& row) {
     const double peak = row.largest(x);
     const double largest_output = row.largest(values);
+    if (!std::isfinite(largest_output)) return;
+    // The relative error of a probability is the absolute error of its logarithm.
+    double of_row = 32 * kUnitRoundoff + sum_error(layer, row, x, values);
+    // An exponential and the sum round once each. So does ln(sum), which is minus the largest log-softmax.
+    of_row += narrow_roundoff * (2 - (layer.log ? largest_output : 0));
+    const double flushed_below =
+        flushes && least_exponential > 0 ? peak + std::log(least_exponential) / layer.beta : -HUGE_VAL;
+    double largest_input = 0;
     for (int64_t i = row.first; i < row.end; i += row.step) {
+      if (std::isfinite(x[i])) largest_input = std::max(largest_input, std::abs(x[i]));
+      if (x[i] < flushed_below) of_row += std::exp(layer.beta * (x[i] - peak));
+    }
+    const bool scaling_overflows = rounds_inputs && largest_input * layer.beta * std::numbers::log2e > FLT_MAX;
+    for (int64_t i = row.first; i < row.end; i += row.step) {
+      budget[i].may_overflow = scaling_overflows;
       if (!std::isfinite(x[i]) || !std::isfinite(values[i])) continue;
-      // The relative error of a probability is the absolute error of its logarithm.
-      double relative = kUnitRoundoff * (32 + 4 * layer.beta * (peak - x[i]) + length);
+      double relative = of_row + 4 * kUnitRoundoff * layer.beta * (peak - x[i]);
       if (rounds_inputs) relative += 4 * kUnitRoundoff * layer.beta * (std::abs(x[i]) + std::abs(peak));
-      // An exponential and the sum round once each. So does ln(sum), which is minus the largest log-softmax.
-      relative += narrow_roundoff * (2 - (layer.log ? largest_output : 0));
-      budget[i] = layer.log ? relative + 4 * kUnitRoundoff * std::abs(values[i]) : relative * values[i];
-      if (declared.has(Rounding::softmax_f16_exp) && !layer.log) budget[i] += 0x1p-24 * largest_output;
-      if (declared.has(Rounding::fixed_point_math) && !is_float(question.problem.dtype)) {
-        budget[i] = 1.5 * question.problem.output.desc.quant.scale();  // Two steps, with the final rounding.
-      }
+      double error = layer.log ? relative + 4 * kUnitRoundoff * std::abs(values[i])
+                               : relative * values[i] + least_exponential * largest_output;
+      if (declared.has(Rounding::fixed_point_math) && !is_float(dtype))
+        error = 1.5 * question.problem.output.desc.quant.scale();  // Two steps, with the final rounding.
+      budget[i] = Allowance::around(error, scaling_overflows || (layer.log && peak - x[i] > FLT_MAX));
     }
   });
   return budget;
+}
+
+double without_last_term(const Question& question, std::span<const double> values, int64_t index) {
+  const auto& layer = question.problem.as<Softmax>();
+  const AxisSplit split = split_at(layer.shape, layer.axis_index());
+  const double last = values[index + (split.length - 1 - index / split.inner % split.length) * split.inner];
+  return layer.log ? values[index] - std::log(-std::expm1(last)) : values[index] / (1 - last);
 }
 
 }  // namespace
@@ -79,7 +120,7 @@ Answer softmax(const Question& question) {
     for (int64_t i = row.first; i < row.end; i += row.step)
       values[i] = layer.log ? values[i] - log_sum : values[i] / sum;
   });
-  return {std::move(values), softmax_budget};
+  return {.values = std::move(values), .derive_budget = softmax_budget, .omissions = {dropped_term(without_last_term)}};
 }
 
 }  // namespace layercheck::reference

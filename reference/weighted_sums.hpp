@@ -12,43 +12,46 @@ namespace layercheck::reference {
 /// One output of fully_connected, gemm or convolution before its activation.
 struct WeightedSum {
   double value = 0;
-  float walk = 0;             ///< The L2 norm of the terms plus the largest partial sum.
-  float absolute = INFINITY;  ///< The sum of the terms' sizes. It stays infinite for an output that sampling skips.
-  float before_bias = 0;
+  float addend = 0;
+  float walk = 0;      ///< The L2 norm of the terms plus the largest partial sum.
+  float absolute = 0;  ///< The sum of the terms' sizes.
+  float drift = 0;
+  float terms = -1;  ///< Those that are not zero. It stays negative for an output that sampling skips.
 
   /// factor * products + addend
   static WeightedSum of(const ProductSum& products, double factor, double addend);
-  bool is_skipped() const { return std::isinf(absolute) && value == 0; }
+  bool is_skipped() const { return terms < 0; }
 };
 
 /// Turns the products of `src` and `weights` into an output channel's real value: scales and bias.
-class ChannelTerms {
- public:
-  explicit ChannelTerms(const Question& question);
+struct ChannelTerms {
+  double factor;
+  double addend;
 
-  WeightedSum finish(const ProductSum& products, int64_t channel) const {
-    return WeightedSum::of(products, factors_[channel], addends_[channel]);
-  }
-  double factor(int64_t channel) const { return factors_[channel]; }
-  double addend(int64_t channel) const { return addends_[channel]; }
-
- private:
-  std::vector<double> factors_;
-  std::vector<double> addends_;
+  static ChannelTerms of(const Question& question, int64_t channel);
+  static std::vector<ChannelTerms> of_all(const Question& question);
+  /// The addend on the scale of the products.
+  double start() const { return factor == 0 ? 0 : addend / factor; }
+  WeightedSum finish(const ProductSum& products) const { return WeightedSum::of(products, factor, addend); }
 };
 
-struct WeightedSums {
-  std::vector<WeightedSum> outputs;
-  int64_t terms;
+/// How a layer's outputs come about.
+struct SumLayer {
+  /// With an accumulator, the sums get a Scrutiny for it.
+  std::vector<WeightedSum> (*compute)(const Question&, const std::optional<Precision>& accumulator);
+  /// The last `count` terms of one output, or all if it has fewer.
+  Terms (*last_terms)(const Question&, int64_t index, int64_t count);
   ActivationFunction activation{};
-  bool integer_factors = true;  ///< False if the layer itself scales by a fraction.
+  double alpha = 1;  ///< The layer's own factors on the products and on the addend.
+  double beta = 1;
 };
 
-/// Whether sampling keeps that one of `count` tasks. The last is always kept, since tails go wrong most.
-inline bool is_sampled(const Question& question, int64_t task, int64_t count) {
-  return (count - 1 - task) % question.sample_every == 0;
+/// Whether sampling keeps that one of `count` tasks. `task_of(element)` is the task that computes an output.
+template <class TaskOf>
+bool is_sampled(const Sampling& sampling, int64_t task, int64_t count, TaskOf task_of) {
+  return ((sampling.element < 0 ? count - 1 : task_of(sampling.element)) - task) % sampling.every == 0;
 }
 
-Answer weighted_sum_answer(WeightedSums sums);
+Answer weighted_sum_answer(const Question& question, const SumLayer& layer);
 
 }  // namespace layercheck::reference

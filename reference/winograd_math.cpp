@@ -71,6 +71,22 @@ SmallMatrix SmallMatrix::absolute() const {
   return result;
 }
 
+double SmallMatrix::largest() const {
+  double result = 0;
+  for (int64_t i = 0; i < rows * columns; ++i) result = std::max(result, std::abs(values[i]));
+  return result;
+}
+
+double SmallMatrix::largest_row_sum() const {
+  double result = 0;
+  for (int64_t row = 0; row < rows; ++row) {
+    double sum = 0;
+    for (int64_t column = 0; column < columns; ++column) sum += std::abs(at(row, column));
+    result = std::max(result, sum);
+  }
+  return result;
+}
+
 SmallMatrix TileTransform::operator()(const SmallMatrix& tile) const {
   return transposed_product(across, transposed_product(down, tile));
 }

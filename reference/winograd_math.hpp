@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -18,6 +19,9 @@ struct SmallMatrix {
   double at(int64_t row, int64_t column) const { return values[row * columns + column]; }
   SmallMatrix squared() const;
   SmallMatrix absolute() const;
+  /// Of the absolute values.
+  double largest() const;
+  double largest_row_sum() const;
 };
 
 /// X -> down * X * across^T
@@ -28,6 +32,8 @@ struct TileTransform {
   SmallMatrix operator()(const SmallMatrix& tile) const;
   TileTransform squared() const { return {down.squared(), across.squared()}; }
   TileTransform absolute() const { return {down.absolute(), across.absolute()}; }
+  /// By how much an intermediate of either pass can exceed the largest input.
+  double gain() const { return std::max(down.largest_row_sum(), 1.0) * std::max(across.largest_row_sum(), 1.0); }
 };
 
 struct WinogradTransforms {

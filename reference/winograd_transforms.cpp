@@ -11,26 +11,30 @@ namespace {
 
 constexpr double kOperationsPerTransformedValue = 100;
 
-/// The budget of a transform, from the same transform of absolute values. Whether an infinity in a tile spreads as NaN
-/// depends on how a kernel factors the matrices, so such a tile is not judged.
-class TransformBudget {
+/// The budget of one transformed tile, from the same transform of absolute values.
+class TileBudget {
  public:
-  explicit TransformBudget(const TileTransform& transform) : absolute_(transform.absolute()) {}
-
-  SmallMatrix operator()(const SmallMatrix& tile) const {
-    const SmallMatrix sizes = tile.absolute();
-    SmallMatrix budget = absolute_(sizes);
-    const bool finite =
-        std::all_of(sizes.values.begin(), sizes.values.end(), [](double size) { return std::isfinite(size); });
-    for (double& value : budget.values) value = finite ? kRoundings * kUnitRoundoff * value : HUGE_VAL;
-    return budget;
+  TileBudget(const TileTransform& absolute, const SmallMatrix& tile) : sizes_(tile.absolute()) {
+    // Whether an infinity spreads as NaN depends on how a kernel factors the matrices.
+    is_judged_ =
+        std::all_of(sizes_.values.begin(), sizes_.values.end(), [](double size) { return std::isfinite(size); });
+    may_overflow_ = sizes_.largest() * absolute.gain() > FLT_MAX;
+    for (double& size : sizes_.values) size += kLeastNormal / kUnitRoundoff;  // Any intermediate may underflow.
+    sizes_ = absolute(sizes_);
   }
 
-  /// Two passes of up to seven terms each, and coefficients that are themselves rounded.
-  static constexpr double kRoundings = 8;
+  const SmallMatrix& sizes() const { return sizes_; }
+  /// For one of `sizes`, with any bias added to it.
+  Allowance allowance(double size) const {
+    // Two passes of up to seven terms each, and coefficients that are themselves rounded.
+    constexpr double kRoundings = 8;
+    return is_judged_ ? Allowance::around(kRoundings * kUnitRoundoff * size, may_overflow_) : Allowance::unjudged();
+  }
 
  private:
-  TileTransform absolute_;
+  SmallMatrix sizes_;
+  bool is_judged_;
+  bool may_overflow_;
 };
 
 /// The answer of the input or filter transform, which both turn each small matrix into its points.
@@ -38,7 +42,7 @@ class PointsAnswer {
  public:
   PointsAnswer(const Question& question, const TileTransform& transform, int64_t points)
       : transform_(transform),
-        budget_of_(transform),
+        absolute_(transform.absolute()),
         points_(points),
         values_(question.problem.output.desc.elements()),
         budget_(values_.size()) {}
@@ -47,17 +51,17 @@ class PointsAnswer {
   /// The points of `matrix` go to `first`, and on from there by `stride`.
   void add(const SmallMatrix& matrix, int64_t first, int64_t stride) {
     const SmallMatrix result = transform_(matrix);
-    const SmallMatrix allowed = budget_of_(matrix);
+    const TileBudget budget(absolute_, matrix);
     for (int64_t point = 0; point < points_; ++point) {
       values_[first + point * stride] = result.values[point];
-      budget_[first + point * stride] = allowed.values[point];
+      budget_[first + point * stride] = budget.allowance(budget.sizes().values[point]);
     }
   }
   Answer take() { return with_fixed_budget(std::move(values_), std::move(budget_)); }
 
  private:
   TileTransform transform_;
-  TransformBudget budget_of_;
+  TileTransform absolute_;
   int64_t points_;
   std::vector<double> values_;
   Budget budget_;
@@ -106,7 +110,7 @@ Answer winograd_output_transform(const Question& question) {
   const auto& layer = question.problem.as<WinogradOutputTransform>();
   const WinogradTiling tiling = layer.tiling();
   const TileTransform transform = winograd_transforms(tiling).output;
-  const TransformBudget budget_of(transform);
+  const TileTransform absolute = transform.absolute();
   const int64_t channels = layer.shape[1];
   const std::vector<float> src = centred_values(question.inputs[0]);
   std::vector<double> values(question.problem.output.desc.elements());
@@ -127,9 +131,10 @@ Answer winograd_output_transform(const Question& question) {
                    const int64_t plane = (image * channels + channel) * tiling.output[0] * tiling.output[1];
                    for_each_inside(transform(products), tiling, ty, tx,
                                    [&](int64_t at, double value) { values[plane + at] = value + bias; });
-                   for_each_inside(budget_of(products), tiling, ty, tx, [&](int64_t at, double allowed) {
-                     const double with_bias = allowed + TransformBudget::kRoundings * kUnitRoundoff * std::abs(bias);
-                     budget[plane + at] = activation_budget(layer.activation, values[plane + at], with_bias);
+                   const TileBudget tile_budget(absolute, products);
+                   for_each_inside(tile_budget.sizes(), tiling, ty, tx, [&](int64_t at, double size) {
+                     const Allowance sum = tile_budget.allowance(size + std::abs(bias));
+                     budget[plane + at] = activation_allowance(layer.activation, values[plane + at], sum);
                      values[plane + at] = activate(layer.activation, values[plane + at]);
                    });
                  }

@@ -10,9 +10,18 @@ layercheck_library(
   diagnosis/diagnosis.cpp
   diagnosis/location.cpp
   diagnosis/setting_confusions.cpp
+  diagnosis/softmax_models.cpp
+  diagnosis/sum_errors.cpp
+  diagnosis/undeclared_rounding.cpp
   diagnosis/weak_tests.cpp
   expectation.cpp
   kernel_buffers.cpp
+  revealing_fill.cpp
+  sharpness.cpp
+  timed/judged_timing.cpp
+  timed/replay_audit.cpp
+  timed/timed_work.cpp
+  timed/witness.cpp
   trial.cpp
   watched_buffer.cpp)
 target_link_libraries(layercheck_judge PUBLIC layercheck_config layercheck_reference layercheck_timing)

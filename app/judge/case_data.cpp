@@ -95,17 +95,14 @@ void DataDraw::settle_output(Problem& problem, std::span<const double> values) c
   apply_choice(*this, prefix + output.name, output.desc);
 }
 
-bool DataDraw::has_independent_terms(const Problem& problem, std::size_t foreign_inputs) const {
-  int random_factors = 0;
-  for (const Operand& operand : std::span(problem.inputs).subspan(foreign_inputs)) {
-    const InputSource source = item.source_of(operand, prefix);
-    const auto* fill = std::get_if<Fill>(&source);
-    if (operand.role.factor == 0 || fill == nullptr) continue;
-    // Random signs on one side make the products independent, whatever the other side holds.
-    if (has_random_signs(*fill)) return true;
-    random_factors += is_random(*fill) ? 1 : 0;
-  }
-  return random_factors == 2;
+bool DataDraw::gives_random_signs(const Problem& problem, std::size_t foreign_inputs) const {
+  // One side is enough, whatever the other holds.
+  return std::any_of(problem.inputs.begin() + static_cast<int64_t>(foreign_inputs), problem.inputs.end(),
+                     [&](const Operand& operand) {
+                       const InputSource source = item.source_of(operand, prefix);
+                       const auto* fill = std::get_if<Fill>(&source);
+                       return operand.role.factor != 0 && fill != nullptr && has_random_signs(*fill);
+                     });
 }
 
 Problem with_quantization_of(Problem problem, const Problem& settled) {

@@ -19,8 +19,9 @@ struct DataDraw {
   Tensor input(Problem& problem, std::size_t index) const;
   /// Settles the output's quantization, given the true values.
   void settle_output(Problem& problem, std::span<const double> values) const;
-  /// Whether the problem's sums have independent terms. The first `foreign_inputs` come from an earlier step.
-  bool has_independent_terms(const Problem& problem, std::size_t foreign_inputs = 0) const;
+  /// Whether the terms of the problem's sums are drawn with random signs. The first `foreign_inputs` come from an
+  /// earlier step.
+  bool gives_random_signs(const Problem& problem, std::size_t foreign_inputs = 0) const;
 };
 
 /// `problem` with the quantization of `settled`, which differs from it only in layout, padding, batch or algorithm.

@@ -47,7 +47,14 @@ Tensor ChainData::input(int64_t batch, int64_t round) const {
 Expectation ChainData::expect(std::size_t step, const ChainLink& link, const std::vector<Tensor>& tensors) const {
   std::vector<Tensor> inputs = sources_among(link, tensors);
   inputs.insert(inputs.end(), steps_[step].inputs().begin() + std::ssize(inputs), steps_[step].inputs().end());
-  return {link.problem, std::move(inputs), steps_[step].has_independent_terms()};
+  return {link.problem, std::move(inputs), steps_[step].has_random_signs()};
+}
+
+Case ChainData::step_alone(std::size_t step) const {
+  Case alone = item_;
+  alone.problem = make_problem(steps_[step].problem().layer, item_.dtype, item_.layout, item_.tensor_padding);
+  alone.quant.clear();
+  return alone;
 }
 
 std::map<std::string, Quantization> ChainData::quantization() const {

@@ -18,6 +18,8 @@ class ChainData {
   Tensor input(int64_t batch, int64_t round) const;
   /// What `link`, which is step `step`, should make of its sources among `tensors`.
   Expectation expect(std::size_t step, const ChainLink& link, const std::vector<Tensor>& tensors) const;
+  /// A case of that step's layer alone, with the layer's own fills and quantization.
+  Case step_alone(std::size_t step) const;
 
   /// By the chain's operand names.
   std::map<std::string, Quantization> quantization() const;

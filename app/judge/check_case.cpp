@@ -5,6 +5,8 @@
 #include "app/judge/diagnosis/location.hpp"
 #include "app/judge/diagnosis/weak_tests.hpp"
 #include "app/judge/kernel_buffers.hpp"
+#include "app/judge/revealing_fill.hpp"
+#include "app/judge/timed/judged_timing.hpp"
 #include "app/judge/trial.hpp"
 #include "app/timing/stopwatch.hpp"
 #include "datasets/npy.hpp"
@@ -14,10 +16,13 @@
 namespace layercheck {
 namespace {
 
-Timing time_kernel(Device& device, const Problem& problem, const Expectation& expectation, const Trial& trial,
+/// Throws TimingFault.
+Timing time_kernel(Backend& backend, const Problem& problem, CaseExpectations& expectations, const Trial& trial,
                    const TimingOptions& options) {
+  Device& device = backend.device();
+  const Expectation& first = expectations.first();
   KernelBuffers buffers(device, problem, *trial.kernel, Guard::none);
-  buffers.run(expectation.inputs(), Poison::all(kZeros));
+  buffers.run(first.inputs(), Poison::all(kZeros));
   Timing timing{.prepare_us = 1e6 * trial.prepare_seconds};
   timing.add_work(problem, trial.criterion.declared);
   if (!device.is_host()) {
@@ -25,8 +30,19 @@ Timing time_kernel(Device& device, const Problem& problem, const Expectation& ex
     buffers.transfer_again();
     timing.transfer_us = 1e6 * transferring.seconds();
   }
-  timing.run = sample_runs(
-      device, [&] { trial.kernel->run(buffers.arguments()); }, options);
+  TimedWork work = TimedWork::of(*trial.kernel, buffers.arguments(), problem);
+  work.repeats_bits = !trial.criterion.declared.has(Rounding::nondeterministic);
+  for (std::size_t i = 0; i < work.inputs.size(); ++i) {
+    work.own.inputs.push_back(&first.inputs()[i]);
+    work.other.inputs.push_back(&expectations.second().inputs()[i]);
+  }
+  work.own.is_right = [&](const Tensor& output) {
+    return same_bits(output, trial.output) || compare(first, output, trial.criterion).passed;
+  };
+  work.other.is_right = [&](const Tensor& output) {
+    return passes_on_second_data(backend, problem, expectations, trial.criterion, output);
+  };
+  timing.run = sample_judged_runs(device, work, options);
   return timing;
 }
 
@@ -58,6 +74,7 @@ CaseResult judged_result(const Case& item, const Expectation& expectation, const
   result.reason = join(reasons, "; ");
   result.quant = chosen_quantization(expectation.problem());
   std::optional<HeatMap> heat_map;
+  Sharpness sharpness = measure_sharpness(expectation, criterion);
   if (comparison.passed) {
     result.warnings = weak_test_warnings(expectation, criterion);
   } else {
@@ -65,8 +82,44 @@ CaseResult judged_result(const Case& item, const Expectation& expectation, const
     result.diagnosis = diagnose(failure);
     heat_map = heat_map_of(failure);
   }
-  result.accuracy = {criterion, std::move(comparison), output.shape(), std::move(heat_map)};
+  result.accuracy = {criterion, std::move(comparison), output.shape(), std::move(sharpness), std::move(heat_map)};
   return result;
+}
+
+void warn_of_blind_spots(CaseResult& result, const std::string& place) {
+  if (result.status != Status::passed) return;
+  const Accuracy& accuracy = result.accuracy.value();
+  for (const std::string& warning : sharpness_warnings(accuracy.sharpness, accuracy.comparison))
+    result.warnings.push_back(place + warning);
+}
+
+void look_into_blind_spots(const Case& item, Backend& backend, CaseResult& result) {
+  if (result.status != Status::passed || item.tolerance || !is_generated(item)) return;
+  Accuracy& own = result.accuracy.value();
+  const std::string blind_spots = own.sharpness.blind_spots();
+  if (blind_spots.empty()) return;
+  std::optional<RevealingCase> other = find_revealing_case(item, own.criterion, own.sharpness);
+  if (!other) return;
+  const Expectation& expectation = other->expectations.first();
+  const Problem problem = with_quantization_of(item.problem, expectation.problem());
+  if (!backend.unsupported_reason(problem).empty()) return;
+  Trial trial = try_kernel(backend, problem, other->expectations, {item.declares}, false);
+  own.sharpness.revealing_fill = other->fill;
+  if (trial.passed()) return;
+
+  CaseResult failure =
+      judged_result(other->item, expectation, trial.output, trial.criterion, std::move(trial.comparison), trial.faults);
+  failure.reason =
+      fmt::format("its own data would hide {}, and on the fill {}, {}", blind_spots, other->fill, failure.reason);
+  failure.accuracy.value().sharpness = own.sharpness;
+  failure.quant = result.quant;
+  result = std::move(failure);
+}
+
+void fail_timed_runs(CaseResult& result, const TimingFault& fault) {
+  result.status = Status::failed;
+  result.reason = fmt::format("the kernel {}", fault.what());
+  result.warnings.clear();
 }
 
 void dump_tensors(const std::filesystem::path& folder, const Expectation& expectation, const Tensor* output) {
@@ -102,9 +155,15 @@ CaseResult check_on_backend(const Case& item, CaseExpectations& expectations, Ba
 
   CaseResult result =
       judged_result(item, expectation, trial.output, trial.criterion, std::move(trial.comparison), trial.faults);
+  look_into_blind_spots(item, backend, result);
+  warn_of_blind_spots(result);
   result.implementation = trial.kernel->implementation();
-  if (result.status == Status::passed && options.timing)
-    result.timing = time_kernel(backend.device(), problem, expectation, trial, *options.timing);
+  try {
+    if (result.status == Status::passed && options.timing)
+      result.timing = time_kernel(backend, problem, expectations, trial, *options.timing);
+  } catch (const TimingFault& fault) {
+    fail_timed_runs(result, fault);
+  }
   return result;
 } catch (const Unsupported& limit) {
   return {Status::unsupported, limit.what()};
@@ -117,6 +176,7 @@ CaseResult check_actual_file(const Case& item, CaseExpectations& expectations, c
   const Criterion criterion{declarations_of_file(item), item.tolerance};
   dump_if_asked(options, expectation, &output);
   CaseResult result = judged_result(item, expectation, output, criterion, compare(expectation, output, criterion), {});
+  warn_of_blind_spots(result);
   result.implementation = "file/" + item.actual.filename().string();
   return result;
 }

@@ -6,6 +6,8 @@
 #include "app/judge/chain_data.hpp"
 #include "app/judge/check_case.hpp"
 #include "app/judge/kernel_buffers.hpp"
+#include "app/judge/revealing_fill.hpp"
+#include "app/judge/timed/judged_timing.hpp"
 #include "app/judge/trial.hpp"
 #include "app/timing/stopwatch.hpp"
 
@@ -35,6 +37,13 @@ class ChainCheck {
     const double prepare_seconds = preparing.seconds();
     const Shape batches = chain_.batch_sequence();
     const bool passed = std::all_of(batches.begin(), batches.end(), [this](int64_t batch) { return passes_at(batch); });
+    std::optional<Timing> timing;
+    try {
+      if (passed && options_.timing) timing = time_chain(*options_.timing, prepare_seconds);
+    } catch (const TimingFault& fault) {
+      fail_timed_runs(result_, fault);
+    }
+    if (result_.status == Status::passed) result_.warnings = warnings_;
 
     Words implementations;
     for (std::size_t step = 0; step < chain_.steps.size(); ++step)
@@ -42,7 +51,7 @@ class ChainCheck {
     result_.implementation = join(implementations, " + ");
     result_.quant = data_.quantization();
     result_.memory = managed_.memory();
-    if (passed && options_.timing) result_.timing = time_chain(*options_.timing, prepare_seconds);
+    result_.timing = std::move(timing);
     return std::move(result_);
   }
 
@@ -51,6 +60,10 @@ class ChainCheck {
     return fmt::format(R"(step "{}" ({}))", chain_.steps[step].name, chain_.steps[step].layer->name());
   }
   const TensorDesc& output_desc(std::size_t step) const { return managed_.links()[step].problem.output.desc; }
+
+  Criterion criterion_of(std::size_t step) const {
+    return {managed_.kernel(step).declarations().add(item_.declares), item_.tolerance};
+  }
 
   std::string unsupported_reason() const {
     const std::vector<ChainLink> links = data_.links(chain_.shape[0]);
@@ -98,7 +111,7 @@ class ChainCheck {
     };
     RunOutcome outcome = run_with(options_.memory_checks ? Guard::after : Guard::none);
     if (options_.memory_checks && outcome.faults.empty()) outcome.faults = run_with(Guard::before).faults;
-    const Criterion criterion{kernel.declarations().add(item_.declares), item_.tolerance};
+    const Criterion criterion = criterion_of(step);
     repeats_bits_ = repeats_bits_ && !criterion.declared.has(Rounding::nondeterministic);
 
     Comparison comparison = compare(expectation, outcome.output, criterion);
@@ -107,11 +120,24 @@ class ChainCheck {
       dump_tensors(options_.dump / ("step-" + chain_.steps[step].name), expectation, &outcome.output);
     if (!options_.dump.empty() && round_ == 0 && step + 1 == chain_.steps.size())
       dump_outputs(options_.dump, expectation, &outcome.output);
-    if (!passed || !result_.accuracy || comparison.budget_used > result_.accuracy->comparison.budget_used) {
-      result_ = judged_result(item_, expectation, outcome.output, criterion, std::move(comparison), outcome.faults);
+    if (!passed || round_ == 0 || comparison.budget_used > result_.accuracy.value().comparison.budget_used) {
+      keep(step, judged_result(item_, expectation, outcome.output, criterion, std::move(comparison), outcome.faults));
     }
     tensors.push_back(std::move(outcome.output));
-    return passed || fail(step_name(step), std::string(result_.reason));
+    return result_.status == Status::passed || fail(step_name(step), std::string(result_.reason));
+  }
+
+  /// Every step says what the chain's own data hides from it.
+  void keep(std::size_t step, CaseResult result) {
+    if (round_ == 0) {
+      if (is_generated(item_)) look_into_blind_spots(data_.step_alone(step), backend_, result);
+      for (std::string& warning : result.warnings) warning.insert(0, step_name(step) + ": ");
+      warn_of_blind_spots(result, step_name(step) + ": ");
+      warnings_.insert(warnings_.end(), result.warnings.begin(), result.warnings.end());
+    }
+    if (result.status != Status::passed || !result_.accuracy ||
+        result.accuracy.value().comparison.budget_used > result_.accuracy->comparison.budget_used)
+      result_ = std::move(result);
   }
 
   void send_input(std::size_t pool, const Tensor& input) const {
@@ -169,24 +195,49 @@ class ChainCheck {
     return true;
   }
 
-  /// One run at the batch size of `shape`.
-  Timing time_chain(const TimingOptions& options, double prepare_seconds) {
+  /// The steps from `first` to `last`, as one piece of timed work. Their inputs are those of `first`.
+  TimedWork timed_steps(std::size_t first, std::size_t last, const ChainTensors& own, const ChainTensors& other) const {
+    const ChainLink& link = managed_.links()[first];
+    TimedWork work = TimedWork::of(managed_.kernel(first), managed_.arguments(0, first), link.problem);
+    if (first != last) work.run = [this] { managed_.run(0); };
+    work.output = {managed_.arguments(0, last).output, &managed_.links()[last].problem.output};
+    work.repeats_bits = repeats_bits_;
+    const auto judged = [&](const ChainTensors& tensors) {
+      JudgedData data;
+      for (const std::size_t source : link.sources) data.inputs.push_back(&tensors[source]);
+      data.is_right = [this, first, last, &tensors](const Tensor& output) {
+        if (repeats_bits_) return same_bits(output, tensors[last + 1]);
+        // Without the same bits there is nothing to hold a whole chain to, but each step is timed alone too.
+        return first != last ||
+               compare(data_.expect(last, managed_.links()[last], tensors), output, criterion_of(last)).passed;
+      };
+      return data;
+    };
+    work.own = judged(own);
+    work.other = judged(other);
+    return work;
+  }
+
+  /// One run at the batch size of `shape`. Empty if a step fails on the way. Throws TimingFault.
+  std::optional<Timing> time_chain(const TimingOptions& options, double prepare_seconds) {
     configure(chain_.shape[0]);
-    Tensor input = laid_out(data_.input(batch_, 0), managed_.links().front().problem.input(), kZeros);
+    const std::size_t last = chain_.steps.size() - 1;
+    ChainTensors own{data_.input(batch_, 0)};
+    ChainTensors other{data_.input(batch_, 1)};
+    for (std::size_t step = 0; step <= last; ++step) {
+      if (!passes_unmanaged(step, own) || !passes_unmanaged(step, other)) return std::nullopt;
+    }
+    const Tensor input = laid_out(own.front(), managed_.links().front().problem.input(), kZeros);
     const Stopwatch transferring;
     managed_.input(0).write(input.bytes());
-    read_stored(*managed_.arguments(0, chain_.steps.size() - 1).output, output_desc(chain_.steps.size() - 1));
+    read_stored(*managed_.arguments(0, last).output, output_desc(last));
     Timing timing{.prepare_us = 1e6 * prepare_seconds,
                   .transfer_us = device_.is_host() ? 0 : 1e6 * transferring.seconds()};
-    timing.run = sample_runs(
-        device_, [&] { managed_.run(0); }, options);
-    // In order, so that each step finds its inputs as the one before left them.
-    for (std::size_t step = 0; step < chain_.steps.size(); ++step) {
-      const Kernel& kernel = managed_.kernel(step);
-      timing.add_work(managed_.links()[step].problem, kernel.declarations());
+    timing.run = sample_judged_runs(device_, timed_steps(0, last, own, other), options);
+    for (std::size_t step = 0; step <= last; ++step) {
+      timing.add_work(managed_.links()[step].problem, managed_.kernel(step).declarations());
       timing.steps.push_back(
-          {chain_.steps[step].name, sample_runs(
-                                        device_, [&] { kernel.run(managed_.arguments(0, step)); }, options)});
+          {chain_.steps[step].name, sample_judged_runs(device_, timed_steps(step, step, own, other), options)});
     }
     return timing;
   }
@@ -202,6 +253,7 @@ class ChainCheck {
   int64_t round_ = 0;
   bool repeats_bits_ = true;
   CaseResult result_;
+  Words warnings_;
 };
 
 }  // namespace

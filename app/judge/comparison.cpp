@@ -30,41 +30,54 @@ ElementJudge::ElementJudge(const Expectation& expectation, const Criterion& crit
       type_(traits(dtype_)),
       scale_(expectation.problem().output.desc.quant.scale()),
       zero_point_(expectation.problem().output.desc.quant.zero_point),
-      moves_data_(expectation.moves_data()) {}
+      moves_data_(expectation.moves_data()),
+      flushed_below_(criterion.declared.has(Rounding::flushes_subnormals) ? std::ldexp(1.0, type_.min_exponent) : 0) {}
 
 ElementVerdict ElementJudge::operator()(int64_t index, double got) const {
-  if (std::isinf(budget_[index]) && !tolerance_) return {index, values_[index], got, HUGE_VAL, 0};
+  if (!budget_[index].is_judged() && !tolerance_) return {index, values_[index], got, HUGE_VAL, 0};
   return is_float(dtype_) ? judge_float(index, got) : judge_integer(index, got);
 }
 
 ElementVerdict ElementJudge::judge_float(int64_t index, double got) const {
   const double expected = values_[index];
-  if (!std::isfinite(expected))
-    return {index, expected, got, 0, got == expected || (std::isnan(got) && std::isnan(expected)) ? 0 : HUGE_VAL};
+  if (got == expected && !std::isfinite(got)) return {index, expected, got, 0, 0};
+  if (std::isnan(got) && std::isnan(expected)) return {index, expected, got, 0, 0};
+  const reference::Allowance& allowance = budget_[index];
   const double size = std::abs(expected);
-  const double budget = tolerance_ ? tolerance_->abs + tolerance_->rel * size : budget_[index];
+  const double budget = !std::isfinite(expected) ? 0
+                        : tolerance_             ? tolerance_->abs + tolerance_->rel * size
+                        : got < expected         ? allowance.below
+                                                 : allowance.above;
   if (!std::isfinite(got)) {
-    const bool may_overflow = round_to(dtype_, std::copysign(size + budget, expected)) == got;
-    return {index, expected, got, budget, may_overflow ? 0 : HUGE_VAL};
+    if (round_to(dtype_, expected + std::copysign(budget, got)) == got) return {index, expected, got, budget, 0};
+    if (allowance.may_overflow && !tolerance_) return {index, expected, got, HUGE_VAL, 0};
   }
+  if (!std::isfinite(got) || !std::isfinite(expected)) return {index, expected, got, budget, HUGE_VAL};
   const double error = std::abs(got - expected);
   if (tolerance_) return {index, expected, got, budget, error};
+  if (got == 0 && size - budget < flushed_below_) return {index, expected, got, budget + flushed_below_, error};
   if (moves_data_)
     return {index, expected, got, 0,
             std::signbit(got) == std::signbit(expected) ? error : std::max(error, kUnderflowAllowance)};
   // The kernel's unrounded result lies no higher than either of these, so its last rounding is half a step there.
-  const double last_rounding = step_at(dtype_, std::min(std::abs(got), size + budget)) / 2;
+  const double rounded_from = std::abs(got) > size ? std::abs(got) * (1 - 0x1p-30) : std::abs(got);
+  const double last_rounding = step_at(dtype_, std::min(rounded_from, size + budget)) / 2;
   return {index, expected, got, budget + last_rounding + kUnderflowAllowance, error};
 }
 
 ElementVerdict ElementJudge::judge_integer(int64_t index, double got) const {
-  const double expected = std::clamp(values_[index] / scale_ + zero_point_, type_.lowest, type_.highest);
+  const auto stored = [this](double real) {
+    return std::clamp(real / scale_ + zero_point_, type_.lowest, type_.highest);
+  };
+  const double expected = stored(values_[index]);
   if (std::isnan(expected)) return {index, expected, got, HUGE_VAL, 0};  // No integer stands for NaN.
   if (tolerance_) {
     const double rounded = std::nearbyint(expected - zero_point_) + zero_point_;
     return {index, rounded, got, tolerance_->abs + tolerance_->rel * std::abs(rounded), std::abs(got - rounded)};
   }
-  return {index, expected, got, 0.5 + budget_[index] / scale_, std::abs(got - expected)};
+  // Widened first and clamped then: far beyond the range, the allowance lies beyond it too.
+  const double end = stored(values_[index] + (got < expected ? -budget_[index].below : budget_[index].above));
+  return {index, expected, got, 0.5 + std::abs(end - expected), std::abs(got - expected)};
 }
 
 Comparison compare(const Expectation& expectation, const Tensor& output, const Criterion& criterion) {
@@ -81,6 +94,7 @@ Comparison compare(const Expectation& expectation, const Tensor& output, const C
       squares += used * used;
       signed_sum += std::copysign(used, verdict.got - verdict.expected);
     }
+    result.unjudged += verdict.is_judged() ? 0 : 1;
     if (!verdict.is_wrong()) continue;
     if (result.mismatches++ == 0) result.wrong.resize(result.elements);
     result.wrong[i] = true;

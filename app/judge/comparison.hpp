@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -18,9 +19,10 @@ struct ElementVerdict {
   int64_t index = 0;  ///< Row-major.
   double expected = 0;
   double got = 0;
-  double allowed = 0;  ///< Infinite if the element cannot be judged.
+  double allowed = 0;  ///< On the side where `got` lies. Infinite if the element cannot be judged.
   double error = 0;    ///< Infinite for a NaN or an infinity that does not match.
 
+  bool is_judged() const { return !std::isinf(allowed); }
   bool is_wrong() const { return error > allowed; }
   double budget_used() const { return error == 0 ? 0 : error / allowed; }
 };
@@ -45,6 +47,7 @@ class ElementJudge {
   double scale_;
   double zero_point_;
   bool moves_data_;
+  double flushed_below_;  ///< The kernel has declared that it may store smaller values as zero.
 };
 
 struct Comparison {
@@ -53,6 +56,7 @@ struct Comparison {
   bool passed = true;
   int64_t elements = 0;
   int64_t mismatches = 0;
+  int64_t unjudged = 0;
   double max_abs_error = 0;
   double budget_used = 0;
   /// Of error over allowance. Reported only: as tests they would add little and raise false alarms.

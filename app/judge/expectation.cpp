@@ -8,7 +8,7 @@ namespace layercheck {
 Expectation::Expectation(const DataDraw& draw, Problem problem, std::vector<Tensor> given)
     : problem_(std::move(problem)),
       inputs_(std::move(given)),
-      independent_terms_(draw.has_independent_terms(problem_, inputs_.size())) {
+      random_signs_(draw.gives_random_signs(problem_, inputs_.size())) {
   for (std::size_t i = 0; i < inputs_.size(); ++i) problem_.inputs[i].desc.quant = inputs_[i].desc().quant;
   while (inputs_.size() < problem_.inputs.size()) inputs_.push_back(draw.input(problem_, inputs_.size()));
   answer_ = reference::answer(question());
@@ -16,21 +16,23 @@ Expectation::Expectation(const DataDraw& draw, Problem problem, std::vector<Tens
 }
 
 Expectation::Expectation(const DataDraw& draw, const Expectation& first)
-    : problem_(first.problem_), independent_terms_(first.independent_terms_) {
+    : problem_(first.problem_), random_signs_(first.random_signs_) {
   constexpr double kFlopsWorthComputing = 2e7;
   constexpr double kSparsestSample = 16;
   for (std::size_t i = 0; i < problem_.inputs.size(); ++i) {
     inputs_.push_back(i < problem_.run_input_count() ? draw.input(problem_, i) : first.inputs_[i]);
   }
-  sample_every_ =
+  sampling_.every =
       static_cast<int64_t>(std::clamp(problem_.layer->flops() / kFlopsWorthComputing, 1.0, kSparsestSample));
   answer_ = reference::answer(question());
 }
 
-Expectation::Expectation(Problem problem, std::vector<Tensor> inputs, bool independent_terms)
+Expectation::Expectation(Problem problem, std::vector<Tensor> inputs, bool random_signs,
+                         const reference::Sampling& sampling)
     : problem_(std::move(problem)),
       inputs_(std::move(inputs)),
-      independent_terms_(independent_terms),
+      random_signs_(random_signs),
+      sampling_(sampling),
       answer_(reference::answer(question())) {}
 
 Constants Expectation::constants() const {

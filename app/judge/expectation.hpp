@@ -19,26 +19,26 @@ class Expectation {
   /// only sampled.
   Expectation(const DataDraw& draw, const Expectation& first);
   /// All inputs are given and all quantization is settled.
-  Expectation(Problem problem, std::vector<Tensor> inputs, bool independent_terms);
+  Expectation(Problem problem, std::vector<Tensor> inputs, bool random_signs, const reference::Sampling& sampling = {});
 
   const Problem& problem() const { return problem_; }
   const std::vector<Tensor>& inputs() const { return inputs_; }
   Constants constants() const;
-  bool has_independent_terms() const { return independent_terms_; }
+  bool has_random_signs() const { return random_signs_; }
   /// Row-major, real and unrounded.
   const std::vector<double>& values() const { return answer_.values; }
   bool moves_data() const { return answer_.moves_data; }
+  const reference::Answer& answer() const { return answer_; }
+  reference::Question question() const { return {problem_, inputs_, random_signs_, sampling_}; }
   const reference::Budget& budget(const Declarations& declared) const;
   /// What a perfect kernel would store.
   Tensor rounded_output() const;
 
  private:
-  reference::Question question() const { return {problem_, inputs_, independent_terms_, sample_every_}; }
-
   Problem problem_;
   std::vector<Tensor> inputs_;
-  bool independent_terms_;
-  int64_t sample_every_ = 1;
+  bool random_signs_;
+  reference::Sampling sampling_;
   reference::Answer answer_;
   mutable std::list<std::pair<Declarations, reference::Budget>> budgets_;
 };

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "app/judge/comparison.hpp"
+#include "app/judge/sharpness.hpp"
 #include "app/report/status.hpp"
 #include "app/timing/timing.hpp"
 #include "backends/memory/managed_chain.hpp"
@@ -24,6 +24,7 @@ struct Accuracy {
   Criterion criterion;
   Comparison comparison;
   Shape shape;
+  Sharpness sharpness;
   std::optional<HeatMap> heat_map{};
 };
 

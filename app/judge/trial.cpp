@@ -9,12 +9,21 @@
 namespace layercheck {
 namespace {
 
+/// Of a newly prepared kernel on the second set of data.
+Tensor fresh_output(Backend& backend, const Problem& problem, CaseExpectations& expectations) {
+  const std::unique_ptr<Kernel> fresh = backend.prepare(problem, expectations.first().constants());
+  return KernelBuffers(backend.device(), problem, *fresh, Guard::before)
+      .run(expectations.second().inputs(), Poison::all(kFirstPoison))
+      .output;
+}
+
 /// The runs after the first, and the experiments that put a name to what they find.
 class Reruns {
  public:
   Reruns(Backend& backend, const Problem& problem, CaseExpectations& expectations, Trial& trial, KernelBuffers& buffers)
       : backend_(backend),
         problem_(problem),
+        expectations_(expectations),
         first_(expectations.first()),
         second_(expectations.second()),
         trial_(trial),
@@ -26,7 +35,7 @@ class Reruns {
     const bool repeats = repeats_itself(trial_.output, again);
     const bool explained = (!trial_.comparison.passed || !repeats) && (names_unwritten(again) || names_poison_read());
     if (explained || !trial_.comparison.passed) return;
-    if (!passes_on_new_data(on_new_data)) {
+    if (!passes_on_second_data(backend_, problem_, expectations_, trial_.criterion, on_new_data)) {
       note(is_right_when_fresh() ? "is wrong when run again on new data, but right when freshly prepared: it keeps "
                                    "state from an earlier run"
                                  : "is right on this data but wrong on a second set; other seeds should show it");
@@ -55,24 +64,9 @@ class Reruns {
     return same_bits(before, after) || (trial_.criterion.declared.has(Rounding::nondeterministic) && passes(after));
   }
 
-  /// A user's tolerance was chosen for the case's own data, so here the derived budget may pass the kernel too.
-  bool passes_on_new_data(const Tensor& output) const {
-    const Criterion derived{trial_.criterion.declared};
-    if (compare(second_, output, derived).passed) return true;
-    // A kernel that needs the user's tolerance cannot be held to more than giving the same bits as a fresh one.
-    return trial_.criterion.tolerance &&
-           (derived.declared.has(Rounding::nondeterministic) || same_bits(output, fresh_output()));
-  }
-
-  Tensor fresh_output() const {
-    const std::unique_ptr<Kernel> fresh = backend_.prepare(problem_, first_.constants());
-    return KernelBuffers(backend_.device(), problem_, *fresh, Guard::before)
-        .run(second_.inputs(), Poison::all(kFirstPoison))
-        .output;
-  }
-
   bool is_right_when_fresh() const {
-    return trial_.criterion.tolerance || compare(second_, fresh_output(), trial_.criterion).passed;
+    return trial_.criterion.tolerance ||
+           compare(second_, fresh_output(backend_, problem_, expectations_), trial_.criterion).passed;
   }
 
   /// An element that holds each run's own poison was never written.
@@ -128,6 +122,7 @@ class Reruns {
 
   Backend& backend_;
   const Problem& problem_;
+  CaseExpectations& expectations_;
   const Expectation& first_;
   const Expectation& second_;
   Trial& trial_;
@@ -135,6 +130,15 @@ class Reruns {
 };
 
 }  // namespace
+
+bool passes_on_second_data(Backend& backend, const Problem& problem, CaseExpectations& expectations,
+                           const Criterion& criterion, const Tensor& output) {
+  // A user's tolerance was chosen for the case's own data, so here the derived budget may pass the kernel too.
+  if (compare(expectations.second(), output, {criterion.declared}).passed) return true;
+  // A kernel that needs the user's tolerance cannot be held to more than giving the same bits as a fresh one.
+  return criterion.tolerance && (criterion.declared.has(Rounding::nondeterministic) ||
+                                 same_bits(output, fresh_output(backend, problem, expectations)));
+}
 
 bool same_bits(const Tensor& a, const Tensor& b) {
   return a.bytes().size() == b.bytes().size() && std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;

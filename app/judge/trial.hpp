@@ -23,6 +23,9 @@ struct Trial {
 Trial try_kernel(Backend& backend, const Problem& problem, CaseExpectations& expectations, Criterion criterion,
                  bool memory_checks);
 
+bool passes_on_second_data(Backend& backend, const Problem& problem, CaseExpectations& expectations,
+                           const Criterion& criterion, const Tensor& output);
+
 bool same_bits(const Tensor& a, const Tensor& b);
 /// "[0, 3, 5]"
 std::string index_text(const Shape& coordinates);

@@ -16,6 +16,13 @@ Json figure(double value) {
   return rounded == 1 ? value : rounded;  // Which side of 1 a budget lies on is the verdict.
 }
 
+Json sharpness_json(const Sharpness& sharpness) {
+  Json result{{"resolution", figure(sharpness.resolution)}, {"loosely_judged", sharpness.loosely_judged}};
+  for (const Sharpness::Sight& sight : sharpness.omissions) result[std::string(sight.key)] = sight.is_seen;
+  if (!sharpness.revealing_fill.empty()) result["revealing_fill"] = sharpness.revealing_fill;
+  return result;
+}
+
 Json accuracy_json(const Accuracy& accuracy) {
   const Comparison& comparison = accuracy.comparison;
   Json result{{"tolerance", accuracy.criterion.tolerance ? "user" : "derived"},
@@ -25,7 +32,9 @@ Json accuracy_json(const Accuracy& accuracy) {
               {"budget_used", figure(comparison.budget_used)},
               {"mismatches", comparison.mismatches},
               {"rms_budget_used", figure(comparison.rms_budget_used)},
-              {"mean_signed_budget_used", figure(comparison.mean_signed_budget_used)}};
+              {"mean_signed_budget_used", figure(comparison.mean_signed_budget_used)},
+              {"unjudged", comparison.unjudged},
+              {"sharpness", sharpness_json(accuracy.sharpness)}};
   for (const ElementVerdict& element : comparison.worst) {
     result["worst"].push_back({{"index", unravel(element.index, accuracy.shape)},
                                {"expected", json_number(element.expected)},

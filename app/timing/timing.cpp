@@ -12,10 +12,10 @@ namespace layercheck {
 namespace {
 
 /// Returns the shortest time seen, in seconds.
-double warm_up(Device& device, const std::function<void()>& run, const TimingOptions& options) {
+double warm_up(const std::function<double()>& take_sample, const TimingOptions& options) {
   const Stopwatch warming;
-  double shortest = device.time(run);
-  while (warming.seconds() < options.min_seconds / 5) shortest = std::min(shortest, device.time(run));
+  double shortest = take_sample();
+  while (warming.seconds() < options.min_seconds / 5) shortest = std::min(shortest, take_sample());
   return shortest;
 }
 
@@ -33,12 +33,18 @@ void Timing::add_work(const Problem& problem, const Declarations& declared) {
   bytes += problem.traffic_bytes();
 }
 
-SampleSummary sample_runs(Device& device, const std::function<void()>& run, const TimingOptions& options) {
+SampleSummary sample_runs(const TimingScope& scope, const std::function<void()>& run,
+                          const std::function<void()>& after_each, const TimingOptions& options) {
   constexpr double kShortestHostSample = 20e-6;  // Far above the cost of reading the clock.
   constexpr std::size_t kFewestSamples = 3;
   constexpr double kSecondsBetweenProbes = 1e-3;
-  const TimingScope scope(device);
-  const double estimate = std::max(warm_up(device, run, options), 1e-8);
+  Device& device = scope.device();
+  const auto seconds_of = [&](const std::function<void()>& runs) {
+    const double seconds = device.time(runs);
+    after_each();
+    return seconds;
+  };
+  const double estimate = std::max(warm_up([&] { return seconds_of(run); }, options), 1e-8);
   const int repeats =
       device.is_host() && !options.cold_cache ? static_cast<int>(std::ceil(kShortestHostSample / estimate)) : 1;
   const std::function<void()> repeated = [&] {
@@ -59,7 +65,7 @@ SampleSummary sample_runs(Device& device, const std::function<void()>& run, cons
   const Stopwatch sampling;
   for (std::size_t next_look = kFewestSamples;;) {
     if (options.cold_cache) device.flush_caches();
-    log.add(1e6 * device.time(repeated) / repeats);
+    log.add(1e6 * seconds_of(repeated) / repeats);
     const double elapsed = sampling.seconds();
     const bool is_late = log.size() >= kFewestSamples && elapsed >= options.max_seconds;
     const bool looks = is_late || (log.size() >= next_look && elapsed >= options.min_seconds);

@@ -34,8 +34,10 @@ struct Timing {
   double gbytes_per_s() const { return run.median > 0 ? static_cast<double>(bytes) / run.median / 1e3 : 0; }
 };
 
-/// Warms up, then samples `run` until the median of the undisturbed samples is tight or time is up.
-SampleSummary sample_runs(Device& device, const std::function<void()>& run, const TimingOptions& options);
+/// Warms up, then samples `run` until the median of the undisturbed samples is tight or time is up. `after_each` is
+/// called as soon as the clock has stopped, in the warm-up too.
+SampleSummary sample_runs(const TimingScope& scope, const std::function<void()>& run,
+                          const std::function<void()>& after_each, const TimingOptions& options);
 
 /// Where a timed case stands against its device's ceilings.
 struct Roofline {

@@ -8,6 +8,7 @@ layercheck_library(
   copy.cpp
   device_timing.cpp
   hardware.cpp
+  held_queue.cpp
   matrix_layers.cpp
   missing_devices.cpp
   opencl_backend.cpp

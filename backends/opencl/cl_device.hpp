@@ -21,6 +21,7 @@ class ClDevice final : public Device {
   int64_t alignment() const override { return hardware_.alignment; }
   std::unique_ptr<Buffer> allocate(int64_t bytes, Guard guard, const std::string& label) override;
   void finish() override;
+  void run_between(std::span<const Transfer> inputs, const std::function<void()>& run, const Transfer& output) override;
   /// Processes that share a cache folder take turns at timing.
   void set_timing(bool on) override;
   double time(const std::function<void()>& runs) override;

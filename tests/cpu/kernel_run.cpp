@@ -75,17 +75,18 @@ bool same_bits(const Tensor& a, const Tensor& b) {
 }
 
 testing::AssertionResult is_within(const Tensor& actual, const std::vector<double>& values,
-                                   const std::vector<double>& budget) {
+                                   const reference::Budget& budget) {
   const DType dtype = actual.desc().dtype;
   const Quantization& quant = actual.desc().quant;
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     double expected = values[i] / quant.scale() + quant.zero_point;
     if (!is_float(dtype)) expected = std::clamp(expected, traits(dtype).lowest, traits(dtype).highest);
     const double got = actual.raw(i);
-    const double allowed =
-        budget[i] / quant.scale() + step_at(dtype, std::max(std::abs(expected), std::abs(got))) / 2 + 0x1p-124;
+    const double allowed = (got < expected ? budget[i].below : budget[i].above) / quant.scale() +
+                           step_at(dtype, std::max(std::abs(expected), std::abs(got))) / 2 + 0x1p-124;
     const bool close = std::isfinite(got) && std::abs(got - expected) <= allowed;
-    if (close || got == round_to(dtype, expected) || (std::isnan(got) && std::isnan(expected)) || std::isinf(budget[i]))
+    if (close || got == round_to(dtype, expected) || (std::isnan(got) && std::isnan(expected)) ||
+        !budget[i].is_judged())
       continue;
     return testing::AssertionFailure() << fmt::format("element {} is {}, not within {} of {}", i, got, allowed,
                                                       expected);

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "backends/backend.hpp"
+#include "reference/reference.hpp"
 
 namespace layercheck::cpu_test {
 
@@ -38,6 +39,6 @@ bool same_bits(const Tensor& a, const Tensor& b);
 
 /// Whether each element is within its budget, and half a step of the type, of the true value.
 testing::AssertionResult is_within(const Tensor& actual, const std::vector<double>& values,
-                                   const std::vector<double>& budget);
+                                   const reference::Budget& budget);
 
 }  // namespace layercheck::cpu_test

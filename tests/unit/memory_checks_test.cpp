@@ -5,8 +5,8 @@
 
 #include "app/judge/check_case.hpp"
 #include "app/judge/check_chain.hpp"
-#include "app/runner/channel.hpp"
 #include "app/runner/fault_handler.hpp"
+#include "app/runner/supervisor_link.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "tests/unit/cases.hpp"
 
@@ -106,7 +106,8 @@ class MemoryChecks : public ::testing::Test, public Backend {
   }
 
   void touch_guard(const CopyBody& afterwards) {
-    dup2(STDERR_FILENO, kWorkerChannel);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    const SupervisorLink link;
     install_fault_handler();
     fault_of(afterwards);
   }

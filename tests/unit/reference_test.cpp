@@ -79,7 +79,7 @@ TEST(Reference, ASampledAnswerAgreesWithTheWholeOneWhereItJudges) {
   const Declarations winograd{.winograd_tile = {4, 4}};
   int64_t judged = 0;
   for (std::size_t i = 0; i < whole.values().size(); ++i) {
-    if (std::isinf(sampled.budget(winograd)[i])) continue;
+    if (!sampled.budget(winograd)[i].is_judged()) continue;
     ++judged;
     ASSERT_EQ(sampled.values()[i], whole.values()[i]);
     ASSERT_EQ(sampled.budget(winograd)[i], whole.budget(winograd)[i]);

@@ -116,7 +116,7 @@ double to_tf32(double value, uint32_t rounding) {
 }
 
 void add_narrow_inputs(const Problem& problem, std::vector<Confusion>& confusions) {
-  if (problem.dtype != DType::f32 || problem.inputs[0].role.factor == 0) return;
+  if (!is_float(problem.dtype) || problem.dtype == DType::bf16 || problem.inputs[0].role.factor == 0) return;
   const auto add = [&](const std::string& how, double (*narrow)(double)) {
     confusions.push_back({"with the inputs " + how, [narrow](Reading& reading) {
                             for (Tensor& factor : std::span(reading.inputs).first(2)) {
@@ -125,10 +125,11 @@ void add_narrow_inputs(const Problem& problem, std::vector<Confusion>& confusion
                             }
                           }});
   };
+  add("rounded to bf16", [](double value) { return round_to(DType::bf16, value); });
+  if (problem.dtype == DType::f16) return;
   add("rounded to TF32", [](double value) { return to_tf32(value, 1 << 12); });
   add("truncated to TF32", [](double value) { return to_tf32(value, 0); });
   add("rounded to f16", [](double value) { return round_to(DType::f16, value); });
-  add("rounded to bf16", [](double value) { return round_to(DType::bf16, value); });
 }
 
 void add_quantizations(const Problem& problem, std::vector<Confusion>& confusions) {

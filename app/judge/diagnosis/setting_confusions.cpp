@@ -100,6 +100,21 @@ struct SettingChanger {
   }
 };
 
+/// All of the layer's real numbers at once, as when a kernel takes its arguments in the data's type.
+void add_narrow_scalars(const Layer& layer, DType narrow, std::vector<Confusion>& confusions) {
+  const std::shared_ptr<Layer> changed = layer.clone();
+  Words names;
+  for (const Field& field : changed->fields()) {
+    float* const* member = std::get_if<float*>(&field.member);
+    if (member == nullptr || round_to(narrow, **member) == **member) continue;
+    **member = static_cast<float>(round_to(narrow, **member));
+    names.emplace_back(field.name);
+  }
+  if (names.empty()) return;
+  confusions.push_back({fmt::format("with {} rounded to {}", join(names, " and "), to_string(narrow)),
+                        [changed](Reading& reading) { adopt_layer(reading, changed->clone()); }});
+}
+
 }  // namespace
 
 std::vector<Confusion> setting_confusions(const Problem& problem) {
@@ -107,6 +122,7 @@ std::vector<Confusion> setting_confusions(const Problem& problem) {
   const std::unique_ptr<Layer> layer = problem.layer->clone();
   for (const Field& field : layer->fields())
     std::visit(SettingChanger{*layer, field.name, problem.input().rank(), confusions}, field.member);
+  for (const DType narrow : {DType::f16, DType::bf16}) add_narrow_scalars(*layer, narrow, confusions);
   return confusions;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "datasets/random.hpp"
+#include "app/judge/sharpness.hpp"
 #include "layers/softmax.hpp"
 
 namespace layercheck {
@@ -18,12 +18,10 @@ constexpr double kNearlyAll = 0.985;
 class WeaknessSearch {
  public:
   WeaknessSearch(const Expectation& expectation, const Criterion& criterion)
-      : expectation_(expectation), dst_(expectation.problem().output.desc), judge_(expectation, criterion) {
-    const int64_t elements = dst_.elements();
-    const RandomStream random(0, "sample");
-    for (int64_t i = 0; i < std::min(elements, kSampleSize); ++i)
-      sample_.push_back(elements <= kSampleSize ? i : random.integer(i, 0, elements - 1));
-  }
+      : expectation_(expectation),
+        dst_(expectation.problem().output.desc),
+        judge_(expectation, criterion),
+        sample_(sample_of_indices(dst_.elements(), kSampleSize)) {}
 
   /// Looks at every element, but an ordinary test ends the search within the first few.
   bool zeros_pass(double mismatch_fraction) const {

@@ -1,0 +1,27 @@
+#include "app/judge/revealing_fill.hpp"
+
+#include <algorithm>
+
+namespace layercheck {
+
+bool is_generated(const Case& item) {
+  return std::all_of(item.inputs.begin(), item.inputs.end(),
+                     [](const auto& entry) { return std::holds_alternative<Fill>(entry.second); });
+}
+
+std::optional<RevealingCase> find_revealing_case(const Case& item, const Criterion& criterion, const Sharpness& own) {
+  const Operand& first = item.problem.inputs.front();
+  const std::vector<Fill> fills = first.role.factor == 0
+                                      ? std::vector<Fill>{first.fill, {FillKind::heavy_last}}
+                                      : std::vector<Fill>{first.fill, {FillKind::exact}, {FillKind::sparse}};
+  for (const Fill& fill : fills) {
+    Case other = item;
+    other.inputs.clear();
+    other.fill = fill;
+    RevealingCase candidate{other, to_string(fill), CaseExpectations(other)};
+    if (measure_sharpness(candidate.expectations.first(), criterion).makes_up_for(own)) return candidate;
+  }
+  return std::nullopt;
+}
+
+}  // namespace layercheck

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <stdexcept>
+
+#include "backends/backend.hpp"
+
+namespace layercheck {
+
+/// The timed calls did not do the work that was checked. The text completes "the kernel ...".
+class TimingFault : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Inputs, with a judge for their output. All tensors are row-major.
+struct JudgedData {
+  std::vector<const Tensor*> inputs;
+  std::function<bool(const Tensor& output)> is_right;
+};
+
+/// A kernel or a chain in the buffers that it is timed in.
+struct TimedWork {
+  struct Port {
+    Buffer* buffer;
+    const Operand* operand;
+  };
+
+  std::function<void()> run;
+  std::vector<Port> inputs;
+  Port output;
+  bool repeats_bits;
+  JudgedData own;  ///< The case's data, on which it is timed.
+  JudgedData other;
+
+  /// One kernel with the buffers of `arguments`. Both outlive the result, as `problem` does.
+  static TimedWork of(const Kernel& kernel, const Arguments& arguments, const Problem& problem);
+  /// The inputs as their buffers hold them.
+  std::vector<Tensor> stored_inputs(const JudgedData& data) const;
+  void send(std::span<const Tensor> stored) const;
+  /// Row-major.
+  Tensor fetch_output() const;
+};
+
+/// Throws the TimingFault for an output that was not right when the clock stopped. It waits first, to see whether the
+/// output `is_right_now`, and so that no thread of the kernel's is left writing to freed buffers.
+[[noreturn]] void blame_timed_output(const std::function<bool()>& is_right_now);
+
+}  // namespace layercheck

@@ -1,0 +1,56 @@
+#include "reference/subnormals.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace layercheck::reference {
+namespace {
+
+/// On the bits, since nearly every case gets here and has none.
+template <class Bits>
+bool holds_subnormal_bits(const Tensor& tensor) {
+  constexpr auto kMagnitude = static_cast<Bits>(static_cast<Bits>(~Bits{0}) >> 1);
+  const auto least_normal = static_cast<Bits>(Bits{1} << traits(tensor.desc().dtype).fraction_bits);
+  const std::span<const std::byte> bytes = tensor.bytes();
+  Bits found = 0;
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof(Bits)) {
+    Bits bits = 0;
+    std::memcpy(&bits, &bytes[at], sizeof bits);
+    bits &= kMagnitude;
+    found |= bits < least_normal ? bits : Bits{0};
+  }
+  return found != 0;
+}
+
+bool holds_subnormals(const Tensor& tensor) {
+  return size_of(tensor.desc().dtype) == 4 ? holds_subnormal_bits<uint32_t>(tensor)
+                                           : holds_subnormal_bits<uint16_t>(tensor);
+}
+
+Tensor flushed(Tensor tensor) {
+  const double least_normal = std::ldexp(1.0, traits(tensor.desc().dtype).min_exponent);
+  for (int64_t i = tensor.desc().elements(); i-- > 0;) {
+    if (std::abs(tensor.raw(i)) < least_normal) tensor.set_raw(i, std::copysign(0.0, tensor.raw(i)));
+  }
+  return tensor;
+}
+
+}  // namespace
+
+void allow_flushed_operands(const Question& question, std::span<const double> values, const Declarations& declared,
+                            Budget& budget) {
+  if (question.problem.dtype == DType::f16 && !declared.has(Rounding::flushes_subnormals)) return;
+  if (std::none_of(question.inputs.begin(), question.inputs.end(), holds_subnormals)) return;
+  std::vector<Tensor> inputs;
+  for (const Tensor& input : question.inputs) inputs.push_back(flushed(input));
+  const Question other{question.problem, inputs, question.random_signs, question.sampling};
+  const Answer other_answer = answer(other);
+  const Budget other_budget = other_answer.budget(other, declared);
+  for (std::size_t i = 0; i < budget.size(); ++i) {
+    const double value = other_answer.values[i];
+    const bool same = value == values[i] || (std::isnan(value) && std::isnan(values[i]));
+    budget[i].join(same ? 0 : value - values[i], other_budget[i]);
+  }
+}
+
+}  // namespace layercheck::reference

@@ -1,0 +1,124 @@
+#include "reference/sum_budget.hpp"
+
+#include <algorithm>
+
+#include "reference/activation_math.hpp"
+#include "reference/winograd_budget.hpp"
+
+namespace layercheck::reference {
+namespace {
+
+template <class Predicate>
+bool holds_only(const Tensor& tensor, Predicate holds) {
+  for (int64_t i = tensor.desc().elements(); i-- > 0;) {
+    if (!holds(tensor.raw(i))) return false;
+  }
+  return true;
+}
+
+bool is_whole(double value) {
+  return value == std::floor(value);
+}
+
+Budget float_sum_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
+                        const Declarations& declared) {
+  // Truncating each addition loses half a step on average, 0.72u of the partial sum, and it does not cancel. Matrix
+  // units truncate only every 4 to 16 terms, but also cut each product when they align it.
+  constexpr double kLossPerTruncation = 0.75;
+  const Precision accumulator = Precision::given(declared, Rounding::f16_accumulator);
+  const double roundoff = accumulator.roundoff;
+  const bool truncates = declared.has(Rounding::truncating_accumulator);
+  const bool whole_numbers = is_whole(layer.alpha) && is_whole(layer.beta) &&
+                             std::all_of(question.inputs.begin(), question.inputs.end(),
+                                         [](const Tensor& input) { return holds_only(input, is_whole); });
+  // A kernel may apply alpha to the sum, or to either factor first.
+  const double alpha = std::abs(layer.alpha);
+  const auto stays_in_range = [&](double factor) {
+    return !std::isfinite(factor) || alpha * std::abs(factor) <= FLT_MAX;
+  };
+  const bool factor_overflows =
+      alpha > 1 && !(holds_only(question.inputs[0], stays_in_range) && holds_only(question.inputs[1], stays_in_range));
+  const double largest_sum = accumulator.largest * (alpha > 0 ? std::min(alpha, 1.0) : 1);
+  const double underflow = accumulator.underflow * std::max(alpha, 1.0);
+  const bool underflows_cancel = declared.has(Rounding::f16_accumulator) && !declared.has(Rounding::flushes_subnormals);
+
+  Budget budget(sums.size());
+  for (std::size_t i = 0; i < budget.size(); ++i) {
+    const WeightedSum& sum = sums[i];
+    // Whole numbers add exactly while every partial sum, in whatever order, fits the accumulator.
+    const double any_partial_sum = std::min<double>(sum.absolute, 5.0 * sum.walk);
+    if (sum.is_skipped() || !std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;
+    const double terms = sum.terms + 1;
+    const double root = std::sqrt(terms);
+    double error = std::max<double>(4 * roundoff * root * sum.walk, sum.drift);
+    if (truncates) error += kLossPerTruncation * roundoff * terms * sum.walk;
+    error = std::min(error, 2 * roundoff * terms * sum.absolute);  // The worst case, which short sums come near.
+    error +=
+        std::max<double>(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), sum.drift - error);
+    budget[i] = Allowance::around(error, factor_overflows || any_partial_sum + error >= largest_sum);
+  }
+  return budget;
+}
+
+/// 8-bit sums are exact; only the way back to a real value rounds.
+Budget requantization_budget(const Question& question, std::span<const WeightedSum> sums,
+                             const Declarations& declared) {
+  const TensorDesc& dst = question.problem.output.desc;
+  const AxisSplit split = split_at(dst.shape, dst.rank() == 1 ? 0 : 1);
+  const std::vector<ChannelTerms> channels = ChannelTerms::of_all(question);
+  Budget budget(sums.size());
+  for (int64_t i = 0; i < std::ssize(budget); ++i) {
+    double error = 4 * kUnitRoundoff * std::abs(sums[i].value);
+    if (declared.has(Rounding::requantizes_twice)) {
+      // With the multiplier m 2^-s, the first rounding is worth 2^-(s+1) steps. Above one half it is the only one.
+      const double multiplier = channels[i / split.inner % split.length].factor / dst.quant.scale();
+      if (multiplier < 0.5 + 4 * kUnitRoundoff)
+        error += std::ldexp(dst.quant.scale(), std::min(std::ilogb(multiplier), -2));
+    }
+    budget[i] = Allowance::around(error);
+  }
+  return budget;
+}
+
+/// Widens to what becomes of both ends when the sum is stored before the addend joins it.
+void allow_stored_sum(DType dtype, const SumLayer& layer, const WeightedSum& sum, Allowance& allowance) {
+  const auto stored = [dtype](double value) { return round_to(dtype, value); };
+  const Allowance unstored = allowance;
+  const auto admit = [&](double result) {
+    if (std::isfinite(result)) allowance.reach(result - sum.value);
+    allowance.may_overflow = allowance.may_overflow || !std::isfinite(result);
+  };
+  for (const double end : {sum.value - unstored.below, sum.value + unstored.above}) {
+    const double products = end - sum.addend;
+    const double scaled_after = layer.alpha == 0 ? 0 : layer.alpha * stored(products / layer.alpha);
+    for (const double first : {stored(products), scaled_after, stored(scaled_after)}) {
+      for (const double second : {double{sum.addend}, stored(sum.addend)}) {
+        admit(first + second);
+        // A separate activation reads that result from memory too.
+        if (layer.activation.kind != ActivationKind::identity) admit(stored(first + second));
+      }
+    }
+  }
+  allowance.add(kUnitRoundoff * (std::abs(sum.value) + std::abs(sum.addend)));  // Those steps round in f32 first.
+}
+
+}  // namespace
+
+Budget sum_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
+                  const Declarations& declared) {
+  const DType dtype = question.problem.dtype;
+  Budget budget = has_winograd_budget(question.problem, declared) ? winograd_budget(question, sums, declared)
+                  : is_float(dtype)                               ? float_sum_budget(question, layer, sums, declared)
+                                                                  : requantization_budget(question, sums, declared);
+  const bool stores_sums = is_float(dtype) && declared.has(Rounding::rounded_before_bias);
+  for (std::size_t i = 0; i < budget.size(); ++i) {
+    const WeightedSum& sum = sums[i];
+    if (sum.is_skipped()) budget[i] = Allowance::unjudged();
+    if (stores_sums && budget[i].is_judged() && std::isfinite(sum.value))
+      allow_stored_sum(dtype, layer, sum, budget[i]);
+    budget[i] = activation_allowance(layer.activation, sum.value, budget[i]);
+  }
+  return budget;
+}
+
+}  // namespace layercheck::reference
