@@ -3,6 +3,7 @@ layercheck_library(
   catalogue.cpp
   findings_text.cpp
   fixed_tolerances.cpp
+  models/matrix_unit.cpp
   models/model.cpp
   models/movement.cpp
   models/products.cpp
@@ -10,6 +11,7 @@ layercheck_library(
   models/rows.cpp
   models/sums.cpp
   models/winograd.cpp
+  network_data.cpp
   trials.cpp)
 target_link_libraries(layercheck_selftest PUBLIC layercheck_judge)
 layercheck_optimize_lightly(layercheck_selftest)

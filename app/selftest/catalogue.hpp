@@ -14,6 +14,8 @@ struct Subject {
   Words sizes;    ///< Small to large.
   Words fills{};  ///< Those that the shipped configs add to the layer's default one.
   std::size_t quick_sizes = 2;
+  Quirk arithmetic = Quirk::none;  ///< Of every kernel tried on it; `flags` hold the declaration.
+  bool has_network_data = false;
 };
 
 /// A model kernel, faulty or correct, and what it is tried on.

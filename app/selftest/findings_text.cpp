@@ -51,11 +51,12 @@ Json tallies_json(const std::vector<Tally>& tallies, const std::string& rejectio
 }  // namespace
 
 std::string findings_table(const Findings& findings) {
-  std::string text = tally_table("Faults: trials caught", findings.faults) +
-                     tally_table("Correct kernels: false alarms", findings.correct) +
-                     "A trial is one kernel at one size. Every column sees the same outputs.\n"
-                     "  budgets: layercheck's verdict, on the fills of the shipped configs\n"
-                     "  default fill: the same, on each layer's default fill alone\n";
+  std::string text =
+      tally_table("Faults: trials caught", findings.faults) +
+      tally_table("Correct kernels: false alarms", findings.correct) +
+      "A trial is one kernel at one size. Every column sees the same outputs.\n"
+      "  budgets: layercheck's verdict, on the fills of the shipped configs\n"
+      "  default fill: the same, on each layer's default fill, and the one that `run` adds where that is blind\n";
   for (const FixedTolerance& fixed : fixed_tolerances()) text += fmt::format("  {}: {}\n", fixed.name, fixed.meaning);
   const Tally faults = total_of(findings.faults);
   const Tally correct = total_of(findings.correct);

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "app/config/flags.hpp"
-#include "app/judge/comparison.hpp"
+#include "app/judge/revealing_fill.hpp"
 #include "app/selftest/fixed_tolerances.hpp"
 #include "app/selftest/models/model.hpp"
+#include "app/selftest/network_data.hpp"
 
 namespace layercheck::selftest {
 namespace {
@@ -14,39 +15,53 @@ namespace {
 class TrialCase {
  public:
   TrialCase(const Subject& subject, const std::string& size, int64_t seed)
-      : flags_(fmt::format("{} {} --seed {}", subject.flags, size, seed)) {
+      : subject_(subject), flags_(fmt::format("{} {} --seed {}", subject.flags, size, seed)) {
     add_data(flags_);
     for (const std::string& fill : subject.fills) add_data(flags_ + " --fill " + fill);
   }
 
-  Tally attempt(const Specimen& kernel, bool is_faulty) const {
+  Tally attempt(const Specimen& kernel, bool is_faulty) {
     Criterion criterion{declared_};
     if (!kernel.declares.empty()) criterion.declared.add(kernel.declares);
+    const auto output_on = [&](const Expectation& data) {
+      return run_model(data.problem(), data.inputs(), kernel.quirk, subject_.arithmetic);
+    };
     Tally tally{kernel.name, 1};
     for (const Expectation& expectation : expectations_) {
-      const Tensor output = run_model(expectation.problem(), expectation.inputs(), kernel.quirk);
+      const Tensor output = output_on(expectation);
       if (!compare(expectation, output, criterion).passed) tally.rejected = 1;
-      if (&expectation == &expectations_.front()) tally.rejected_on_default_fill = tally.rejected;
+      if (&expectation == &expectations_.front()) {
+        const Expectation* revealing = revealing_ ? &revealing_->expectations.first() : nullptr;
+        if (revealing != nullptr && !compare(*revealing, output_on(*revealing), criterion).passed) tally.rejected = 1;
+        tally.rejected_on_default_fill = tally.rejected;
+      }
       const Tensor expected = expectation.rounded_output();
       for (std::size_t i = 0; i < fixed_tolerances().size(); ++i) {
         if (!fixed_tolerances()[i].passes(expectation.problem(), expected, output)) tally.rejected_by_fixed[i] = 1;
       }
     }
-    if ((tally.rejected == 1) != is_faulty) tally.surprises.push_back(flags_);
+    if ((tally.rejected == 1) != is_faulty)
+      tally.surprises.push_back(flags_ + (subject_.has_network_data ? " (given data)" : ""));
     return tally;
   }
 
  private:
   void add_data(const std::string& flags) {
-    expand_tests(tests_from_words(split(flags, ' ')), [&](const Case& item, const CaseLabels& /*labels*/) {
+    expand_tests(tests_from_words(split(flags, ' ')), [&](Case item, const CaseLabels& /*labels*/) {
+      if (subject_.has_network_data) give_network_data(item);
       declared_ = item.declares;
-      expectations_.emplace_back(DataDraw{item}, item.problem);
+      const Expectation& added = expectations_.emplace_back(DataDraw{item}, item.problem);
+      if (expectations_.size() > 1 || !is_generated(item)) return;
+      const Sharpness sharpness = measure_sharpness(added, {declared_});
+      if (!sharpness.blind_spots().empty()) revealing_ = find_revealing_case(item, {declared_}, sharpness);
     });
   }
 
+  const Subject& subject_;
   std::string flags_;
   Declarations declared_;
   std::list<Expectation> expectations_;
+  std::optional<RevealingCase> revealing_;  ///< What `run` would add to the first of them.
 };
 
 bool is_tried_on(const Specimen& kernel, const Subject* subject) {
@@ -106,7 +121,7 @@ Findings run_trials(bool quick, int64_t seed) {
   for (const Subject* subject : correct.front().subjects) {
     for (const std::string& size :
          std::span(subject->sizes).first(quick ? subject->quick_sizes : subject->sizes.size())) {
-      const TrialCase trial_case(*subject, size, seed);
+      TrialCase trial_case(*subject, size, seed);
       const auto try_all = [&](const std::vector<Specimen>& kernels, std::vector<Tally>& tallies, bool are_faulty) {
         for (std::size_t i = 0; i < kernels.size(); ++i) {
           if (is_tried_on(kernels[i], subject)) tallies[i].add(trial_case.attempt(kernels[i], are_faulty));

@@ -94,6 +94,68 @@ TEST(Diagnosis, NamesTheConfusionThatExplainsTheOutput) {
     EXPECT_THAT(diagnosis_of(flags, quirk), HasSubstr("the output passes " + phrase)) << flags;
 }
 
+TEST(Diagnosis, TriesConfusionsOnALargeCaseToo) {
+  const CaseResult result =
+      verdict_on("convolution --shape 2x256x14x14 --out-channels 256 --kernel 3 --pad 1 --dtype f16",
+                 [](const Expectation& truth) {
+                   std::vector<Tensor> inputs = truth.inputs();
+                   inputs[2] = Tensor::zeros(inputs[2].desc());
+                   Tensor output = Expectation(truth.problem(), inputs, true).rounded_output();
+                   for (int64_t i = 0; i < output.desc().elements(); ++i)
+                     output.set_raw(i, output.raw(i) + truth.inputs()[2].raw(i / 196 % 256));
+                   return output;
+                 });
+  EXPECT_THAT(result.diagnosis.back(), HasSubstr("declare rounded_before_bias"));
+}
+
+TEST(Diagnosis, AdvisesTheDeclarationThatTheErrorsLookLike) {
+  const std::string deep = "fully_connected --shape 8x16384 --out-features 32";
+  const std::vector<std::tuple<std::string, Quirk, std::string>> roundings{
+      {"fully_connected --shape 8x131072 --out-features 16", Quirk::matrix_unit, "truncating_accumulator"},
+      {deep + " --dtype f16", Quirk::f16_accumulator, "f16_accumulator"},
+      {"gemm --m 3 --n 5 --k 4096 --dtype f16 --fill uniform:0:1", Quirk::f16_accumulator, "f16_accumulator"},
+      {"fully_connected --shape 8x99 --out-features 32 --dtype bf16", Quirk::rounded_before_bias,
+       "rounded_before_bias"},
+      {"fully_connected --shape 99x3 --out-features 99 --dtype qasymm8", Quirk::two_step_requantization,
+       "requantizes_twice"},
+      {"convolution --shape 1x3x30x30 --out-channels 8 --kernel 3 --tile 4", Quirk::none, "winograd:4x4"},
+      {"softmax --shape 8x1000 --dtype f16", Quirk::f16_exp, "softmax_f16_exp"},
+      {"softmax --shape 8x1000 --fill far_positive", Quirk::scaled_first, "softmax_scales_first"},
+      {"softmax --shape 2x40000 --dtype f16", Quirk::flushed_subnormals, "flushes_subnormals"},
+  };
+  for (const auto& [flags, quirk, word] : roundings)
+    EXPECT_THAT(diagnosis_of(flags, quirk), HasSubstr("declare " + word)) << flags;
+}
+
+TEST(Diagnosis, AdvisesNoDeclarationThatOnlyHidesAFault) {
+  const std::string deep = "fully_connected --shape 8x4099 --out-features 32";
+  const std::vector<std::pair<std::string, Quirk>> faults{
+      {"gemm --m 17 --n 35 --k 67 --dtype f16 --alpha 0.1", Quirk::f16_scalars},
+      {deep + " --dtype f16", Quirk::doubled_bias},
+      {deep + " --dtype f16", Quirk::truncating_store},
+      {deep + " --dtype f16", Quirk::overlapping_tail},
+      {deep, Quirk::f16_products},
+      {"fully_connected --shape 99x3 --out-features 99 --dtype qasymm8", Quirk::q15_multiplier},
+      {"softmax --shape 8x1000", Quirk::cubic_exp},
+      {"softmax --shape 8x1000", Quirk::slightly_high},
+      {"softmax --shape 8x1000 --dtype f16", Quirk::truncating_store},
+      {"softmax --shape 8x30 --dtype qasymm8", Quirk::truncating_store},
+  };
+  for (const auto& [flags, quirk] : faults)
+    EXPECT_THAT(diagnosis_of(flags, quirk), ::testing::AllOf(HasSubstr("the errors"), Not(HasSubstr("declare"))))
+        << flags;
+  EXPECT_THAT(diagnosis_of(faults[0].first, faults[0].second), HasSubstr("with alpha rounded to f16"));
+
+  for (const double factor : {1.00005, 0.99995, 0.998}) {
+    const CaseResult scaled = verdict_on(deep, [&](const Expectation& truth) {
+      std::vector<double> values = truth.values();
+      for (double& value : values) value *= factor;
+      return rounded_tensor(truth.problem().output.desc, values);
+    });
+    EXPECT_THAT(join(scaled.diagnosis, "\n"), ::testing::AllOf(HasSubstr("the errors"), Not(HasSubstr("declare"))));
+  }
+}
+
 TEST(Diagnosis, DoesNotBlameRoundingForAFaultInOnePlace) {
   const CaseResult result = verdict_on("gemm --m 9 --n 19 --k 4099", [](const Expectation& expectation) {
     Tensor output = expectation.rounded_output();

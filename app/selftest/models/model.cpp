@@ -35,9 +35,13 @@ Floats real_output(const ModelRun& run) {
   throw std::logic_error("a chain has no kernel of its own");
 }
 
+double flushed(const ModelRun& run, double value) {
+  return run.has(Quirk::flushed_subnormals) && std::abs(value) < 0x1p-14 ? 0 : value;
+}
+
 double stored_float(const ModelRun& run, double value) {
   const DType dtype = run.problem.output.desc.dtype;
-  if (run.has(Quirk::flushed_subnormals) && std::abs(value) < 0x1p-14) return 0;
+  value = flushed(run, value);
   if (!run.has(Quirk::truncating_store) || !std::isfinite(value)) return value;
   const double step = step_at(dtype, value);
   return std::trunc(value / step) * step;
@@ -49,6 +53,8 @@ double stored_integer(const ModelRun& run, float value) {
   const float rounded = run.has(Quirk::truncating_store)      ? std::trunc(steps)
                         : run.has(Quirk::ties_away_from_zero) ? std::round(steps)
                                                               : std::nearbyint(steps);
+  // x86 converts whatever does not fit an int32 to the lowest one.
+  if (run.has(Quirk::overflowing_conversion) && std::abs(rounded) >= 0x1p31F) return INT32_MIN;
   const int64_t stored = static_cast<int64_t>(rounded) + dst.quant.zero_point;
   return static_cast<double>(run.has(Quirk::wrapping_store) ? stored & 0xff : stored);
 }
@@ -73,11 +79,11 @@ Floats channels_last(const Floats& values, const Shape& shape) {
   return result;
 }
 
-Tensor run_model(const Problem& problem, std::span<const Tensor> inputs, Quirk quirk) {
-  ModelRun run{problem, {}, quirk};
+Tensor run_model(const Problem& problem, std::span<const Tensor> inputs, Quirk quirk, Quirk arithmetic) {
+  ModelRun run{problem, {}, quirk, arithmetic};
   for (const Tensor& input : inputs) {
     Floats& values = run.inputs.emplace_back(input.desc().elements());
-    for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(input.raw(i));
+    for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(flushed(run, input.raw(i)));
   }
   const TensorDesc dst = problem.output.desc.logical();
   Floats values = real_output(run);

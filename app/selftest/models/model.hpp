@@ -18,13 +18,14 @@ struct ModelRun {
   const Problem& problem;
   std::vector<Floats> inputs;  ///< The stored numbers, row-major.
   Quirk quirk;
+  Quirk arithmetic;
 
-  bool has(Quirk other) const { return quirk == other; }
+  bool has(Quirk other) const { return quirk == other || arithmetic == other; }
   Floats real_input(std::size_t index) const;
 };
 
-/// The stored output, row-major.
-Tensor run_model(const Problem& problem, std::span<const Tensor> inputs, Quirk quirk);
+/// The stored output, row-major. `arithmetic` is a second quirk, for a fault in a kernel that declares a rounding.
+Tensor run_model(const Problem& problem, std::span<const Tensor> inputs, Quirk quirk, Quirk arithmetic = Quirk::none);
 
 /// Each gives real values, which `run_model` stores.
 Floats model_activation(const ModelRun& run);
@@ -44,6 +45,17 @@ inline float as_f16(float value) {
 float activated(const ModelRun& run, const ActivationFunction& function, float x);
 /// [N, C, rest] -> [N, rest, C]
 Floats channels_last(const Floats& values, const Shape& shape);
+
+/// How a tensor core adds: `block` exact products at once, each cut to `extra_bits` below the last place of the
+/// largest, and the total cut to f32.
+struct MatrixUnit {
+  std::size_t block;
+  int extra_bits;
+
+  float sum_of_products(std::span<const float> a, std::span<const float> b) const;
+};
+constexpr MatrixUnit kHopper{16, 2};
+constexpr MatrixUnit kVolta{4, 0};
 
 float sum_of_products(const ModelRun& run, std::span<const float> a, std::span<const float> b);
 /// The real output of one channel of fully_connected or convolution, from the stored numbers that it sums.

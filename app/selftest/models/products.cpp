@@ -58,7 +58,9 @@ Floats model_fully_connected(const ModelRun& run) {
 Floats model_gemm(const ModelRun& run) {
   constexpr int64_t kTileWidth = 4;
   const auto& layer = run.problem.as<Gemm>();
-  const float beta = layer.beta * (run.has(Quirk::alpha_on_c) ? layer.alpha : 1);
+  const auto passed = [&](float scalar) { return run.has(Quirk::f16_scalars) ? as_f16(scalar) : scalar; };
+  const float alpha = passed(layer.alpha);
+  const float beta = passed(layer.beta) * (run.has(Quirk::alpha_on_c) ? alpha : 1);
   Floats dst;
   for (int64_t row = 0; row < layer.batch * layer.m; ++row) {
     const int64_t item = row / layer.m;
@@ -71,7 +73,7 @@ Floats model_gemm(const ModelRun& run) {
       sums[column] = sum_of_products(run, left, matrix_line(b, column, layer.n, layer.k, is_column));
       if (run.has(Quirk::stale_tile) && column >= layer.n / kTileWidth * kTileWidth)
         sums[column] += sums[column - kTileWidth];
-      dst.push_back(layer.alpha * sums[column] + (beta == 0 ? 0 : beta * run.inputs[2][dst.size()]));
+      dst.push_back(alpha * sums[column] + (beta == 0 ? 0 : beta * run.inputs[2][dst.size()]));
     }
   }
   return dst;

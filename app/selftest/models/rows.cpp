@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
 #include "app/selftest/models/model.hpp"
@@ -21,6 +22,25 @@ float cubic_exp(float x) {
   return std::exp2(whole) * (1 + rest * (0.69583F + rest * (0.22606F + rest * 0.07802F)));
 }
 
+/// Good to about one part in 300,000, as in vector libraries.
+float quartic_exp(float x) {
+  const float whole = std::floor(x * kLog2E);
+  const float rest = x * kLog2E - whole;
+  return std::exp2(whole) * (1 + rest * (0.693044F + rest * (0.241283F + rest * (0.052240F + rest * 0.013427F))));
+}
+
+/// Each exponential has 20 fraction bits, and the reciprocal of their sum 9 significant ones.
+Floats softmax_in_integers(const ModelRun& run, const Softmax& layer, Floats row) {
+  const float peak = *std::max_element(row.begin(), row.end());
+  for (float& x : row) x = std::round(std::ldexp(std::exp(layer.beta * (x - peak)), 20));
+  const double sum =
+      std::accumulate(row.begin(), row.end() - (run.has(Quirk::dropped_tail) ? std::ssize(row) % 4 : 0), 0.0);
+  int exponent = 0;
+  const double reciprocal = std::round(std::ldexp(std::frexp(1 / sum, &exponent), 9));
+  for (float& x : row) x = static_cast<float>(std::ldexp(x * reciprocal, exponent - 9));
+  return row;
+}
+
 /// In one pass, rescaling the sum whenever the maximum rises.
 float online_sum(const Floats& row, float beta) {
   float peak = row.front();
@@ -34,19 +54,22 @@ float online_sum(const Floats& row, float beta) {
 
 Floats softmax_of_row(const ModelRun& run, const Softmax& layer, Floats row) {
   constexpr int64_t kVectorWidth = 8;
+  if (run.has(Quirk::integer_softmax)) return softmax_in_integers(run, layer, row);
   if (run.has(Quirk::padding_counted)) row.resize(round_up(std::ssize(row), kVectorWidth));
   const float beta = run.has(Quirk::beta_ignored) ? 1 : layer.beta;
   const float peak = run.has(Quirk::maximum_skipped) ? 0 : *std::max_element(row.begin(), row.end());
   Floats powers = row;
   for (float& x : powers) {
-    x = run.has(Quirk::scaled_first) ? std::exp2(x * (beta * kLog2E) - peak * (beta * kLog2E))
-        : run.has(Quirk::cubic_exp)  ? cubic_exp(beta * (x - peak))
-                                     : std::exp(beta * (x - peak));
+    x = run.has(Quirk::scaled_first)  ? std::exp2(x * (beta * kLog2E) - peak * (beta * kLog2E))
+        : run.has(Quirk::cubic_exp)   ? cubic_exp(beta * (x - peak))
+        : run.has(Quirk::quartic_exp) ? quartic_exp(beta * (x - peak))
+                                      : std::exp(beta * (x - peak));
+    if (run.has(Quirk::f16_exp)) x = as_f16(x);
   }
   const float sum =
       run.has(Quirk::online_softmax) ? online_sum(row, beta) : sum_of_products(run, powers, Floats(row.size(), 1));
   for (std::size_t i = 0; i < row.size(); ++i) {
-    const float share = powers[i] * (1 / sum);
+    const float share = powers[i] * ((run.has(Quirk::slightly_high) ? 1.001F : 1) / sum);
     row[i] = !layer.log                       ? share
              : run.has(Quirk::log_of_softmax) ? std::log(share)
                                               : beta * (row[i] - peak) - std::log(sum);
@@ -77,6 +100,8 @@ float activated(const ModelRun& run, const ActivationFunction& function, float x
       return x;
     case ActivationKind::relu:
       return x > 0 || (std::isnan(x) && !run.has(Quirk::nan_swallowed)) ? x : 0;
+    case ActivationKind::sqrt:
+      return std::sqrt(x);
     case ActivationKind::tanh:
       return run.has(Quirk::tanh_by_one_exp) ? std::expm1(2 * x) / (std::expm1(2 * x) + 2) : std::tanh(x);
     case ActivationKind::gelu:

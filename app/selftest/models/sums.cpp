@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "app/selftest/models/model.hpp"
+#include "datasets/random.hpp"
 
 namespace layercheck::selftest {
 namespace {
@@ -36,29 +37,38 @@ float in_blocks(std::span<const float> terms) {
   return sum;
 }
 
-float sum_of_terms(Quirk quirk, std::span<const float> terms) {
-  const std::span<const float> whole_vectors = terms.first(terms.size() / 4 * 4);
-  switch (quirk) {
-    case Quirk::reversed_sum:
-      return std::accumulate(terms.rbegin(), terms.rend(), 0.0F);
-    case Quirk::lane_sums:
-      return in_lanes(terms);
-    case Quirk::pairwise_sum:
-      return in_pairs(terms);
-    case Quirk::blocked_sum:
-      return in_blocks(terms);
-    case Quirk::dropped_tail:
-      return in_turn(whole_vectors);
-    case Quirk::dropped_last_term:
-      return in_turn(terms.first(terms.size() - 1));
-    case Quirk::overlapping_tail:
-      return in_turn(whole_vectors) + (whole_vectors.size() < terms.size() ? in_turn(terms.last(4)) : 0);
-    case Quirk::f16_accumulator:
-      return std::accumulate(terms.begin(), terms.end(), 0.0F,
-                             [](float sum, float term) { return as_f16(sum + term); });
-    default:
-      return in_turn(terms);
+/// As atomic additions might arrive.
+float in_any_order(std::span<const float> terms) {
+  const RandomStream random(0, "arrival");
+  Floats shuffled(terms.begin(), terms.end());
+  for (int64_t i = 1; i < std::ssize(shuffled); ++i) std::swap(shuffled[i], shuffled[random.integer(i, 0, i)]);
+  return in_turn(shuffled);
+}
+
+float sum_of_terms(const ModelRun& run, std::span<const float> terms) {
+  if (run.has(Quirk::reversed_sum)) return std::accumulate(terms.rbegin(), terms.rend(), 0.0F);
+  if (run.has(Quirk::lane_sums)) return in_lanes(terms);
+  if (run.has(Quirk::pairwise_sum)) return in_pairs(terms);
+  if (run.has(Quirk::blocked_sum)) return in_blocks(terms);
+  if (run.has(Quirk::shuffled_sum)) return in_any_order(terms);
+  if (run.has(Quirk::f16_accumulator))
+    return std::accumulate(terms.begin(), terms.end(), 0.0F, [](float sum, float term) { return as_f16(sum + term); });
+  return in_turn(terms);
+}
+
+float sum_of_all_products(const ModelRun& run, std::span<const float> a, std::span<const float> b) {
+  if (run.has(Quirk::matrix_unit)) return kHopper.sum_of_products(a, b);
+  if (run.has(Quirk::early_matrix_unit)) return kVolta.sum_of_products(a, b);
+  if (run.has(Quirk::fused_multiply_add)) {
+    float sum = 0;
+    for (std::size_t i = 0; i < a.size(); ++i) sum = std::fma(a[i], b[i], sum);
+    return sum;
   }
+  Floats terms(a.size());
+  for (std::size_t i = 0; i < terms.size(); ++i)
+    terms[i] = run.has(Quirk::tf32_inputs) ? as_tf32(a[i]) * as_tf32(b[i]) : a[i] * b[i];
+  if (run.has(Quirk::f16_products)) std::transform(terms.begin(), terms.end(), terms.begin(), as_f16);
+  return sum_of_terms(run, terms);
 }
 
 int64_t integer_sum(const ModelRun& run, std::span<const float> src, std::span<const float> weights) {
@@ -99,28 +109,27 @@ float dequantized_sum(const ModelRun& run, int64_t sum, int64_t channel) {
 }  // namespace
 
 float sum_of_products(const ModelRun& run, std::span<const float> a, std::span<const float> b) {
-  if (run.has(Quirk::fused_multiply_add)) {
-    float sum = 0;
-    for (std::size_t i = 0; i < a.size(); ++i) sum = std::fma(a[i], b[i], sum);
-    return sum;
-  }
-  Floats terms(a.size());
-  for (std::size_t i = 0; i < terms.size(); ++i)
-    terms[i] = run.has(Quirk::tf32_inputs) ? as_tf32(a[i]) * as_tf32(b[i]) : a[i] * b[i];
-  if (run.has(Quirk::f16_products)) std::transform(terms.begin(), terms.end(), terms.begin(), as_f16);
-  return sum_of_terms(run.quirk, terms);
+  const bool skips_tail = run.has(Quirk::dropped_tail) || run.has(Quirk::overlapping_tail);
+  const std::size_t count = skips_tail ? a.size() / 4 * 4 : a.size() - (run.has(Quirk::dropped_last_term) ? 1 : 0);
+  const float sum = sum_of_all_products(run, a.first(count), b.first(count));
+  return run.has(Quirk::overlapping_tail) && count < a.size() ? sum + sum_of_all_products(run, a.last(4), b.last(4))
+                                                              : sum;
 }
 
 float channel_output(const ModelRun& run, std::span<const float> src, int64_t channel,
                      const ActivationFunction& function) {
   const auto weights = std::span(run.inputs[1]).subspan(channel * src.size(), src.size());
   const float bias = run.has(Quirk::lost_bias) ? 0 : run.inputs[2][channel] * (run.has(Quirk::doubled_bias) ? 2.0F : 1);
-  if (!is_float(run.problem.dtype))
+  if (!is_float(run.problem.dtype)) {
+    const auto counted = src.first(src.size() - (run.has(Quirk::dropped_last_term) ? 1 : 0));
     return activated(run, function,
-                     dequantized_sum(run, integer_sum(run, src, weights) + static_cast<int64_t>(bias), channel));
+                     dequantized_sum(run, integer_sum(run, counted, weights) + static_cast<int64_t>(bias), channel));
+  }
   const float sum = sum_of_products(run, src, weights);
   if (run.has(Quirk::activation_before_bias)) return activated(run, function, sum) + bias;
-  return activated(run, function, (run.has(Quirk::rounded_before_bias) ? as_f16(sum) : sum) + bias);
+  return activated(
+      run, function,
+      (run.has(Quirk::rounded_before_bias) ? static_cast<float>(round_to(run.problem.dtype, sum)) : sum) + bias);
 }
 
 }  // namespace layercheck::selftest
