@@ -17,13 +17,22 @@ from scripts.frameworks import in_onnxruntime, in_pytorch
 FRAMEWORKS: dict[str, Callable[[dict[str, Any], dict[str, Any]], Any]] = {
     "pytorch": in_pytorch.compute,
     "onnxruntime": in_onnxruntime.compute,
+    "pytorch_cuda": in_pytorch.compute_on_cuda,
 }
 
 
 def declarations(framework: str, params: dict[str, Any]) -> list[str]:
-    """PyTorch's CPU softmax stores some exponentials, and log-softmax its sum, in the data's own type."""
-    narrow_softmax = params["layer"] == "softmax" and params["dtype"] != "f32"
-    return ["softmax_f16_exp"] if framework == "pytorch" and narrow_softmax else []
+    if params["dtype"] == "f32":
+        return []
+    # PyTorch's CPU softmax stores some exponentials, and log-softmax its sum, in the data's own type.
+    if framework == "pytorch" and params["layer"] == "softmax":
+        return ["softmax_f16_exp"]
+    if framework == "pytorch_cuda" and params["layer"] in ("fully_connected", "gemm"):
+        return ["truncating_accumulator"]
+    # PyTorch adds the bias to what cuDNN has stored.
+    if framework == "pytorch_cuda" and params["layer"] == "convolution":
+        return ["truncating_accumulator", "rounded_before_bias"]
+    return []
 
 
 def dump_cases(layercheck: str, config: str, folder: Path) -> list[dict[str, Any]]:
@@ -49,12 +58,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--layercheck", default="build/layercheck")
     parser.add_argument("--config", default="configs/frameworks.json")
-    parser.add_argument("--framework", choices=FRAMEWORKS, action="append", help="default: all")
+    parser.add_argument("--framework", choices=FRAMEWORKS, action="append", help="default: those on the CPU")
     arguments, run_flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
         cases = dump_cases(arguments.layercheck, arguments.config, Path(folder))
         tests = []
-        for framework in arguments.framework or FRAMEWORKS:
+        for framework in arguments.framework or ["pytorch", "onnxruntime"]:
             computed = [test for case in cases if (test := test_of_output(case, framework))]
             print(f"{framework} computes {len(computed)} of {len(cases)} cases", file=sys.stderr)
             tests += computed

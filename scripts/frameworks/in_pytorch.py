@@ -57,6 +57,14 @@ def apply(params: dict[str, Any], tensors: list[Any]) -> Any:
     return None
 
 
-def compute(params: dict[str, Any], inputs: dict[str, Any]) -> Any:
-    output = apply(params, [torch.from_numpy(array).to(DTYPES[params["dtype"]]) for array in inputs.values()])
-    return None if output is None else output.float().numpy()
+def compute(params: dict[str, Any], inputs: dict[str, Any], device: str = "cpu") -> Any:
+    output = apply(params, [torch.from_numpy(array).to(device, DTYPES[params["dtype"]]) for array in inputs.values()])
+    return None if output is None else output.float().cpu().numpy()
+
+
+def compute_on_cuda(params: dict[str, Any], inputs: dict[str, Any]) -> Any:
+    """By default cuDNN cuts f32 to TF32, and cuBLAS may join the parts of a split sum in 16 bits."""
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+    return compute(params, inputs, "cuda")
