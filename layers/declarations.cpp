@@ -8,7 +8,8 @@ const Words& rounding_names() {
   static const Words names{"f16_accumulator",      "truncating_accumulator", "rounded_before_bias",
                            "winograd_f16",         "winograd_other_points",  "softmax_f16_exp",
                            "softmax_scales_first", "requantizes_twice",      "fixed_point_math",
-                           "nondeterministic",     "approximate_functions",  "flushes_subnormals"};
+                           "nondeterministic",     "approximate_functions",  "flushes_subnormals",
+                           "rounded_partial_sums"};
   return names;
 }
 

@@ -22,6 +22,7 @@ enum class Rounding : uint8_t {
   nondeterministic,       ///< The same input may give other bits.
   approximate_functions,  ///< exp, log, tanh and erf are good to 16 bits.
   flushes_subnormals,     ///< Of f16 too; those of f32 always may be.
+  rounded_partial_sums,   ///< The parts of a split sum are stored in the output type.
 };
 
 /// What a kernel says about its own arithmetic. The budget follows it and the report shows it.

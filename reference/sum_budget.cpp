@@ -102,6 +102,16 @@ void allow_stored_sum(DType dtype, const SumLayer& layer, const WeightedSum& sum
   allowance.add(kUnitRoundoff * (std::abs(sum.value) + std::abs(sum.addend)));  // Those steps round in f32 first.
 }
 
+/// Up to 16 running totals of the size of the walk round, each with a deviation of 0.42 roundoffs.
+void allow_stored_parts(DType dtype, const WeightedSum& sum, Allowance& allowance) {
+  constexpr double kMostParts = 16;
+  const double parts = std::min<double>(sum.terms + 1, kMostParts);
+  const double roundoff = step_at(dtype, 1) / 2;
+  allowance.add(1.5 * std::sqrt(parts) * roundoff * sum.walk + parts * step_at(dtype, 0) / 2);
+  allowance.may_overflow =
+      allowance.may_overflow || std::min<double>(sum.absolute, 5.0 * sum.walk) > traits(dtype).highest;
+}
+
 }  // namespace
 
 Budget sum_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
@@ -111,11 +121,14 @@ Budget sum_budget(const Question& question, const SumLayer& layer, std::span<con
                   : is_float(dtype)                               ? float_sum_budget(question, layer, sums, declared)
                                                                   : requantization_budget(question, sums, declared);
   const bool stores_sums = is_float(dtype) && declared.has(Rounding::rounded_before_bias);
+  const bool stores_parts = is_float(dtype) && declared.has(Rounding::rounded_partial_sums);
   for (std::size_t i = 0; i < budget.size(); ++i) {
     const WeightedSum& sum = sums[i];
     if (sum.is_skipped()) budget[i] = Allowance::unjudged();
-    if (stores_sums && budget[i].is_judged() && std::isfinite(sum.value))
-      allow_stored_sum(dtype, layer, sum, budget[i]);
+    if (budget[i].is_judged() && std::isfinite(sum.value)) {
+      if (stores_parts) allow_stored_parts(dtype, sum, budget[i]);
+      if (stores_sums) allow_stored_sum(dtype, layer, sum, budget[i]);
+    }
     budget[i] = activation_allowance(layer.activation, sum.value, budget[i]);
   }
   return budget;

@@ -55,8 +55,9 @@ std::filesystem::path save_config(const std::string& text) {
 
 }  // namespace
 
-std::string replay_line(const std::string& flags, const std::string& settings, const std::string& options) {
-  std::string whole = fmt::format("layercheck run {} {}", flags, options);
+std::string replay_line(const std::string& flags, const std::string& settings, const std::string& options,
+                        std::string_view command) {
+  std::string whole = fmt::format("layercheck {} {} {}", command, flags, options);
   if (whole.size() <= kLongestReplayLine) return whole;
   // The seed stays on the line, so that a sweep over seeds saves one file.
   Json test = Json::parse(settings);
@@ -65,7 +66,7 @@ std::string replay_line(const std::string& flags, const std::string& settings, c
   const std::filesystem::path config =
       save_config(fmt::format("{{\"version\": {}, \"tests\": [{}]}}\n", kConfigVersion, to_text(test)));
   if (config.empty()) return whole;  // No reason to lose the verdict, and the line still describes the case.
-  return fmt::format("layercheck run {} --seed {} {}", shell_word(config.string()), seed, options);
+  return fmt::format("layercheck {} {} --seed {} {}", command, shell_word(config.string()), seed, options);
 }
 
 }  // namespace layercheck

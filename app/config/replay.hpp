@@ -6,6 +6,7 @@ namespace layercheck {
 
 /// A shell line that runs a case again. `flags` are its case_flags, `settings` its case_settings as text, and `options`
 /// the rest of the line. A case that is too long for a shell is saved as a config, which the line then names.
-std::string replay_line(const std::string& flags, const std::string& settings, const std::string& options);
+std::string replay_line(const std::string& flags, const std::string& settings, const std::string& options,
+                        std::string_view command = "run");
 
 }  // namespace layercheck

@@ -119,6 +119,7 @@ void look_into_blind_spots(const Case& item, Backend& backend, CaseResult& resul
 void fail_timed_runs(CaseResult& result, const TimingFault& fault) {
   result.status = Status::failed;
   result.reason = fmt::format("the kernel {}", fault.what());
+  result.failed_when_timed = true;
   result.warnings.clear();
 }
 

@@ -39,6 +39,7 @@ struct CaseResult {
   Words warnings{};
   std::optional<Timing> timing{};
   std::optional<ChainMemory> memory{};
+  bool failed_when_timed = false;
 };
 
 /// What to do with a case besides judging its numbers.

@@ -61,6 +61,7 @@ Json result_json(const Case& item, const CaseResult& result) {
              {"status", to_string(result.status)},
              {"reason", result.reason}};
   if (result.accuracy) entry["accuracy"] = accuracy_json(*result.accuracy);
+  if (result.failed_when_timed) entry["failed_when_timed"] = true;
   if (!result.diagnosis.empty()) entry["diagnosis"] = result.diagnosis;
   if (!result.warnings.empty()) entry["warnings"] = result.warnings;
   if (const auto& memory = result.memory) {

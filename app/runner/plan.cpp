@@ -27,7 +27,7 @@ uint64_t variant_of(const Case& item, const Json& settings) {
 void estimate_needs(const Case& item, PlannedCase& planned) {
   // The reference holds each input twice over, and for each output a value, magnitudes and budgets, all for two runs.
   constexpr int64_t kBytesPerInput = 24;
-  constexpr int64_t kBytesPerOutput = 100;
+  constexpr int64_t kBytesPerOutput = 120;
   constexpr int64_t kFixedCost = 300'000;
   int64_t inputs = 0;
   for (const Operand& operand : item.problem.inputs)

@@ -214,7 +214,8 @@ class Supervisor {
     if (const auto folder = outputs_.dump_folder(planned); !folder.empty() && std::filesystem::is_directory(folder))
       entry["dump"] = folder.string();
     entry["replay"] = replay_line(planned.item->flags, planned.item->settings,
-                                  "--backend " + shell_word(planned.backend) + options_.replay_flags);
+                                  "--backend " + shell_word(planned.backend) + options_.replay_flags,
+                                  entry.contains("failed_when_timed") ? "bench" : "run");
     return entry;
   }
 

@@ -36,6 +36,7 @@ struct Subjects {
   Subject dense_constant = deep("--fill constant:0.3");
   Subject dense_in_f16 = deep("--dtype f16 --declares f16_accumulator", Quirk::f16_accumulator);
   Subject dense_stored = deep("--dtype bf16 --declares rounded_before_bias", Quirk::rounded_before_bias);
+  Subject dense_split = deep("--dtype bf16 --declares rounded_partial_sums", Quirk::stored_parts);
   Subject dense_flushed =
       deep("--dtype f16 --declares flushes_subnormals --fill normal:0:0.005", Quirk::flushed_subnormals);
   Subject dense_two_steps = deep("--dtype qasymm8 --declares requantizes_twice", Quirk::two_step_requantization);
@@ -111,8 +112,9 @@ const std::vector<Specimen>& faulty_kernels() {
   const std::vector<const Subject*> on_matrix_units{&on.tensor_f16, &on.tensor_bf16, &on.tensor_f32,
                                                     &on.tensor_positive};
   const std::vector<const Subject*> on_network_data{&on.network_f32, &on.network_f16, &on.network_bf16};
-  const std::vector<const Subject*> with_declarations{&on.dense_in_f16,    &on.dense_stored,    &on.dense_flushed,
-                                                      &on.dense_two_steps, &on.winograd_in_f16, &on.winograd_unknown};
+  const std::vector<const Subject*> with_declarations{&on.dense_in_f16,    &on.dense_stored,    &on.dense_split,
+                                                      &on.dense_flushed,   &on.dense_two_steps, &on.winograd_in_f16,
+                                                      &on.winograd_unknown};
   static const std::vector<Specimen> kernels{
       {"tail of each sum dropped", dropped_tail, {&on.dense, &on.dense_f16, &on.gemm, &on.convolution}},
       {"last term dropped", dropped_last_term, {&on.dense, &on.dense_bf16, &on.winograd_4x4}},

@@ -27,11 +27,10 @@ def declarations(framework: str, params: dict[str, Any]) -> list[str]:
     # PyTorch's CPU softmax stores some exponentials, and log-softmax its sum, in the data's own type.
     if framework == "pytorch" and params["layer"] == "softmax":
         return ["softmax_f16_exp"]
-    if framework == "pytorch_cuda" and params["layer"] in ("fully_connected", "gemm"):
-        return ["truncating_accumulator"]
-    # PyTorch adds the bias to what cuDNN has stored.
-    if framework == "pytorch_cuda" and params["layer"] == "convolution":
-        return ["truncating_accumulator", "rounded_before_bias"]
+    if framework == "pytorch_cuda" and params["layer"] in ("fully_connected", "gemm", "convolution"):
+        # PyTorch may add the bias to what the library has stored, and cuDNN splits deep sums over few pixels.
+        split = params["layer"] == "convolution" and params["shape"][1] >= 1024
+        return ["truncating_accumulator", "rounded_before_bias"] + (["rounded_partial_sums"] if split else [])
     return []
 
 

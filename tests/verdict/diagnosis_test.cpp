@@ -113,6 +113,7 @@ TEST(Diagnosis, AdvisesTheDeclarationThatTheErrorsLookLike) {
   const std::vector<std::tuple<std::string, Quirk, std::string>> roundings{
       {"fully_connected --shape 8x131072 --out-features 16", Quirk::matrix_unit, "truncating_accumulator"},
       {deep + " --dtype f16", Quirk::f16_accumulator, "f16_accumulator"},
+      {deep + " --dtype bf16", Quirk::stored_parts, "rounded_partial_sums"},
       {"gemm --m 3 --n 5 --k 4096 --dtype f16 --fill uniform:0:1", Quirk::f16_accumulator, "f16_accumulator"},
       {"fully_connected --shape 8x99 --out-features 32 --dtype bf16", Quirk::rounded_before_bias,
        "rounded_before_bias"},
@@ -135,6 +136,7 @@ TEST(Diagnosis, AdvisesNoDeclarationThatOnlyHidesAFault) {
       {deep + " --dtype f16", Quirk::truncating_store},
       {deep + " --dtype f16", Quirk::overlapping_tail},
       {deep, Quirk::f16_products},
+      {deep + " --dtype f16", Quirk::f16_products},
       {"fully_connected --shape 99x3 --out-features 99 --dtype qasymm8", Quirk::q15_multiplier},
       {"softmax --shape 8x1000", Quirk::cubic_exp},
       {"softmax --shape 8x1000", Quirk::slightly_high},

@@ -21,6 +21,7 @@ void expect_caught(const Json& entry, const std::string& phrase) {
   EXPECT_EQ(entry["status"].get<std::string>(), "failed");
   EXPECT_THAT(entry["reason"].get<std::string>(), ::testing::HasSubstr(phrase));
   EXPECT_FALSE(entry.contains("timing"));
+  EXPECT_THAT(entry["replay"].get<std::string>(), ::testing::StartsWith("layercheck bench "));
 }
 
 TEST(TimedRuns, AnHonestPluginIsTimed) {

@@ -187,6 +187,21 @@ bool looks_like_f16_sums(const Failure& failure) {
   return errors.size() >= 8 && to_plain_sums > std::max(0.9, likeness_to_scaling(errors));
 }
 
+bool looks_like_stored_parts(const Failure& failure) {
+  const DType dtype = failure.output.desc().dtype;
+  std::vector<SumError> errors = typical_sum_errors(failure);
+  for (SumError& each : errors) each.norm = std::hypot(each.norm, each.products);
+  if (!is_noise(errors)) return false;
+  const double to_products = likeness(errors, [dtype](const SumError& each) {
+    double error = 0;
+    for (const double term : each.terms.products) error += round_to(dtype, term) - term;
+    return error;
+  });
+  // In roundoffs, the final rounding alone gives about 0.12, and 16 running totals 0.7.
+  const double median = sorted_sizes(errors)[errors.size() / 2] / (step_at(dtype, 1) / 2);
+  return median > 0.2 && median < 1 && to_products < by_chance(errors, 3);
+}
+
 bool looks_like_noise(const Failure& failure) {
   return is_noise(typical_sum_errors(failure));
 }

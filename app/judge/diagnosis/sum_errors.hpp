@@ -10,6 +10,8 @@ namespace layercheck {
 bool looks_like_truncation(const Failure& failure);
 /// They are noise, at least as loud as that of the best order of summation in f16.
 bool looks_like_f16_sums(const Failure& failure);
+/// They are noise as loud as a few roundings to the output's type, and not that of rounding each product.
+bool looks_like_stored_parts(const Failure& failure);
 /// They are noise: they follow neither the sum, nor the bias, nor any one term.
 bool looks_like_noise(const Failure& failure);
 /// All values that a first rounding would move onto a tie are rounded up, and no others.

@@ -57,6 +57,7 @@ std::vector<ExtraRounding> extra_roundings(const Problem& problem) {
       roundings.push_back(
           {"winograd:" + to_string(tile), "as Winograd with " + to_string(tile) + " tiles", looks_like_noise});
   }
+  roundings.push_back({"rounded_partial_sums", "with the parts of a split sum rounded", looks_like_stored_parts});
   roundings.push_back({"f16_accumulator", "with an f16 accumulator", looks_like_f16_sums});
   return roundings;
 }

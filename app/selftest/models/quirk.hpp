@@ -20,6 +20,7 @@ enum class Quirk : uint8_t {
   dropped_last_term,
   overlapping_tail,
   f16_accumulator,
+  stored_parts,
   f16_products,
   tf32_inputs,
   // After a sum

@@ -45,12 +45,23 @@ float in_any_order(std::span<const float> terms) {
   return in_turn(shuffled);
 }
 
+/// A split sum whose parts are added to the output, one after another.
+float in_stored_parts(std::span<const float> terms, DType dtype) {
+  constexpr int64_t kParts = 8;
+  const auto part = static_cast<std::size_t>(ceil_div(std::ssize(terms), kParts));
+  double sum = 0;
+  for (std::size_t first = 0; first < terms.size(); first += part)
+    sum = round_to(dtype, sum + in_turn(terms.subspan(first, std::min(part, terms.size() - first))));
+  return static_cast<float>(sum);
+}
+
 float sum_of_terms(const ModelRun& run, std::span<const float> terms) {
   if (run.has(Quirk::reversed_sum)) return std::accumulate(terms.rbegin(), terms.rend(), 0.0F);
   if (run.has(Quirk::lane_sums)) return in_lanes(terms);
   if (run.has(Quirk::pairwise_sum)) return in_pairs(terms);
   if (run.has(Quirk::blocked_sum)) return in_blocks(terms);
   if (run.has(Quirk::shuffled_sum)) return in_any_order(terms);
+  if (run.has(Quirk::stored_parts)) return in_stored_parts(terms, run.problem.dtype);
   if (run.has(Quirk::f16_accumulator))
     return std::accumulate(terms.begin(), terms.end(), 0.0F, [](float sum, float term) { return as_f16(sum + term); });
   return in_turn(terms);
