@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds a clone of the last commit, installs it into a folder and through its .deb, deletes the clone, and runs both.
+# Neither may lean on the checkout, or on the libraries that were fetched into it.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 "$root/scripts/install-packages.sh" build package
@@ -8,13 +9,28 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 git clone --quiet "file://$root" clone
+[ ! -d "$root/deps" ] || ln -s "$root/deps" clone/deps
 CCACHE_BASEDIR=$scratch/clone clone/scripts/build.sh >/dev/null
 cmake --install clone/build --prefix installed >/dev/null
 (cd clone/build && cpack >/dev/null)
 dpkg-deb --field clone/build/layercheck_*.deb Depends
 dpkg-deb --extract clone/build/layercheck_*.deb unpacked
+adapters=$(find clone/build -path '*/adapters/*.so' -printf '%f\n')
 rm -rf clone
+
+fail() { echo "$*" >&2 && exit 1; }
+dynamic_entries() { readelf --dynamic "$2" 2>/dev/null | sed -nE "s/.*\(($1)\).*\[(.*)\]/\2/p" | tr : '\n'; }
+
+while read -r file; do
+  [[ $(realpath -e "$file") = "$(pwd -P)"/* ]] || fail "$file links to $(readlink "$file")"
+  ! dynamic_entries 'RPATH|RUNPATH' "$file" | grep -F -e "$root" -e "$scratch" || fail "$file searches the checkout"
+done < <(find installed unpacked -type l -o -type f \( -name '*.so' -o -executable \))
+
+for library in $(dynamic_entries NEEDED unpacked/usr/bin/layercheck | grep -vE '^(ld-|lib(c|m|gcc_s|stdc\+\+)\.)'); do
+  grep -qF "${library%.*}" "$root/docs/installing.md" || fail "docs/installing.md does not name $library"
+done
 
 for prefix in installed unpacked/usr; do
   $prefix/bin/layercheck run $prefix/share/layercheck/configs/quickstart.json --backend cpu,opencl | tail -n 1
 done
+[[ $adapters != *onednn* ]] || installed/bin/layercheck run softmax --shape 4x16 --backend onednn | tail -n 1

@@ -26,28 +26,45 @@ function(layercheck_adapter name)
                LIBRARY_OUTPUT_DIRECTORY ${built_folder}
                CXX_VISIBILITY_PRESET hidden
                UNITY_BUILD ON)
-  install(TARGETS ${target} DESTINATION ${installed_folder} OPTIONAL)
   add_dependencies(adapters ${target})
 endfunction()
 
-# Lets an installed adapter load a library from outside the system's folders.
-function(layercheck_find_at_run_time target library)
-  cmake_path(GET library PARENT_PATH folder)
+# layercheck_install_adapter(<target> <library>...). If the libraries lie outside the system's folders, the package
+# leaves the adapter out, since it could not depend on them.
+function(layercheck_install_adapter target)
+  cmake_path(GET ARGV1 PARENT_PATH folder)
   if(folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    install(TARGETS ${target} DESTINATION ${installed_folder} OPTIONAL)
     return()
   endif()
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${folder})
-  if(NOT EXISTS ${folder}/libstdc++.so.6)
-    return()
+  install(TARGETS ${target} DESTINATION ${installed_folder} COMPONENT unpackaged OPTIONAL)
+
+  # An install outlives the checkout, so it gets copies of fetched libraries.
+  file(REAL_PATH ${PROJECT_SOURCE_DIR}/deps fetched_folder)
+  file(REAL_PATH ${folder} real_folder)
+  cmake_path(IS_PREFIX fetched_folder ${real_folder} is_fetched)
+  if(is_fetched)
+    set(copied ${ARGN})
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/libraries)
+  else()
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH ${real_folder})
   endif()
-  # A process holds one C++ runtime, so the tool has to start with the newer one that the library brings. It finds a
-  # link to it among the adapters, and uses the system's again once the library is gone.
-  file(MAKE_DIRECTORY ${built_folder})
-  file(CREATE_LINK ${folder}/libstdc++.so.6 ${built_folder}/libstdc++.so.6 SYMBOLIC)
-  install(FILES ${built_folder}/libstdc++.so.6 DESTINATION ${installed_folder})
-  cmake_language(
-    DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL set_target_properties layercheck PROPERTIES
-    BUILD_RPATH "$ORIGIN/${LAYERCHECK_BUILT_ADAPTERS}" INSTALL_RPATH "$ORIGIN/${LAYERCHECK_INSTALLED_ADAPTERS}")
+
+  # A process holds one C++ runtime, so the tool has to start with the newer one that the library brings.
+  if(EXISTS ${folder}/libstdc++.so.6)
+    list(APPEND copied ${folder}/libstdc++.so.6)
+    file(MAKE_DIRECTORY ${built_folder})
+    file(CREATE_LINK ${folder}/libstdc++.so.6 ${built_folder}/libstdc++.so.6 SYMBOLIC)
+    cmake_language(
+      DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL set_target_properties layercheck PROPERTIES BUILD_RPATH
+      "$ORIGIN/${LAYERCHECK_BUILT_ADAPTERS}" INSTALL_RPATH "$ORIGIN/${LAYERCHECK_INSTALLED_ADAPTERS}/libraries")
+  endif()
+  foreach(library IN LISTS copied)
+    file(REAL_PATH ${library} file)
+    cmake_path(GET file FILENAME name)
+    string(REGEX MATCH "^.+\\.so(\\.[0-9]+)?" soname ${name})
+    install(FILES ${file} DESTINATION ${installed_folder}/libraries RENAME ${soname} COMPONENT unpackaged)
+  endforeach()
 endfunction()
 
 if(NOT CMAKE_CROSSCOMPILING)
@@ -58,7 +75,7 @@ if(dnnl_FOUND AND DNNL_CPU_RUNTIME STREQUAL "OMP")
   # omp_set_num_threads is left to the OpenMP runtime that oneDNN itself loads.
   target_link_libraries(layercheck_onednn PRIVATE DNNL::dnnl)
   get_target_property(library DNNL::dnnl LOCATION)
-  layercheck_find_at_run_time(layercheck_onednn ${library})
+  layercheck_install_adapter(layercheck_onednn ${library})
 endif()
 
 if(LAYERCHECK_OPENCL)
@@ -69,6 +86,8 @@ if(CLBlast_FOUND)
   layercheck_adapter(clblast clblast/plugin.cpp)
   target_compile_definitions(layercheck_clblast PRIVATE CL_TARGET_OPENCL_VERSION=120)
   target_link_libraries(layercheck_clblast PRIVATE clblast OpenCL::OpenCL)
+  get_target_property(library clblast LOCATION)
+  layercheck_install_adapter(layercheck_clblast ${library})
 endif()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
@@ -83,5 +102,5 @@ if(ACL_INCLUDE_DIR AND ACL_LIBRARY AND ACL_CORE_LIBRARY)
   set_target_properties(layercheck_acl PROPERTIES CXX_STANDARD 17)
   target_include_directories(layercheck_acl SYSTEM PRIVATE ${ACL_INCLUDE_DIR})
   target_link_libraries(layercheck_acl PRIVATE ${ACL_LIBRARY} ${ACL_CORE_LIBRARY})
-  layercheck_find_at_run_time(layercheck_acl ${ACL_LIBRARY})
+  layercheck_install_adapter(layercheck_acl ${ACL_LIBRARY} ${ACL_CORE_LIBRARY})
 endif()
