@@ -88,14 +88,15 @@ plugin::UserKernel read_user_kernel(const Json& value, const Problem& problem) {
   check_keys(value, {"file", "entry", "args", "global", "local", "options"});
   const auto expressions_into = [](Words& target) {
     return [&target](const Json& list) {
-      for (const Json& each : list) target.push_back(each.is_number() ? to_text(each) : read_string(each));
+      if (list.empty()) return;
+      for (const Json& each : read_list(list)) target.push_back(each.is_number() ? to_text(each) : read_string(each));
     };
   };
   plugin::UserKernel kernel;
-  if (!read_key(value, "file", [&](const Json& text) { kernel.file = read_string(text); }))
+  if (!read_key(value, "file", [&](const Json& text) { kernel.file = read_path(text); }))
     throw InputError("opencl_kernel needs a file");
-  read_key(value, "entry", [&](const Json& text) { kernel.entry = read_string(text); });
-  read_key(value, "options", [&](const Json& text) { kernel.build_options = read_string(text); });
+  read_key(value, "entry", [&](const Json& text) { kernel.entry = read_exact_string(text); });
+  read_key(value, "options", [&](const Json& text) { kernel.build_options = read_exact_string(text); });
   read_key(value, "args", expressions_into(kernel.arguments));
   read_key(value, "global", expressions_into(kernel.global));
   read_key(value, "local", expressions_into(kernel.local));
@@ -126,7 +127,7 @@ Case parse_case(const Json& settings) {
   });
   read_key(settings, "actual", [&](const Json& value) {
     if (is_chain) throw InputError("a chain is judged step by step, so one output file cannot stand for it");
-    item.actual = read_string(value);
+    item.actual = read_path(value);
   });
   read_key(settings, "opencl_kernel", [&](const Json& value) {
     if (is_chain) throw InputError("one kernel cannot stand for a chain");

@@ -155,6 +155,24 @@ std::string read_string(const Json& value) {
   return value.get<std::string>();
 }
 
+std::string read_exact_string(const Json& value) {
+  std::string text = read_string(value);
+  if (text.find('\0') != std::string::npos) throw InputError("{} holds a zero byte", describe(value));
+  if (Json::parse(to_text(value)) != value)
+    throw InputError("{} is not UTF-8, so no report could name it", describe(value));
+  return text;
+}
+
+std::string read_path(const Json& value) {
+  if (read_string(value).empty()) throw InputError("expected a file's name, got an empty string");
+  return read_exact_string(value);
+}
+
+Json read_list(const Json& value) {
+  if (value.is_object()) throw InputError("expected a list, got {}", describe(value));
+  return value.is_array() ? value : Json::array({value});
+}
+
 Words read_words(const Json& value) {
   if (!value.is_array()) return {read_string(value)};
   Words words;

@@ -32,6 +32,11 @@ double read_number(const Json& value, double min, double max);
 int64_t read_integer(const Json& value, double min, double max);
 bool read_bool(const Json& value);
 std::string read_string(const Json& value);
+/// One that reaches a worker, the system and a replay line unchanged.
+std::string read_exact_string(const Json& value);
+std::string read_path(const Json& value);
+/// A lone value counts as a list of one.
+Json read_list(const Json& value);
 /// A string or a list of them.
 Words read_words(const Json& value);
 /// Checks that `value` is an object with no other keys than `known`.

@@ -38,7 +38,7 @@ std::vector<double> read_values(const Json& list) {
 InputSource read_source(const Json& value) {
   if (value.is_string()) {
     const auto text = value.get<std::string>();
-    return names_file(text) ? InputSource(InputFile{text}) : parse_fill(text);
+    return names_file(text) ? InputSource(InputFile{read_path(value)}) : parse_fill(text);
   }
   if (!value.is_object() || value.size() != 1) {
     throw InputError(R"(expected a .npy path, a fill such as {{"uniform": [-1, 1]}}, or {{"values": [...]}}, got {})",
@@ -52,7 +52,7 @@ InputSource read_source(const Json& value) {
   if (key == "values") return within_field(key, [&] { return read_values(arguments); });
   if (key == "fill") return parse_fill(read_string(arguments));
   std::string text = key;
-  for (const Json& argument : arguments == true ? Json::array() : arguments)
+  for (const Json& argument : arguments == true || arguments.empty() ? Json::array() : read_list(arguments))
     text += fmt::format(":{}", read_value(argument));
   return parse_fill(text);
 }
@@ -75,10 +75,10 @@ QuantChoice read_quant_choice(const Json& value) {
   constexpr double kSmallestScale = 1e-15;  // The product of two stays a normal float.
   check_keys(value, {"scale", "zero_point", "per_channel"});
   QuantChoice choice;
-  for (const Json& scale : value.value("scale", Json::array())) {
-    choice.scales.push_back(within_field(
-        "scale", [&] { return static_cast<float>(read_number(scale, kSmallestScale, 1 / kSmallestScale)); }));
-  }
+  within_field("scale", [&] {
+    for (const Json& scale : read_list(value.value("scale", Json::array())))
+      choice.scales.push_back(static_cast<float>(read_number(scale, kSmallestScale, 1 / kSmallestScale)));
+  });
   if (value.contains("zero_point")) {
     choice.zero_point =
         within_field("zero_point", [&] { return read_integer(value["zero_point"], INT32_MIN, INT32_MAX); });

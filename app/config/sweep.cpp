@@ -56,7 +56,8 @@ class Choices {
 
 void anchor_paths(const std::string& key, Json& value, const std::filesystem::path& directory) {
   const auto anchor = [&](Json& path) {
-    if (path.is_string()) path = std::filesystem::absolute(directory / path.get<std::string>()).string();
+    if (!path.is_string() || path.get<std::string>().empty()) return;  // parse_case refuses these.
+    path = std::filesystem::absolute(directory / path.get<std::string>()).string();
   };
   if (key == "actual") anchor(value);
   if (!value.is_object()) return;

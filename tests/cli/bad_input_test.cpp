@@ -91,6 +91,17 @@ TEST(BadConfig, ImpossibleValuesNameTheirField) {
   });
 }
 
+TEST(BadConfig, NeitherAnObjectNorNullPassesForAList) {
+  expect_refused_tests({
+      {R"("layer": "softmax", "shape": [2], "inputs": {"src": {"normal": {"deviation": 1, "mean": 5}}})",
+       "inputs.src: expected a list"},
+      {R"("layer": "softmax", "shape": [2], "dtype": "u8", "quant": {"src": {"scale": null}})",
+       "quant.src.scale: expected a number, got null"},
+      {R"("layer": "softmax", "shape": [2], "opencl_kernel": {"file": "k.cl", "global": {"y": 1, "x": 2}})",
+       "opencl_kernel.global: expected a list"},
+  });
+}
+
 TEST(BadConfig, LimitsAreStated) {
   expect_refused_tests({
       {R"("layer": "softmax", "shape": [2000000000, 2000000000, 2000000000])", "the limit is 2147483647 elements"},
@@ -119,6 +130,8 @@ TEST(BadUsage, FlagsAreCheckedLikeConfigs) {
            {"run softmax --shape 2 --shard 0/2", "--shard"},
            {"run softmax --shape 2 --filter '('", "not a regular expression"},
            {"run softmax --shape 2 --report absent/r.json", "absent/r.json: cannot write"},
+           {"run softmax --shape 2 --actual ''", "--actual: expected a file's name"},
+           {"run softmax --shape 2 --input src=caf\xe9.npy", "is not UTF-8"},
            {"run absent.json", "absent.json: cannot read"},
        }) {
     expect_refusal(sandbox.run(arguments), arguments, message);
