@@ -115,7 +115,8 @@ std::vector<Operand> Chain::operands(DType dtype) const {
 
 double Chain::flops() const {
   double total = 0;
-  for (const ChainLink& link : links(shape[0], DType::f32)) total += link.problem.layer->flops();
+  // Every step has this type, and a chain that is within the size limit in its own type is so in this one.
+  for (const ChainLink& link : links(shape[0], DType::qasymm8)) total += link.problem.layer->flops();
   return total;
 }
 

@@ -29,6 +29,7 @@ void estimate_needs(const Case& item, PlannedCase& planned) {
   constexpr int64_t kBytesPerInput = 24;
   constexpr int64_t kBytesPerOutput = 120;
   constexpr int64_t kFixedCost = 300'000;
+  constexpr int64_t kLargestCost = INT64_MAX / kMaxCases - kFixedCost;  // So that a whole sweep's can be summed.
   int64_t inputs = 0;
   for (const Operand& operand : item.problem.inputs)
     inputs += operand.desc.storage_bytes() / size_of(operand.desc.dtype);
@@ -42,8 +43,9 @@ void estimate_needs(const Case& item, PlannedCase& planned) {
     runs = std::ssize(batches) * chain.pools;
   }
   planned.memory_bytes = kBytesPerInput * inputs + kBytesPerOutput * outputs;
-  planned.cost =
-      kFixedCost + runs * (static_cast<int64_t>(item.problem.layer->flops()) / 4 + 30 * inputs + 100 * outputs);
+  const int64_t run_cost = static_cast<int64_t>(std::min<double>(item.problem.layer->flops() / 4, kLargestCost)) +
+                           30 * inputs + 100 * outputs;
+  planned.cost = kFixedCost + runs * std::min(run_cost, kLargestCost / runs);
 }
 
 }  // namespace
