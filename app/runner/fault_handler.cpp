@@ -1,6 +1,6 @@
 #include "app/runner/fault_handler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>  // With core.h alone, Clang looks for format_to_n under a name that GCC's libfmt lacks.
 #include <ucontext.h>
 
 #include <array>

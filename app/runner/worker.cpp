@@ -25,7 +25,7 @@ class Worker {
     try {
       if (!options_.cores.empty() && !is_confined_) confine_to(options_.cores);
       is_confined_ = true;
-      return std::visit([this](const auto& body) -> ReplyBody { return answer_for(body); }, request);
+      return std::visit([this](const auto& body) -> ReplyBody { return this->answer_for(body); }, request);
     } catch (const InputError& error) {
       return Refusal{Refusal::Cause::bad_input, error.what()};
     } catch (const NothingToRun& error) {
