@@ -22,14 +22,16 @@ using ShardsByIndex = std::map<int64_t, ShardReport>;
 struct PlacedEntry {
   int64_t index;
   CaseEntry entry;
+  std::string_view path;
 };
 
 ShardReport read_shard(const std::string& path, std::vector<PlacedEntry>& entries) {
-  ShardReport shard{path, read_report(path, [&](const Json& entry) {
-                      if (!entry.contains("index")) throw InputError(R"(the key "index" is missing)");
-                      entries.push_back({entry["index"].get<int64_t>(),
-                                         {parse_status(entry["status"].get<std::string>()), to_text(entry)}});
-                    })};
+  ShardReport shard{
+      path, read_report(path, [&](const Json& entry) {
+        if (!entry.contains("index")) throw InputError(R"(the key "index" is missing)");
+        entries.push_back(
+            {entry["index"].get<int64_t>(), {parse_status(entry["status"].get<std::string>()), to_text(entry)}, path});
+      })};
   const Json run = shard.header.value("run", Json::object());
   if (!run.contains("plan_digest")) throw InputError("{}: run.plan_digest is missing, so its sweep is unknown", path);
   if (run.contains("shard")) {
@@ -138,10 +140,13 @@ Json merge_runs(const ShardsByIndex& shards, Words& warnings) {
 std::vector<CaseEntry> in_planned_order(std::vector<PlacedEntry> entries) {
   std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.index < b.index; });
   std::vector<CaseEntry> cases;
-  int64_t previous = -1;
+  const PlacedEntry* previous = nullptr;
   for (PlacedEntry& placed : entries) {
-    if (placed.index == previous) throw InputError("the entry with index {} is in the shards twice", previous);
-    previous = placed.index;
+    if (previous != nullptr && previous->index == placed.index) {
+      throw InputError("the entry with index {} is in the shards twice: in {} and {}", placed.index, previous->path,
+                       placed.path);
+    }
+    previous = &placed;
     cases.push_back(std::move(placed.entry));
   }
   return cases;

@@ -42,11 +42,8 @@ const KeyRules& header_rules() {
   return rules;
 }
 
-const KeyRules& entry_rules() {
+const KeyRules& outcome_rules() {
   static const KeyRules rules{
-      {"id", Holds::text, true},
-      {"layer", Holds::text, true},
-      {"backend", Holds::text, true},
       {"status", Holds::text, true},
       {"index", Holds::count},
       {"name", Holds::text},
@@ -92,7 +89,14 @@ void check_report_version(Json& root) {
 }  // namespace
 
 void check_entry(Json& entry) {
-  check_members(entry, entry_rules());
+  static const KeyRules identity{
+      {"id", Holds::text, true}, {"layer", Holds::text, true}, {"backend", Holds::text, true}};
+  check_members(entry, identity);
+  check_outcome(entry);
+}
+
+void check_outcome(Json& entry) {
+  check_members(entry, outcome_rules());
   within_field("status", [&] { entry["status"] = to_string(parse_status(entry["status"].get<std::string>())); });
 }
 

@@ -19,6 +19,8 @@ Json parse_report(const std::string& name, std::string text, const std::function
 
 /// The checks that read_report makes of one entry. Throws InputError.
 void check_entry(Json& entry);
+/// The same without the keys that say which case it is, as a worker sends it.
+void check_outcome(Json& entry);
 
 /// Where a run keeps its results until `report` is complete.
 std::filesystem::path journal_path(const std::filesystem::path& report);

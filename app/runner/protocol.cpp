@@ -3,7 +3,7 @@
 #include <array>
 
 #include "app/report/checked_json.hpp"
-#include "app/report/status.hpp"
+#include "app/report/report_file.hpp"
 #include "app/runner/wire_format.hpp"
 
 namespace layercheck::wire {
@@ -173,7 +173,7 @@ const KeyRules& result_rules() {
 
 void check_result(Json& result) {
   check_members(result, result_rules());
-  result["status"] = to_string(parse_status(result["status"].get<std::string>()));
+  check_outcome(result);  // Or the report that it ends in would not open.
 }
 
 ProtocolError damage(const InputError& error) {

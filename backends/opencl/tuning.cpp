@@ -100,7 +100,9 @@ void Tuning::read(const std::string& text, const Hardware& hardware) {
       const Knob& knob = find_knob(name);
       sizes_[knob.name] = parse_knob(knob, numbers, hardware);
     } catch (const InputError& cause) {
-      throw InputError("{}:{}: {}", origin_, line_number, cause.what());
+      const bool is_binary = line.find('\0') != std::string::npos;
+      throw InputError("{}:{}: {}", origin_, line_number,
+                       is_binary ? "it holds zero bytes (save the file as UTF-8, not UTF-16)" : cause.what());
     }
   }
 }

@@ -109,6 +109,7 @@ TEST_F(OpenClTool, RefusesBadTuningFilesByLine) {
            {"gemm.large 4096 4096 8 4 4", "too large for this device"},
            {"wgmma.large 256 256 3", "no tensor-core kernel has this shape"},
            {"version 2\nfuture 1", "sizes.txt:1: version 2 needs a newer layercheck"},
+           {std::string("\xFF\xFEv\0", 4), "sizes.txt:1: it holds zero bytes (save the file as UTF-8"},
            {"version 1.5", "version takes one whole number"},
            {"elementwise 48 4", "powers of two"}}) {
     box.write("sizes.txt", text);
