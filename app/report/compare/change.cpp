@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 namespace layercheck {
 namespace {
@@ -69,6 +68,7 @@ double processor_drift(const ReportedTiming& slow, const ReportedTiming& fast) {
 
 void judge_speed(const ReportedTiming& before, const ReportedTiming& after, Relation relation, double threshold,
                  Change& change) {
+  constexpr double kLargestNoise = 1e300;  // Still a double once it is rounded to a few digits.
   const double speedup = before.median_us / after.median_us;
   if (before.emulated || after.emulated || !std::isnormal(speedup)) return;
   const bool is_slower = speedup < 1;
@@ -77,7 +77,7 @@ void judge_speed(const ReportedTiming& before, const ReportedTiming& after, Rela
   const double drift = relation == Relation::other_device ? 1 : processor_drift(slow, fast);
   const double scatter = before.noise + after.noise;
   change.speedup = speedup;
-  change.noise = std::min((1 + scatter) * drift - 1, std::numeric_limits<double>::max());
+  change.noise = std::min((1 + scatter) * drift - 1, kLargestNoise);
   if (slow.median_us / fast.median_us > (1 + std::max(threshold, scatter)) * drift)
     change.speed = is_slower ? Trend::worse : Trend::better;
 }
