@@ -54,6 +54,8 @@ class Backend {
   /// Quantization parameters are final by now.
   virtual std::string unsupported_reason(const Problem& problem) = 0;
   virtual std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) = 0;
+  /// Something odd about the kernel last prepared, which is worth telling only if it fails.
+  virtual std::string suspicion() const { return {}; }
 };
 
 }  // namespace layercheck

@@ -59,9 +59,8 @@ std::string natural_type(DType dtype) {
   return dtype == DType::bf16 || traits(dtype).lowest == 0 ? "u" + name : name;
 }
 
-/// A kernel that takes its elements for wider ones runs past its buffers, which can hang the driver. But kernels also
-/// see tensors as plain bits, and as words that pack several elements.
-bool can_point_at(const std::string& element, DType dtype) {
+/// Kernels often see tensors as plain bits, and as words that pack several elements.
+bool is_usual_view(const std::string& element, DType dtype) {
   const auto found = scalar_types().find(element);
   if (found == scalar_types().end() || element == natural_type(dtype)) return true;
   if (found->second.is_float) return false;
@@ -114,11 +113,18 @@ void bind_argument(const KernelParameter& parameter, const LaunchArgument& argum
     status = clSetKernelArg(parameter.kernel, parameter.index, sizeof(cl_mem), nullptr);
   } else if (argument.kind != Kind::input && argument.kind != Kind::output) {
     throw InputError("it needs an operand");
-  } else if (!can_point_at(element_type(parameter.type), argument.dtype)) {
-    throw InputError("it points at {}, but the operand holds {}; declare it {}*", parameter.type,
-                     to_string(argument.dtype), natural_type(argument.dtype));
   }
   if (status != CL_SUCCESS) throw InputError("OpenCL refuses it with error {}", status);
+}
+
+std::optional<OddPointer> odd_pointer(const KernelParameter& parameter, const LaunchArgument& argument) {
+  using Kind = LaunchArgument::Kind;
+  const std::string element = element_type(parameter.type);
+  if ((argument.kind != Kind::input && argument.kind != Kind::output) || is_usual_view(element, argument.dtype))
+    return std::nullopt;
+  return OddPointer{fmt::format("it points at {}, but the operand holds {}; declare it {}*", parameter.type,
+                                to_string(argument.dtype), natural_type(argument.dtype)),
+                    scalar_types().at(element).bytes / size_of(argument.dtype)};
 }
 
 }  // namespace layercheck::plugin

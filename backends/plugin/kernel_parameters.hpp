@@ -2,6 +2,7 @@
 
 // What a lone kernel's source declares, and whether an argument fits that.
 
+#include <optional>
 #include <string>
 
 #include "backends/opencl/api.hpp"
@@ -27,5 +28,13 @@ const Words& built_in_types();
 
 /// Sets the argument, unless it is a tensor. Throws InputError, with the reason, if it does not fit.
 void bind_argument(const KernelParameter& parameter, const LaunchArgument& argument);
+
+/// A pointer to another type than its tensor holds. That is mostly a mistake, but `float4` also moves eight halves.
+struct OddPointer {
+  std::string complaint;
+  int64_t widening;  ///< How many of the tensor's elements fit one of its own.
+};
+
+std::optional<OddPointer> odd_pointer(const KernelParameter& parameter, const LaunchArgument& argument);
 
 }  // namespace layercheck::plugin

@@ -1,8 +1,10 @@
 #include "backends/plugin/user_kernel.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "backends/plugin/device_constants.hpp"
+#include "backends/plugin/overrun_trial.hpp"
 #include "backends/plugin/user_program.hpp"
 
 namespace layercheck::plugin {
@@ -16,37 +18,60 @@ class LoneKernel final : public Kernel {
         name_(std::filesystem::path(settings.file).filename().string()),
         launch_(std::move(launch)),
         constants_(std::move(constants)),
-        kernel_(program.bind(settings, launch_)) {
+        bound_(program.bind(settings, launch_)) {
     if (!settings.entry.empty()) name_ += "/" + settings.entry;
   }
 
   std::string implementation() const override { return name_; }
 
   void run(const Arguments& arguments) const override {
-    for (cl_uint i = 0; i < launch_.arguments.size(); ++i) {
-      const LaunchArgument& argument = launch_.arguments[i];
-      if (argument.kind == LaunchArgument::Kind::output) {
-        set_buffer(i, arguments.output->handle());
-      } else if (argument.kind == LaunchArgument::Kind::input) {
-        set_buffer(i, constants_.input_handle(arguments, static_cast<std::size_t>(argument.number.value)));
-      }
-    }
-    const std::size_t* local = launch_.local.empty() ? nullptr : launch_.local.data();
-    opencl::check(clEnqueueNDRangeKernel(queue_, kernel_.get(), launch_.global.size(), nullptr, launch_.global.data(),
-                                         local, 0, nullptr, nullptr),
-                  "clEnqueueNDRangeKernel");
+    start(arguments.output->handle(), [&](std::size_t input) { return constants_.input_handle(arguments, input); });
+  }
+
+  /// Empty if every pointer has a usual type.
+  std::string complaint() const {
+    return bound_.odd_pointers.empty() ? "" : bound_.odd_pointers.begin()->second.complaint;
+  }
+
+  /// A kernel that takes its elements for wider ones runs past its buffers, which can hang the driver.
+  void refuse_if_it_overruns(Device& device, const Problem& problem) const {
+    int64_t widening = 1;
+    for (const auto& [index, pointer] : bound_.odd_pointers) widening = std::max(widening, pointer.widening);
+    if (widening == 1) return;
+    const auto operand = find_overrun(device, problem, widening, [this](const std::vector<void*>& buffers) {
+      start(buffers.back(), [&](std::size_t input) { return buffers[input]; });
+    });
+    if (!operand) return;
+    const std::string& name = (*operand < problem.inputs.size() ? problem.inputs[*operand] : problem.output).name;
+    throw std::runtime_error(fmt::format("{}. In a trial, the kernel ran past the end of {}", complaint(), name));
   }
 
  private:
+  template <class InputHandle>
+  void start(void* output, const InputHandle& input_handle) const {
+    for (cl_uint i = 0; i < launch_.arguments.size(); ++i) {
+      const LaunchArgument& argument = launch_.arguments[i];
+      if (argument.kind == LaunchArgument::Kind::output) {
+        set_buffer(i, output);
+      } else if (argument.kind == LaunchArgument::Kind::input) {
+        set_buffer(i, input_handle(static_cast<std::size_t>(argument.number.value)));
+      }
+    }
+    const std::size_t* local = launch_.local.empty() ? nullptr : launch_.local.data();
+    opencl::check(clEnqueueNDRangeKernel(queue_, bound_.kernel.get(), launch_.global.size(), nullptr,
+                                         launch_.global.data(), local, 0, nullptr, nullptr),
+                  "clEnqueueNDRangeKernel");
+  }
+
   void set_buffer(cl_uint index, void* buffer) const {
-    opencl::check(clSetKernelArg(kernel_.get(), index, sizeof(buffer), &buffer), "clSetKernelArg");
+    opencl::check(clSetKernelArg(bound_.kernel.get(), index, sizeof(buffer), &buffer), "clSetKernelArg");
   }
 
   cl_command_queue queue_;
   std::string name_;
   Launch launch_;
   DeviceConstants constants_;
-  opencl::Owned<cl_kernel> kernel_;
+  BoundKernel bound_;
 };
 
 class LoneKernelBackend final : public Backend {
@@ -60,14 +85,20 @@ class LoneKernelBackend final : public Backend {
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
     Launch launch = plan_launch(settings_, problem);
     UserProgram& program = programs_.try_emplace(launch.build_options, device_, settings_, launch).first->second;
-    return std::make_unique<LoneKernel>(device_, program, settings_, std::move(launch),
-                                        DeviceConstants(device(), problem, constants));
+    auto kernel = std::make_unique<LoneKernel>(device_, program, settings_, std::move(launch),
+                                               DeviceConstants(device(), problem, constants));
+    kernel->refuse_if_it_overruns(device(), problem);
+    suspicion_ = kernel->complaint();
+    return kernel;
   }
+
+  std::string suspicion() const override { return suspicion_; }
 
  private:
   UserKernel settings_;
   opencl::SharedDevice device_;
   std::map<std::string, UserProgram> programs_;  ///< By build options.
+  std::string suspicion_;
 };
 
 }  // namespace

@@ -55,7 +55,7 @@ const std::string& UserProgram::resolve(const std::string& type, const Launch& l
   return entry->second;
 }
 
-Owned<cl_kernel> UserProgram::bind(const UserKernel& settings, const Launch& launch) {
+BoundKernel UserProgram::bind(const UserKernel& settings, const Launch& launch) {
   using Kind = LaunchArgument::Kind;
   const Words entries = split(opencl::query_text(clGetProgramInfo, program_.get(), CL_PROGRAM_KERNEL_NAMES), ';');
   const std::string& entry = settings.entry.empty() && entries.size() == 1 ? entries.front() : settings.entry;
@@ -73,10 +73,13 @@ Owned<cl_kernel> UserProgram::bind(const UserKernel& settings, const Launch& lau
                                             [](const LaunchArgument& each) { return each.kind == Kind::output; }) == 1;
   const auto local_limit = query<cl_ulong>(clGetDeviceInfo, device_, CL_DEVICE_LOCAL_MEM_SIZE);
   double local_bytes = 0;
+  std::map<cl_uint, OddPointer> odd_pointers;
   for (cl_uint i = 0; i < count; ++i) {
     const LaunchArgument& argument = launch.arguments[i];
     KernelParameter parameter(kernel.get(), i);
     parameter.type = resolve(parameter.type, launch);
+    const std::string misfit = fmt::format(R"("{}" does not fit the parameter "{} {}" of {}: )", settings.arguments[i],
+                                           parameter.declared_type, parameter.name, entry);
     try {
       if (argument.kind == Kind::local_memory) local_bytes += argument.number.value;
       if (local_bytes > static_cast<double>(local_limit))
@@ -85,12 +88,11 @@ Owned<cl_kernel> UserProgram::bind(const UserKernel& settings, const Launch& lau
       if (argument.kind == Kind::output && has_one_output && parameter.is_read_only)
         throw InputError("the kernel cannot write to it");
     } catch (const InputError& error) {
-      throw std::runtime_error(fmt::format(R"("{}" does not fit the parameter "{} {}" of {}: {})",
-                                           settings.arguments[i], parameter.declared_type, parameter.name, entry,
-                                           error.what()));
+      throw std::runtime_error(misfit + error.what());
     }
+    if (const auto odd = odd_pointer(parameter, argument)) odd_pointers[i] = {misfit + odd->complaint, odd->widening};
   }
-  return kernel;
+  return {std::move(kernel), std::move(odd_pointers)};
 }
 
 }  // namespace layercheck::plugin

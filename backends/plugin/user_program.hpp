@@ -9,15 +9,20 @@
 
 namespace layercheck::plugin {
 
+/// A kernel object of its own, with every argument set but the tensors.
+struct BoundKernel {
+  opencl::Owned<cl_kernel> kernel;
+  std::map<cl_uint, OddPointer> odd_pointers;  ///< By argument.
+};
+
 /// One kernel of a user's source file, compiled.
 class UserProgram {
  public:
   /// Throws with the compiler's log if the source does not build.
   UserProgram(const opencl::SharedDevice& device, const UserKernel& settings, const Launch& launch);
 
-  /// A kernel object of its own, with every argument set but the tensors. Numbers take the types that the source
-  /// declares. Throws if the arguments do not fit the kernel's parameters.
-  opencl::Owned<cl_kernel> bind(const UserKernel& settings, const Launch& launch);
+  /// Numbers take the types that the source declares. Throws if the arguments do not fit the kernel's parameters.
+  BoundKernel bind(const UserKernel& settings, const Launch& launch);
 
  private:
   /// The program, and whether it built.

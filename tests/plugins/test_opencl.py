@@ -92,15 +92,38 @@ class OpenClTest(ToolTest):
         flags = f"activation --shape 64 --activation identity --dtype {dtype} --cl-file copy.cl --cl-entry copy"
         return [flags, f"--cl-args={args}", "--cl-global=1", "--cl-options= -DTYPE_{dtype}"]
 
+    def test_a_kernel_that_takes_its_elements_for_wider_ones_is_refused_by_name(self):
+        plain = "global const float* in, global float* out"
+        body = "for (int i = 0; i < 64; ++i) out[i] = in[i];"
+        for parameters, dtype, cause, overrun in [
+            (plain, "f16", '"float* in" of copy: it points at float, but the operand holds f16', "dst"),
+            (plain, "qasymm8", "declare it uchar*", "dst"),
+            ("global ushort* in, global float* out", "f16", '"float* out"', "dst"),
+            ("global int* in, global ushort* out", "f16", '"int* in"', "src"),
+            ("global element* in, global element* out", "bf16", '"element* in" of copy: it points at float', "dst"),
+        ]:
+            with self.subTest(parameters):
+                (case,) = self.cases(*self.copy(parameters, dtype, body=body), code=1)
+                self.assertEqual(case["status"], "error")
+                self.assertIn(cause, case["reason"])
+                self.assertIn(f"past the end of {overrun}", case["reason"])
+
+    def test_a_pointer_of_another_type_may_carry_the_elements(self):
+        moving = "for (int i = 0; i < 8; ++i) out[i] = in[i];"
+        casting = "for (int i = 0; i < 64; ++i) vstore_half(vload_half(i, (global half*)in), i, (global half*)out);"
+        for pointer, body in [("float4", moving), ("int4", moving), ("float", casting)]:
+            with self.subTest(pointer):
+                flags = self.copy(f"global {pointer}* in, global {pointer}* out", "f16", body=body)
+                self.assert_all_pass(self.cases(*flags), 1)
+
+    def test_a_pointer_of_another_type_is_named_when_its_kernel_fails(self):
+        (case,) = self.cases(*self.copy("global half* in, global half* out", "bf16"), code=1)
+        self.assertEqual(case["status"], "failed")
+        self.assertIn("declare it ushort*", case["reason"])
+
     def test_a_parameter_of_another_type_is_refused_by_name(self):
         plain = "global const float* in, global float* out"
         for parameters, dtype, args, cause in [
-            (plain, "f16", "src,dst", '"float* in" of copy: it points at float, but the operand holds f16'),
-            (plain, "qasymm8", "src,dst", "declare it uchar*"),
-            ("global half* in, global float4* out", "f16", "src,dst", '"float4* out"'),
-            ("global half* in, global half* out", "bf16", "src,dst", "declare it ushort*"),
-            ("global int* in, global half* out", "f16", "src,dst", '"int* in"'),
-            ("global element* in, global element* out", "bf16", "src,dst", '"element* in" of copy: it points at float'),
             ("global float* in, global const float* out", "f32", "src,dst", "cannot write to it"),
             ("read_only image2d_t in, global float* out", "f32", "src,dst", '"image2d_t in"'),
             (plain + ", int2 size", "f32", "src,dst,64", '"int2 size"'),
