@@ -10,6 +10,7 @@
 //   QUIRK_MEMORY=N            a buffer of more bytes cannot be created
 //   QUIRK_LATE_MEMORY=N       it can, but fails when first written
 //   QUIRK_STAMPS=WORD         see `distorted`
+//   QUIRK_EDITS=LINES         pairs of lines: a text in a program's source, and what the compiler gets in its place
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
@@ -18,6 +19,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <sstream>
 #include <string>
 
 namespace {
@@ -58,6 +60,19 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* 
     *static_cast<cl_device_fp_config*>(value) &= ~cl_device_fp_config{CL_FP_DENORM};
   }
   return status;
+}
+
+cl_program create_program(cl_context context, cl_uint count, const char** texts, const size_t* lengths,
+                          cl_int* status) {
+  if (count != 1 || lengths != nullptr)
+    return driver->clCreateProgramWithSource(context, count, texts, lengths, status);
+  std::string source = texts[0];
+  std::istringstream edits(quirk("EDITS"));
+  for (std::string before, after; std::getline(edits, before) && std::getline(edits, after);) {
+    if (const size_t at = source.find(before); at != std::string::npos) source.replace(at, before.size(), after);
+  }
+  const char* text = source.c_str();
+  return driver->clCreateProgramWithSource(context, 1, &text, nullptr, status);
 }
 
 cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
@@ -138,6 +153,7 @@ cl_int clInitLayer(cl_uint /*entries*/, const cl_icd_dispatch* target, cl_uint* 
   static cl_icd_dispatch layer{};  // The loader passes on the calls that are null here.
   driver = target;
   layer.clGetDeviceInfo = device_info;
+  layer.clCreateProgramWithSource = create_program;
   layer.clBuildProgram = build_program;
   layer.clGetKernelWorkGroupInfo = kernel_group_info;
   layer.clEnqueueNDRangeKernel = start_kernel;
