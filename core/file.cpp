@@ -43,6 +43,10 @@ bool is_stream(const fs::path& path) {
   return path == "-" || fs::is_other(path, ignored);
 }
 
+bool has_standard_output() {
+  return (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
 fs::path resolved_path(const fs::path& path) {
   constexpr int kMostLinks = 40;
   std::error_code error;
@@ -138,8 +142,7 @@ void replace_file(const fs::path& path, std::string_view text) {
 }
 
 void check_replaceable(const fs::path& path) {
-  if (path == "-" && (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
-    throw InputError("-: cannot write: standard output is closed");
+  if (path == "-" && !has_standard_output()) throw InputError("-: cannot write: standard output is closed");
   if (!is_stream(path)) const FileReplacement trial(path);
 }
 

@@ -39,6 +39,8 @@ std::vector<std::string> input_files();
 
 /// "-", or a pipe, terminal or device.
 bool is_stream(const std::filesystem::path& path);
+/// False if it was closed when the program started.
+bool has_standard_output();
 /// Absolute, and behind every link, even one to a file that does not exist yet.
 std::filesystem::path resolved_path(const std::filesystem::path& path);
 

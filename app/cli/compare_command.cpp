@@ -59,10 +59,11 @@ ExitCode run_compare(const CompareFlags& flags) {
   if (!flags.json.empty()) replace_file(flags.json, comparison_as_json(comparison));
   if (!flags.csv.empty()) {
     const std::string table = comparison_as_csv(comparison);  // CSV has no escapes, so only a file keeps every byte.
-    replace_file(flags.csv, is_stream(flags.csv) ? printable(table) : table);
+    replace_file(flags.csv, is_stream(flags.csv) ? printable_keeping_line_ends(table) : table);
   }
   if (!flags.html.empty()) replace_file(flags.html, comparison_as_html(comparison));
-  if (!uses_standard_output(outputs)) show(stdout, comparison_as_text(comparison, Style(stdout)));
+  if (!uses_standard_output(outputs) && has_standard_output())
+    replace_file("-", comparison_as_text(comparison, Style(stdout)));
   return comparison.regressions > 0 ? kExitFailed : kExitPassed;
 }
 

@@ -71,6 +71,13 @@ std::string printable_line(std::string_view text) {
   return printable(replace_all(replace_all(text, '\n', ' '), '\t', ' '));
 }
 
+std::string printable_keeping_line_ends(std::string_view text) {
+  std::string result;
+  for (std::size_t end = 0; (end = text.find("\r\n")) != std::string_view::npos; text.remove_prefix(end + 2))
+    result += printable(text.substr(0, end)) + "\r\n";
+  return result + printable(text);
+}
+
 std::string printable_json(std::string_view json) {
   return spelled_out(json, true);
 }

@@ -11,6 +11,8 @@ namespace layercheck {
 std::string printable(std::string_view text);
 /// The same, with spaces for newlines and tabs: for a name, which must not start lines of its own.
 std::string printable_line(std::string_view text);
+/// Like `printable`, but a CR LF stays too.
+std::string printable_keeping_line_ends(std::string_view text);
 /// The same JSON, with those characters as escapes.
 std::string printable_json(std::string_view json);
 

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import os
+import subprocess
 
 from reports import HOSTILE, ToolTest, steady_timing, with_cases
 
@@ -82,6 +84,14 @@ class CompareTest(ToolTest):
         self.assertEqual({name for name, row in after.items() if row["regression"] == "true"}, {"slowed", HOSTILE})
         self.assertEqual(after[HOSTILE]["reason"], "'=1+1")
         self.assertEqual(after["dropped"]["verdict_change"], "missing")
+
+    def test_csv_in_a_pipe_keeps_tabs_and_line_ends_but_no_escapes(self):
+        text = "a\tb\nc\r\nd \u00e9"
+        report = self.save("named.json", with_cases(self.real, [{"name": text + "\x1b\x9b\r"}]))
+        command = [os.environ["LAYERCHECK"], "compare", report, "--csv", "-"]
+        table = subprocess.run(command, cwd=self.folder, capture_output=True, check=True).stdout.decode()
+        (row,) = csv.DictReader(io.StringIO(table, newline=""))
+        self.assertEqual(row["name"], text + r"\x1b\u009b\x0d")
 
     def test_markdown_keeps_text_from_becoming_markup(self):
         text = self.compare("--markdown", "-")
