@@ -57,13 +57,17 @@ OutputClaim::OutputClaim(const Words& outputs) {
   for (const std::string& path : outputs) {
     if (path.empty()) continue;
     check_replaceable(path);
-    if (!is_stream(path)) locks_.emplace_back(path);
+    if (!is_stream(path)) locks_.emplace_back(path, path);
   }
+}
+
+void OutputClaim::add_part_of_folder(const std::string& folder, const std::string& part) {
+  locks_.emplace_back(std::filesystem::path(folder) / part, folder);
 }
 
 // The output itself cannot hold the lock, since it is replaced by renaming. The system releases the lock of a killed
 // process, so the file that one leaves behind stops nobody.
-OutputClaim::Lock::Lock(const std::string& output) : path_(resolved_path(output)) {
+OutputClaim::Lock::Lock(const std::filesystem::path& path, const std::string& output) : path_(resolved_path(path)) {
   path_.replace_filename(fmt::format(".layercheck-{}.lock", hex_digest(stable_hash(path_.filename().string()))));
   for (struct stat facts{}; facts.st_nlink == 0;) {  // Its last holder may have removed it just now.
     file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
@@ -72,7 +76,7 @@ OutputClaim::Lock::Lock(const std::string& output) : path_(resolved_path(output)
     if (file_.get() < 0) throw InputError("{}: cannot write: {}", output, std::strerror(errno));
     // Other errors come from a file system without locks, which must not stop the run.
     if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-      throw InputError("{}: another layercheck is writing this file; wait for it, or name another file", output);
+      throw InputError("{}: another layercheck is writing there; wait for it, or name another place", output);
     if (fstat(file_.get(), &facts) != 0) return;
   }
 }

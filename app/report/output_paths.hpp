@@ -17,10 +17,14 @@ class OutputClaim {
   /// Throws InputError if an output cannot be written, is not distinct, or is claimed. Empty ones are skipped.
   explicit OutputClaim(const Words& outputs);
 
+  /// Claims the files that go by the name `part`, in a folder that others may share. Throws InputError.
+  void add_part_of_folder(const std::string& folder, const std::string& part);
+
  private:
   class Lock {
    public:
-    explicit Lock(const std::string& output);
+    /// `output` is what errors call `path`.
+    Lock(const std::filesystem::path& path, const std::string& output);
     Lock(Lock&&) = default;
     ~Lock();
 

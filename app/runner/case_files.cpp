@@ -35,17 +35,33 @@ std::string included_name(std::string_view line) {
   return std::string(line.substr(start + 1, line.find_first_of("\">", start + 1) - start - 1));
 }
 
+/// What an `#include MACRO` may come to name, if `text` defines the macro.
+Words file_names_in(std::string text) {
+  for (const char separator : std::string_view("\"'<>=(),\\\t\r")) text = replace_all(text, separator, ' ');
+  Words names = split(text, ' ');
+  std::erase_if(names, [](const std::string& name) { return name.find('.') == std::string::npos; });
+  return names;
+}
+
 /// Drivers search in different ways, so this takes every file that one of them could find.
-Words source_with_includes(const plugin::UserKernel& kernel) {
-  Words files{kernel.file};
-  if (is_stream(kernel.file)) return files;  // It may have no end, and the backend refuses it.
+Words source_with_includes(const std::string& file, const std::string& build_options) {
+  Words files{file};
+  if (is_stream(file)) return files;  // It may have no end, and the backend refuses it.
   for (std::size_t i = 0; i < files.size(); ++i) {
-    Folders folders = include_folders(kernel.build_options);
+    Folders folders = include_folders(build_options);
     folders.push_back(std::filesystem::path(files[i]).parent_path());
     std::ifstream source(files[i]);
+    Words names = file_names_in(build_options);
     for (std::string line; std::getline(source, line);) {
-      const std::string name = included_name(line);
-      for (const std::filesystem::path& folder : name.empty() ? Folders{} : folders) {
+      if (std::string name = included_name(line); !name.empty()) {
+        names.push_back(std::move(name));
+      } else if (line.find('#') < line.find("define") && line.find("define") != std::string::npos) {
+        const Words defined = file_names_in(line.substr(0, std::min(line.find("//"), line.find("/*"))));
+        names.insert(names.end(), defined.begin(), defined.end());
+      }
+    }
+    for (const std::string& name : names) {
+      for (const std::filesystem::path& folder : folders) {
         std::error_code absent;
         const std::string header = std::filesystem::canonical(folder / name, absent);
         if (std::filesystem::is_regular_file(header, absent) &&
@@ -67,8 +83,12 @@ void add_dumped_tensors(const Problem& problem, const std::filesystem::path& fol
 Words CaseFiles::note_inputs(const Case& item) {
   Words outside_id;
   if (const auto& kernel = item.opencl_kernel) {
-    Words& sources = kernel_sources_[kernel->file + "\n" + kernel->build_options];
-    if (sources.empty()) sources = source_with_includes(*kernel);
+    std::string options = kernel->build_options;
+    constexpr std::string_view kType = "{dtype}";
+    for (std::size_t at = 0; (at = options.find(kType)) != std::string::npos;)
+      options.replace(at, kType.size(), to_string(item.dtype));
+    Words& sources = kernel_sources_[kernel->file + "\n" + options];
+    if (sources.empty()) sources = source_with_includes(kernel->file, options);
     outside_id = sources;
   }
   if (!item.actual.empty()) outside_id.push_back(item.actual);

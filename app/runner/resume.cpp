@@ -41,6 +41,7 @@ constexpr auto kConditions = std::to_array<Precondition>({
     {"/conditions/environment", "a driver's or library's environment variable"},
     {"/conditions/case_files", "an actual output or a kernel's source"},
     {"/conditions/expected_failures", "the expected failures"},
+    {"/conditions/sampling", "--min-time or --max-time"},
 });
 
 std::string digest_of_json(const Json& value) {
@@ -110,15 +111,18 @@ bool limits_may_decide(const Json& entry, double timeout_seconds) {
 
 Json run_conditions(const std::vector<PlannedCase>& cases, const SweepOptions& options, const Json& devices,
                     const Software& software) {
-  return {{"tool", software.program.digest},
-          {"plugins", digest_of_files(software.plugins)},
-          {"libraries", digest_of_files(software.libraries)},
-          {"devices", digest_of_devices(devices)},
-          {"tuning", digest_of_files(software.data_files)},
-          {"backend_options", digest_of_json(options.worker.backends.settings)},
-          {"environment", digest_of_json(software.environment)},
-          {"case_files", digest_of_case_files(cases)},
-          {"expected_failures", options.expected_failures.digest()}};
+  Json conditions{{"tool", software.program.digest},
+                  {"plugins", digest_of_files(software.plugins)},
+                  {"libraries", digest_of_files(software.libraries)},
+                  {"devices", digest_of_devices(devices)},
+                  {"tuning", digest_of_files(software.data_files)},
+                  {"backend_options", digest_of_json(options.worker.backends.settings)},
+                  {"environment", digest_of_json(software.environment)},
+                  {"case_files", digest_of_case_files(cases)},
+                  {"expected_failures", options.expected_failures.digest()}};
+  if (const auto& timing = options.worker.timing)
+    conditions["sampling"] = digest_of_json({timing->min_seconds, timing->max_seconds});
+  return conditions;
 }
 
 bool stands_unverified(const PlannedEntry& entry, Status status) {

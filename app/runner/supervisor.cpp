@@ -174,7 +174,9 @@ class Supervisor {
     const auto found = std::partition_point(entries_.begin(), entries_.end(),
                                             [&](const PlannedEntry& each) { return each.index < index; });
     if (found == entries_.end() || found->index != index) return;
-    results_[found - entries_.begin()] = {parse_status(entry["status"].get<std::string>()), to_text(entry)};
+    const Status status = parse_status(entry["status"].get<std::string>());
+    if (status != Status::unsupported && outputs_.lacks_dump(*found, entry)) return;
+    results_[found - entries_.begin()] = {status, to_text(entry)};
   }
 
   std::vector<TaskGroup> remaining_groups() const {

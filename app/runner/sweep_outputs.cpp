@@ -12,7 +12,7 @@ SweepOutputs::SweepOutputs(const SweepOptions& options) : options_(options) {
   if (options.report == "-" && options.junit == "-")
     throw InputError("--report and --junit cannot both go to standard output");
   if (options.resume && !has_journal()) throw InputError("--resume needs the --report file of the run to continue");
-  claim_.emplace(files());
+  claim_ = OutputClaim(files());
 }
 
 bool SweepOutputs::has_journal() const {
@@ -28,7 +28,15 @@ std::filesystem::path SweepOutputs::dump_folder(const PlannedEntry& entry) const
   return std::filesystem::path(options_.dump) / fmt::format("{:04}", entry.index + 1);
 }
 
-void SweepOutputs::prepare(const std::vector<PlannedEntry>& entries) const {
+bool SweepOutputs::lacks_dump(const PlannedEntry& entry, const Json& earlier) const {
+  if (options_.dump.empty()) return false;
+  const auto folder = earlier.find("dump");
+  std::error_code absent;
+  return folder == earlier.end() || !folder->is_string() ||
+         !std::filesystem::equivalent(folder->get<std::string>(), dump_folder(entry), absent);
+}
+
+void SweepOutputs::prepare(const std::vector<PlannedEntry>& entries) {
   Words outputs = files();
   if (options_.dump.empty()) return check_outputs_distinct(outputs);
   outputs.push_back(options_.dump + "/");
@@ -44,6 +52,8 @@ void SweepOutputs::prepare(const std::vector<PlannedEntry>& entries) const {
   std::filesystem::create_directories(options_.dump, error);
   if (error) throw InputError("{}: cannot write: {}", options_.dump, error.message());
   check_replaceable(std::filesystem::path(options_.dump) / "params.json");
+  const Shard shard = options_.shard.value_or(Shard{});
+  claim_.add_part_of_folder(options_.dump, fmt::format("dump-{}-of-{}", shard.index, shard.count));
   for (const std::string& file : files()) {
     if (!file.empty()) check_replaceable(file);  // It may have just become a folder.
   }

@@ -8,14 +8,28 @@
 
 #include "app/judge/check_case.hpp"
 #include "app/judge/check_chain.hpp"
+#include "app/runner/case_files.hpp"
 #include "app/runner/entry.hpp"
 #include "app/runner/fault_handler.hpp"
 #include "app/runner/supervisor_link.hpp"
 #include "backends/registry.hpp"
 #include "core/file.hpp"
+#include "core/float_mode.hpp"
 
 namespace layercheck {
 namespace {
+
+/// Empty if it has been deleted.
+std::filesystem::path working_folder() {
+  std::error_code ignored;
+  return std::filesystem::current_path(ignored);
+}
+
+/// Or a case that crashes would seem to have left the output of an earlier run.
+void remove_earlier_dump(const Case& item, const std::filesystem::path& folder) {
+  std::error_code absent;
+  for (const std::filesystem::path& file : dumped_files(item)) std::filesystem::remove(folder / file, absent);
+}
 
 class Worker {
  public:
@@ -25,6 +39,7 @@ class Worker {
     try {
       if (!options_.cores.empty() && !is_confined_) confine_to(options_.cores);
       is_confined_ = true;
+      reset_float_mode();
       return std::visit([this](const auto& body) -> ReplyBody { return this->answer_for(body); }, request);
     } catch (const InputError& error) {
       return Refusal{Refusal::Cause::bad_input, error.what()};
@@ -59,7 +74,9 @@ class Worker {
 
   CaseOutcome answer_for(const RunCase& request) {
     const Case item = parse_case(Json::parse(request.settings));
-    const CheckOptions options{options_.memory_checks, options_.timing, request.dump};
+    const CheckOptions options{options_.memory_checks, options_.timing,
+                               request.dump.empty() ? "" : first_folder_ / request.dump};
+    if (!options.dump.empty()) remove_earlier_dump(item, options.dump);
     if (request.reopen_backend) backends_.close(request.backend);
     CaseResult result;
     try {
@@ -86,9 +103,11 @@ class Worker {
     if (request.backend == kFileBackend) return check_actual_file(item, *expectations_, options);
     Backend& backend = backends_.open(request.backend, item.opencl_kernel);
     install_fault_handler();
+    reset_float_mode();  // A driver may have just been loaded.
     CaseResult result = item.problem.layer->kind() == LayerKind::chain
                             ? check_chain(item, backend, options)
                             : check_on_backend(item, *expectations_, backend, options);
+    if (result.status == Status::failed && !backend.suspicion().empty()) result.reason += "; " + backend.suspicion();
     if (options_.require_support && result.status == Status::unsupported) {
       result.status = Status::failed;
       result.reason = "support is required, and the backend declined: " + result.reason;
@@ -108,6 +127,7 @@ class Worker {
   }
 
   WorkerOptions options_;
+  std::filesystem::path first_folder_ = working_folder();  ///< A plugin may move to another.
   bool is_confined_ = false;
   BackendRegistry backends_;
   std::string reference_key_;

@@ -1,5 +1,7 @@
 #include "backends/cpu/parallel.hpp"
 
+#include "core/float_mode.hpp"
+
 namespace layercheck::cpu {
 
 int useful_threads(int threads, double cycles) {
@@ -14,8 +16,13 @@ void parallel_for(int threads, int64_t tasks, FunctionRef<void(int64_t, int)> ta
     for (int64_t index = share.first; index < share.end(); ++index) task(index, thread);
   };
   if (busy == 1) return run_share(0);
+  const femode_t ours = current_float_mode();
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
-  for (int thread = 0; thread < busy; ++thread) run_share(thread);
+  for (int thread = 0; thread < busy; ++thread) {
+    femode_t mode = ours;  // Plugins use the same threads, and leave their own modes there.
+    const FloatModeScope scope(mode);
+    run_share(thread);
+  }
 }
 
 }  // namespace layercheck::cpu

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "core/float_mode.hpp"
 
 namespace layercheck::plugin {
 namespace {
@@ -55,11 +56,16 @@ void check_members(const lc_plugin& table) {
 
 }  // namespace
 
-lc_plugin load_plugin(const std::filesystem::path& file) {
+LoadedPlugin load_plugin(const std::filesystem::path& file) {
+  static std::map<std::filesystem::path, femode_t> modes;  // A library's constructors run only the first time.
+  femode_t& mode = modes.try_emplace(file, current_float_mode()).first->second;
   try {
-    const lc_plugin table = copy_known_members(exported_table(file));
+    const lc_plugin table = [&] {
+      const FloatModeScope scope(mode);
+      return copy_known_members(exported_table(file));
+    }();
     check_members(table);
-    return table;
+    return {table, mode};
   } catch (const InputError& error) {
     throw InputError("plugin {}: {}", file.string(), error.what());
   }

@@ -8,6 +8,7 @@
 #include "backends/plugin/device_constants.hpp"
 #include "backends/plugin/loader.hpp"
 #include "backends/plugin/problem_view.hpp"
+#include "core/float_mode.hpp"
 #include "core/forks.hpp"
 
 namespace layercheck::plugin {
@@ -35,10 +36,14 @@ Declarations parse_roundings(const lc_plugin& table, const char* roundings) {
 
 class PluginKernel final : public Kernel {
  public:
-  PluginKernel(const lc_plugin& table, Device& device, const lc_device& handles, const Problem& problem,
+  PluginKernel(const LoadedPlugin& plugin, Device& device, const lc_device& handles, const Problem& problem,
                const Constants& constants)
-      : table_(table), view_(problem, handles), constants_(device, problem, constants), implementation_(table.name) {
-    if (table.prepare != nullptr) prepare(problem, constants);
+      : table_(plugin.table),
+        float_mode_(plugin.float_mode),
+        view_(problem, handles),
+        constants_(device, problem, constants),
+        implementation_(table_.name) {
+    if (table_.prepare != nullptr) prepare(problem, constants);
   }
 
   std::string implementation() const override { return implementation_; }
@@ -53,6 +58,7 @@ class PluginKernel final : public Kernel {
     }
     view_.output().data = arguments.output->handle();
     void* workspace = arguments.workspace == nullptr ? nullptr : arguments.workspace->handle();
+    const FloatModeScope scope(float_mode_);
     throw_if_failed(table_, "run", table_.run(view_.get(), state_.get(), workspace));
   }
 
@@ -63,19 +69,24 @@ class PluginKernel final : public Kernel {
       view_.input(i).device = {kDLCPU, 0};
     }
     lc_kernel kernel{.size = sizeof(lc_kernel)};
+    const FloatModeScope scope(float_mode_);
     throw_if_failed(table_, "prepare", table_.prepare(view_.get(), &kernel));
     // Unlike a unique_ptr, it releases a null state too.
-    state_.reset(kernel.state, table_.release != nullptr ? table_.release : keep);
+    state_.reset(kernel.state, [this](void* state) { release(state); });
     if (kernel.implementation != nullptr) implementation_ = kernel.implementation;
     declarations_ = parse_roundings(table_, kernel.roundings);
     if (kernel.workspace_bytes < 0) throw_if_failed(table_, "prepare", "workspace_bytes is negative");
     workspace_bytes_ = kernel.workspace_bytes;
   }
 
-  static void keep(void* /*state*/) {}
+  void release(void* state) const {
+    const FloatModeScope scope(float_mode_);
+    if (table_.release != nullptr) table_.release(state);
+  }
 
   lc_plugin table_;
-  mutable ProblemView view_;  ///< Its data pointers change under plugin_run_mutex.
+  mutable femode_t float_mode_;  ///< A copy for each case, so that no verdict depends on the cases before.
+  mutable ProblemView view_;     ///< Its data pointers change under plugin_run_mutex.
   DeviceConstants constants_;
   std::shared_ptr<void> state_;
   std::string implementation_;
@@ -85,8 +96,8 @@ class PluginKernel final : public Kernel {
 
 class PluginBackend final : public Backend {
  public:
-  PluginBackend(const lc_plugin& table, opencl::SharedDevice shared, int threads)
-      : table_(table),
+  PluginBackend(const LoadedPlugin& plugin, opencl::SharedDevice shared, int threads)
+      : plugin_(plugin),
         device_(std::move(shared.device)),
         handles_{sizeof(lc_device), threads, shared.context, shared.device_id, shared.queue} {}
 
@@ -94,33 +105,35 @@ class PluginBackend final : public Backend {
 
   DeviceInfo info() override {
     DeviceInfo info = device_->info();
-    info.details["plugin"] = table_.name;
-    if (table_.version != nullptr) info.details["plugin_version"] = table_.version;
+    info.details["plugin"] = plugin_.table.name;
+    if (plugin_.table.version != nullptr) info.details["plugin_version"] = plugin_.table.version;
     return info;
   }
 
   std::string unsupported_reason(const Problem& problem) override {
     const ProblemView view(problem, handles_);
-    const char* reason = table_.supports(view.get());
+    femode_t mode = plugin_.float_mode;
+    const FloatModeScope scope(mode);
+    const char* reason = plugin_.table.supports(view.get());
     end_if_forked_child();
     if (reason == nullptr) return {};
     return *reason == '\0' ? "the plugin gives no reason" : reason;
   }
 
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
-    return std::make_unique<PluginKernel>(table_, *device_, handles_, problem, constants);
+    return std::make_unique<PluginKernel>(plugin_, *device_, handles_, problem, constants);
   }
 
  private:
-  lc_plugin table_;
+  LoadedPlugin plugin_;
   std::unique_ptr<Device> device_;
   lc_device handles_;
 };
 
-lc_plugin find_plugin(const std::string& name, const BackendOptions& options) {
+LoadedPlugin find_plugin(const std::string& name, const BackendOptions& options) {
   for (const std::string& file : options.plugins) {
-    const lc_plugin table = load_plugin(file);
-    if (table.name == name) return table;
+    const LoadedPlugin plugin = load_plugin(file);
+    if (plugin.table.name == name) return plugin;
   }
   const auto adapters = find_adapters();
   if (!adapters.contains(name)) throw NothingToRun(fmt::format("this build has no backend {}", name));
@@ -150,7 +163,7 @@ opencl::SharedDevice open_plugin_device(const lc_plugin& table, const std::strin
 Words loaded_names(const BackendOptions& options) {
   Words names;
   for (const std::string& file : options.plugins) {
-    const std::string name = load_plugin(file).name;
+    const std::string name = load_plugin(file).table.name;
     const auto earlier = std::find(names.begin(), names.end(), name);
     if (earlier != names.end()) {
       throw InputError(R"(plugins {} and {} are both named "{}")", options.plugins[earlier - names.begin()], file,
@@ -169,8 +182,9 @@ Words adapter_names() {
 
 std::unique_ptr<Backend> make_backend(const std::string& name, const std::string& device_selector,
                                       const BackendOptions& options) {
-  const lc_plugin table = find_plugin(name, options);
-  return std::make_unique<PluginBackend>(table, open_plugin_device(table, device_selector, options), options.threads);
+  const LoadedPlugin plugin = find_plugin(name, options);
+  return std::make_unique<PluginBackend>(plugin, open_plugin_device(plugin.table, device_selector, options),
+                                         options.threads);
 }
 
 }  // namespace layercheck::plugin

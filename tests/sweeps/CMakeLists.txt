@@ -1,5 +1,7 @@
 add_library(unruly_plugin MODULE unruly_plugin.c)
 target_include_directories(unruly_plugin PRIVATE ${PROJECT_SOURCE_DIR}/backends/plugin/include)
+find_package(OpenMP REQUIRED)
+target_link_libraries(unruly_plugin PRIVATE m OpenMP::OpenMP_C)
 
 layercheck_test(sweeps SOURCES isolation_test.cpp outputs_test.cpp resume_test.cpp selection_test.cpp shard_test.cpp
                                streams_test.cpp sweep_fixture.cpp)

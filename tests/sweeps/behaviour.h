@@ -15,5 +15,7 @@ enum Behaviour {
   kForksUnseen,
   kAbortsBeforeItsChild,
   kPrintsEscapes,
-  kIsDeclined
+  kIsDeclined,
+  kRoundsUpward,
+  kChangesFolder
 };

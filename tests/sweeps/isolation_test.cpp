@@ -106,6 +106,25 @@ TEST_F(Isolation, AnUnwritableReportIsFoundBeforeAnyCaseRuns) {
   EXPECT_TRUE(starts().empty());
 }
 
+TEST_F(Isolation, APluginsFloatModeIsItsOwn) {
+  write("sweep.json", fmt::format(R"({{"version": 1, "defaults": {{"layer": "activation"}}, "tests": [
+      {{"activation": "identity", "shape": [[{}, 1], [{}, 1]]}},
+      {{"activation": "gelu", "shape": [1, 256, 256], "dtype": ["f32", "qasymm8"]}}]}})",
+                                  int{kRoundsUpward}, int{kWorks}));
+  for (const auto& [loading, mode] : {std::pair{"", "unruly"}, std::pair{"round", "upward"}}) {
+    const Finished finished = shell(fmt::format("export UNRULY_LOADING={}; {}", loading,
+                                                sweep("--backend unruly,cpu --jobs 1 --threads 2 --report r.json")));
+    EXPECT_EQ(finished.exit_code, 0) << finished.out;
+    EXPECT_EQ(column("r.json", "implementation")[2], mode);
+  }
+}
+
+TEST_F(Isolation, DumpsStayInPlaceWhenAPluginChangesFolder) {
+  plan({kChangesFolder, kWorks});
+  EXPECT_EQ(shell("mkdir elsewhere; " + sweep("--jobs 1 --dump d")).exit_code, 0);
+  EXPECT_EQ(shell("find . -name actual.npy | sort").out, "./d/0001/actual.npy\n./d/0002/actual.npy\n");
+}
+
 TEST_F(Isolation, LostSupportFailsWhereSupportIsRequired) {
   plan({kWorks, kIsDeclined});
   EXPECT_EQ(shell(sweep("")).exit_code, 0);

@@ -85,6 +85,28 @@ TEST_F(Outputs, MergeAndCompareSpareReportsAndEachOthersOutputs) {
   if (has_opencl()) expect_refusal("tune --output r.json", "this is a report");
 }
 
+TEST_F(Outputs, ACrashedCaseIsNotGivenAnEarlierOutput) {
+  run(softmax_ + "--dump d");
+  plan({kSegfaults});
+  EXPECT_EQ(shell(sweep("--dump d")).exit_code, 1);
+  EXPECT_EQ(shell("ls d/0001").out, "reference.npy\nsrc.npy\n");
+}
+
+TEST_F(Outputs, OnlyOtherShardsShareADumpFolder) {
+  plan({kWaits, kWaits});
+  const Finished finished =
+      shell("touch barrier; " + in_background_until(1, "--shard 1/2 --dump d") + "for part in 1 2; do layercheck " +
+            softmax_ + "--seed 1,2 --shard $part/2 --dump ./d/; echo code $? >&2; done; rm barrier; wait $!");
+  EXPECT_EQ(finished.exit_code, 0);
+  EXPECT_THAT(finished.err, ::testing::MatchesRegex(".*another layercheck is writing[^\n]*\ncode 2\ncode 0\n"));
+}
+
+TEST_F(Outputs, AComparisonThatIsLostToAFullDiskIsAnError) {
+  run(softmax_ + "--report r.json");
+  EXPECT_EQ(run("compare r.json > /dev/full").exit_code, 2);
+  EXPECT_EQ(run("compare r.json >&-").exit_code, 0);
+}
+
 TEST_F(Outputs, ASecondRunOnOneReportIsRefused) {
   plan({kWorks, kWaits});
   const Finished finished =

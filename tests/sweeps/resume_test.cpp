@@ -130,6 +130,26 @@ TEST_F(Resume, AnEditedOpenClKernelOrHeaderIsRefused) {
     expect_refusal("layercheck run k.json", "echo >> " + file, "a kernel's source");
 }
 
+TEST_F(Resume, AnEditedHeaderThatAMacroNamesIsRefused) {
+  if (!has_opencl()) GTEST_SKIP();
+  write("k.cl",
+        "#define OWN \"own.h\"\n#include OWN\n#include GIVEN\n"
+        "kernel void k(global const float* a, global float* b) { *b = *a; }\n");
+  shell("touch own.h given_f32.h");
+  const std::string line =
+      "layercheck run activation --activation identity --shape 1 --cl-file k.cl --cl-entry k --cl-args src,dst "
+      "--cl-global 1 --cl-options=\"-I$PWD -DGIVEN=<given_{dtype}.h>\"";
+  for (const std::string file : {"own.h", "given_f32.h"}) expect_refusal(line, "echo >> " + file, "a kernel's source");
+}
+
+TEST_F(Resume, CasesThatLackTheirDumpsRunAgain) {
+  plan({kWorks, kWorks});
+  const std::string line = sweep("--jobs 1 --report r.json --resume");
+  EXPECT_EQ(shell(line + "; " + line + " --dump d; rm -r started.log d/0002; " + line + " --dump ./d").exit_code, 0);
+  EXPECT_EQ(shell("ls d/*/actual.npy").out, "d/0001/actual.npy\nd/0002/actual.npy\n");
+  EXPECT_EQ(starts().size(), 1);
+}
+
 TEST_F(Resume, AMovedPluginAndOtherCoresAreNoChange) {
   plan({kWorks});
   shell(sweep("--report r.json") + "; rm started.log; cp " + shell_word(UNRULY_PLUGIN) + " moved.so");
@@ -171,10 +191,11 @@ TEST_F(Resume, AJournalOfTheFirstReleaseKeepsOnlyBuiltInPasses) {
   EXPECT_EQ(column("r.json", "name"), (Words{"", "old"}));
 }
 
-TEST_F(Resume, HotAndColdTimesAreNotMixed) {
+TEST_F(Resume, TimesThatWereTakenInOtherWaysAreNotMixed) {
   const std::string bench = "bench softmax --shape 2x2 --backend cpu --max-time 0 --report r.json --resume";
   EXPECT_EQ(run(bench).exit_code, 0);
   EXPECT_EQ(run(bench + " --cache cold").exit_code, 2);
+  EXPECT_EQ(run(bench + " --min-time 0").exit_code, 2);
 }
 
 TEST_F(Resume, AFullDiskLeavesTheOldReportWhole) {

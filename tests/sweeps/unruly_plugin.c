@@ -1,7 +1,8 @@
 /* A backend that misbehaves on request. It computes the identity activation of a rank-2 f32 tensor, whose number of
  * rows chooses what happens. Each case that starts adds "<process id> <columns>" to the file started.log.
- * $UNRULY_LOADING may be "hang" or "fork", and $UNRULY_VERSION is its version. */
+ * $UNRULY_LOADING may be "hang", "fork" or "round", and $UNRULY_VERSION is its version. */
 #define _GNU_SOURCE /* NOLINT: for _Fork */
+#include <fenv.h>
 #include <layercheck/plugin.h>
 #include <signal.h>
 #include <stdio.h>
@@ -24,7 +25,7 @@ static void let_child_go_first(pid_t child) {
 }
 
 static const char* prepare(const lc_problem* problem, lc_kernel* kernel) {
-  kernel->implementation = "unruly";
+  kernel->implementation = fegetround() == FE_UPWARD ? "upward" : "unruly";
   FILE* log = fopen("started.log", "a");
   if (log == NULL) return "cannot open the log";
   fprintf(log, "%d %d\n", (int)getpid(), (int)problem->output->dl.shape[1]);
@@ -75,6 +76,12 @@ static const char* run(const lc_problem* problem, void* state, void* workspace) 
     case kPrintsEscapes:
       fputs("\033[2J \302\233 \233\r\n", stderr);
       return "\033]0;title\a \302\233";
+    case kRoundsUpward:
+#pragma omp parallel num_threads(problem->device->threads)
+      fesetround(FE_UPWARD);
+      break;
+    case kChangesFolder:
+      return chdir("elsewhere") == 0 || access("../elsewhere", F_OK) == 0 ? NULL : "there is no such folder";
     default:
       break;
   }
@@ -92,6 +99,7 @@ const lc_plugin* layercheck_plugin(void) {
   const char* loading = getenv("UNRULY_LOADING");
   if (loading != NULL && strcmp(loading, "hang") == 0) sleep(100);
   if (loading != NULL && strcmp(loading, "fork") == 0) let_child_go_first(fork());
+  if (loading != NULL && strcmp(loading, "round") == 0) fesetround(FE_UPWARD);
   plugin.version = getenv("UNRULY_VERSION");
   return &plugin;
 }
