@@ -168,7 +168,8 @@ Json quant_json(const QuantChoice& choice) {
   for (std::size_t i = 0; choice.scales.size() > 1 && i < choice.scales.size(); ++i)
     result["scale"].push_back(json_float(choice.scales[i]));
   if (choice.zero_point) result["zero_point"] = *choice.zero_point;
-  if (choice.per_channel) result["per_channel"] = true;
+  // An empty object would read back as no choice, which has another id.
+  if (choice.per_channel || result.empty()) result["per_channel"] = choice.per_channel;
   return result;
 }
 
