@@ -1,5 +1,8 @@
 #include "app/judge/timed/replay_audit.hpp"
 
+#include <cstring>
+
+#include "app/timing/stopwatch.hpp"
 #include "datasets/random.hpp"
 
 namespace layercheck {
@@ -9,12 +12,18 @@ namespace {
 /// lookup, and leaves it as it was to branch predictors and to arithmetic whose time depends on the values.
 void stir(Tensor& tensor, const RandomStream& random, bool flips) {
   const int64_t size = size_of(tensor.desc().dtype);
+  uint64_t lowest_bits = 0;
+  for (int64_t byte = 0; flips && byte < 8; byte += size) lowest_bits |= uint64_t{1} << 8 * byte;
   const std::span<std::byte> bytes = tensor.bytes();
-  uint64_t bits = 0;
-  for (int64_t i = 0; i * size < std::ssize(bytes); ++i, bits >>= 1) {
-    if (i % 64 == 0) bits = random.bits(i);
-    bytes[i * size] ^= static_cast<std::byte>(bits & static_cast<uint64_t>(flips));
-  }
+  const std::size_t words = bytes.size() / 8;
+  const auto stir_word = [&](std::size_t index, std::size_t length) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes.data() + 8 * index, length);
+    word ^= random.bits(index) & lowest_bits;
+    std::memcpy(bytes.data() + 8 * index, &word, length);
+  };
+  for (std::size_t index = 0; index < words; ++index) stir_word(index, 8);
+  stir_word(words, bytes.size() % 8);
 }
 
 }  // namespace
@@ -24,7 +33,8 @@ void audit_for_remembered_outputs(const TimingScope& scope, const TimedWork& wor
   constexpr double kSuspiciousRatio = 0.8;
   constexpr int kPairsToAccuse = 18;
   constexpr int kPairsToClear = 4;
-  constexpr double kLongRun = 0.02;  // One pair is enough to clear these: an interrupt is small beside them.
+  constexpr double kSecondsPerCostlyPair = 0.1;  // Interrupts are small beside so much data, so one pair clears it.
+  const Stopwatch auditing;
   Device& device = scope.device();
   double new_total = 0;
   double seen_total = 0;
@@ -44,7 +54,8 @@ void audit_for_remembered_outputs(const TimingScope& scope, const TimedWork& wor
       ++suspicious;
       new_total += on_new;
       seen_total += on_seen;
-    } else if (pair + 1 - suspicious == kPairsToClear || (suspicious == 0 && on_new > kLongRun)) {
+    } else if (pair + 1 - suspicious == kPairsToClear ||
+               (suspicious == 0 && auditing.seconds() > kSecondsPerCostlyPair)) {
       return;
     }
   }

@@ -36,7 +36,15 @@ int64_t clearest_difference(const Tensor& a, const Tensor& b, bool repeats_bits)
   int64_t position = -1;
   double widest = 0;
   double largest = 0;
-  for (int64_t i = 0; i < std::ssize(a.bytes()) / size_of(dtype); ++i) {
+  const int64_t size = size_of(dtype);
+  const std::span<const std::byte> first = a.bytes();
+  const std::span<const std::byte> second = b.bytes();
+  for (int64_t i = 0; i < std::ssize(first) / size; ++i) {
+    if (repeats_bits) {
+      i = (std::mismatch(first.begin() + i * size, first.end(), second.begin() + i * size).first - first.begin()) /
+          size;
+      if (i * size == std::ssize(first)) break;
+    }
     const double value = a.raw(i);
     const double gap = std::abs(value - b.raw(i));
     if (!std::isfinite(gap)) continue;

@@ -45,13 +45,11 @@ INLINE int quad_count(const SoftmaxParams* p, Span span, int i) {
   return (span.length - quad_start(p, span, i) + quad_spacing(p) - 1) / quad_spacing(p);
 }
 
-INLINE uint4 read_quad(const SoftmaxParams* p, SOURCE src, Span span, int i) {
-  return fetch(quad_access(p->src, i), src, span.origin.x + quad_start(p, span, i) * p->src_step,
-               quad_spacing(p) * p->src_step, quad_count(p, span, i));
-}
-
 INLINE void read_span(const SoftmaxParams* p, SOURCE src, Span span, Held held) {
-  EACH_QUAD(i) held[i] = read_quad(p, src, span, i);
+  EACH_QUAD(i) {
+    held[i] = fetch(quad_access(p->src, i), src, span.origin.x + quad_start(p, span, i) * p->src_step,
+                    quad_spacing(p) * p->src_step, quad_count(p, span, i));
+  }
 }
 
 INLINE float4 decode_held(const SoftmaxParams* p, Held held, int i) {
@@ -66,13 +64,10 @@ INLINE float4 decode_held(const SoftmaxParams* p, Held held, int i) {
   return decode(quad_access(p->src, i), held[i]);
 }
 
-INLINE float4 mask_past_end(const SoftmaxParams* p, Span span, int i, float4 values) {
-  const int4 place = quad_access(p->src, i).aligned ? (int4)0 : (int4)(0, 1, 2, 3);
-  return place < quad_count(p, span, i) ? values : (float4)(-INFINITY);
-}
-
+/// With -inf past the end.
 INLINE float4 quad_values(const SoftmaxParams* p, Span span, Held held, int i) {
-  return mask_past_end(p, span, i, decode_held(p, held, i));
+  const int4 place = quad_access(p->src, i).aligned ? (int4)0 : (int4)(0, 1, 2, 3);
+  return place < quad_count(p, span, i) ? decode_held(p, held, i) : (float4)(-INFINITY);
 }
 
 INLINE float weight(const SoftmaxParams* p, float below_max) {
@@ -94,19 +89,16 @@ INLINE float finite_base(float largest) {
   return largest == -INFINITY ? 0.0f : largest;
 }
 
-INLINE float larger_of(float largest, float4 x) {
-  return fmax(fmax(largest, fmax(x.x, x.y)), fmax(x.z, x.w));
-}
-
-INLINE float total_weight(const SoftmaxParams* p, float4 x) {
-  const float4 power = weights(p, x);
-  return (power.x + power.y) + (power.z + power.w);
-}
-
 INLINE Measure measure(const SoftmaxParams* p, Span span, Held held) {
   Measure own = (Measure)(-INFINITY, 0.0f);
-  EACH_USED_QUAD(i) own.x = larger_of(own.x, quad_values(p, span, held, i));
-  EACH_USED_QUAD(i) own.y += total_weight(p, quad_values(p, span, held, i) - finite_base(own.x));
+  EACH_USED_QUAD(i) {
+    const float4 x = quad_values(p, span, held, i);
+    own.x = fmax(fmax(own.x, fmax(x.x, x.y)), fmax(x.z, x.w));
+  }
+  EACH_USED_QUAD(i) {
+    const float4 power = weights(p, quad_values(p, span, held, i) - finite_base(own.x));
+    own.y += (power.x + power.y) + (power.z + power.w);
+  }
   return own;
 }
 
@@ -124,19 +116,13 @@ INLINE Measure join_team(const SoftmaxParams* p, Measure own, local float* scrat
   return (Measure)(largest, reduce(kAdd, sum_from(p, own, largest), scratch));
 }
 
-INLINE float norm_of(const SoftmaxParams* p, Measure whole) {
-  return p->log ? log(whole.y) : 1.0f / whole.y;
-}
-
-/// `x` counts from the row's largest element.
-INLINE void write_quad(const SoftmaxParams* p, TARGET dst, Span span, int i, float4 x, float norm) {
-  store(quad_access(p->dst, i), dst, span.origin.y + quad_start(p, span, i) * p->dst_step,
-        quad_spacing(p) * p->dst_step, quad_count(p, span, i), p->log ? x * p->beta - norm : weights(p, x) * norm);
-}
-
 INLINE void write_span(const SoftmaxParams* p, TARGET dst, Span span, Held held, Measure whole) {
-  const float norm = norm_of(p, whole);
-  EACH_USED_QUAD(i) write_quad(p, dst, span, i, decode_held(p, held, i) - whole.x, norm);
+  const float norm = p->log ? log(whole.y) : 1.0f / whole.y;
+  EACH_USED_QUAD(i) {
+    const float4 x = decode_held(p, held, i) - whole.x;
+    store(quad_access(p->dst, i), dst, span.origin.y + quad_start(p, span, i) * p->dst_step,
+          quad_spacing(p) * p->dst_step, quad_count(p, span, i), p->log ? x * p->beta - norm : weights(p, x) * norm);
+  }
 }
 
 INLINE int team_row(int block) {
@@ -189,35 +175,8 @@ INLINE bool meet(global uint* counter, uint count) {
   return false;
 }
 
-#define EACH_QUAD_SLOWLY(i)                                   \
-  _Pragma("nounroll") for (int i = 0; i < QUADS + EDGES; ++i) \
-      if ((i < p->quads || i == QUADS) && quad_count(p, span, i) > 0)
-
-INLINE float4 reread_values(const SoftmaxParams* p, SOURCE src, Span span, int i) {
-  return mask_past_end(p, span, i, decode(quad_access(p->src, i), read_quad(p, src, span, i)));
-}
-
-INLINE Measure measure_slowly(const SoftmaxParams* p, SOURCE src, Span span) {
-  Measure own = (Measure)(-INFINITY, 0.0f);
-  EACH_QUAD_SLOWLY(i) own.x = larger_of(own.x, reread_values(p, src, span, i));
-  EACH_QUAD_SLOWLY(i) own.y += total_weight(p, reread_values(p, src, span, i) - finite_base(own.x));
-  return own;
-}
-
-/// What a work-group does when the others do not come. It gives the same bits, but holds one quad at a time: more
-/// registers here would slow the usual way too.
-INLINE void finish_alone(const SoftmaxParams* p, SOURCE src, TARGET dst, int row, Span span, local float* scratch) {
-  Measure own = (Measure)(-INFINITY, 0.0f);
-  _Pragma("nounroll") for (int segment = 0; segment < p->segments.divisor; ++segment) {
-    const Span other = skip(p, row_span(p, row), segment * LANES * p->quads * 4);
-    const Measure part = join_team(p, measure_slowly(p, src, other), scratch);
-    if (ITEM == segment) own = part;
-  }
-  const Measure whole = join_team(p, own, scratch);
-  EACH_QUAD_SLOWLY(i) write_quad(p, dst, span, i, reread_values(p, src, span, i) - whole.x, norm_of(p, whole));
-}
-
-/// A work-group keeps its segment in registers while it waits for the measures of the row's other segments.
+/// A work-group keeps its segment in registers while it waits for the measures of the row's other segments. If they do
+/// not come, it goes round the row and measures them itself, which gives the same bits.
 KERNEL softmax_together(SOURCE src, volatile global float* measures, global uint* arrivals, TARGET dst,
                         SoftmaxParams p) {
   SPECIALIZE
@@ -225,22 +184,25 @@ KERNEL softmax_together(SOURCE src, volatile global float* measures, global uint
   local int have_met;
   Held held;
   int row = get_group_id(0);
-  const int segment = peel(&row, p.segments);
-  const Span span = skip(&p, row_span(&p, row), segment * PASS);
-  read_span(&p, src, span, held);
-  Measure part = join_team(&p, measure(&p, span, held), scratch);
-  measures += 2 * row * p.segments.divisor;
-  if (ITEM == 0) {
-    measures[2 * segment] = part.x;
-    measures[2 * segment + 1] = part.y;
-    have_met = meet(arrivals + row, p.segments.divisor);
+  int segment = peel(&row, p.segments);
+  const int segments = p.segments.divisor;
+  measures += 2 * row * segments;
+  Span span;
+  _Pragma("nounroll") for (int turn = 0;; ++turn) {
+    span = skip(&p, row_span(&p, row), segment * PASS);
+    read_span(&p, src, span, held);
+    const Measure part = join_team(&p, measure(&p, span, held), scratch);
+    if (ITEM == 0) {
+      measures[2 * segment] = part.x;
+      measures[2 * segment + 1] = part.y;
+      have_met = turn == 0 ? meet(arrivals + row, segments) : turn == segments;
+    }
+    SYNC_GROUP;
+    if (have_met) break;
+    segment = segment + 1 == segments ? 0 : segment + 1;
   }
-  SYNC_GROUP;
-  if (!have_met) {
-    finish_alone(&p, src, dst, row, span, scratch);
-    return;
-  }
-  part = ITEM < p.segments.divisor ? (Measure)(measures[2 * ITEM], measures[2 * ITEM + 1]) : (Measure)(-INFINITY, 0.0f);
+  const Measure part =
+      ITEM < segments ? (Measure)(measures[2 * ITEM], measures[2 * ITEM + 1]) : (Measure)(-INFINITY, 0.0f);
   write_span(&p, dst, span, held, join_team(&p, part, scratch));
 }
 #else
