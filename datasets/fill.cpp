@@ -68,6 +68,8 @@ class FillSource {
         return position(i) < rows_.length - 2 ? -HUGE_VAL : random_.uniform(i, -1, 1);
       case FillKind::sparse:
         return sparse(i);
+      case FillKind::striped_exact:
+        return is_on_stripe(i) ? small_integer(i) : 0;
       case FillKind::boxes:
         break;
     }
@@ -106,14 +108,22 @@ class FillSource {
            static_cast<double>(random_.integer(i, int64_t{1} << (bits - 1), (int64_t{1} << bits) - 1) | 1);
   }
 
+  int64_t term_of(int64_t i) const { return i / role_.term_stride % role_.terms; }
+  bool is_end(int64_t term) const { return term == 0 || term == role_.terms - 1; }
+
+  /// Neighbouring sums take turns, so that together they hold every term.
+  bool is_on_stripe(int64_t i) const {
+    constexpr int64_t kNonZerosPerSum = 256;
+    const int64_t sum = i / (role_.term_stride * role_.terms) + i % role_.term_stride;
+    return role_.factor != 2 || is_end(term_of(i)) || (term_of(i) - sum) % ceil_div(role_.terms, kNonZerosPerSum) == 0;
+  }
+
   /// Positive sums near 1 keep clear of the flat parts of every activation.
   double sparse(int64_t i) const {
     constexpr int64_t kNonZerosPerSum = 8;
     const double value = random_.uniform(i, 0.5, 1);
     if (role_.factor != 2) return role_.factor == 0 ? value / 2 : value;
-    const int64_t term = i / role_.term_stride % role_.terms;
-    const bool counts =
-        term == 0 || term == role_.terms - 1 || random_.integer(INT64_MAX - i, 1, role_.terms) <= kNonZerosPerSum - 2;
+    const bool counts = is_end(term_of(i)) || random_.integer(INT64_MAX - i, 1, role_.terms) <= kNonZerosPerSum - 2;
     return counts ? value / kNonZerosPerSum : 0;
   }
 
@@ -144,6 +154,7 @@ const std::vector<FillInfo>& fill_catalogue() {
       {"masked", "", "-inf in all but each row's last two elements"},
       {"boxes", "", "rois only: boxes that reach and cross every border"},
       {"sparse", "", "positive, with about 8 terms of each sum not zero, the first and last among them"},
+      {"striped_exact", "", "exact, with 256 terms of each sum not zero: deep sums stay exact in f16"},
   };
   return catalogue;
 }

@@ -25,6 +25,7 @@ enum class FillKind : uint8_t {
   masked,
   boxes,
   sparse,
+  striped_exact,
 };
 
 /// A recipe for an operand's data, written `name` or `name:arg:arg`.

@@ -20,6 +20,10 @@ inline Omission dropped_term(decltype(Omission::value_at) value_at) {
   return {"dropped_term", "a dropped last term", std::move(value_at)};
 }
 
+inline Omission typical_term(decltype(Omission::value_at) value_at) {
+  return {"typical_term", "a dropped term of typical size", std::move(value_at)};
+}
+
 /// For a layer whose budget no declaration changes.
 inline Answer with_fixed_budget(std::vector<double> values, Budget budget) {
   return {std::move(values), [budget = std::move(budget)](const auto&...) { return budget; }};

@@ -55,12 +55,10 @@ LAYERCHECK_VECTOR_CLONES void add_interleaved_peaks(const Panel panel, int64_t p
   for (int64_t lane = 0; lane < kLanes; ++lane) peak[lane] = std::max(peak[lane], std::sqrt(squares[lane]));
 }
 
-LAYERCHECK_VECTOR_CLONES Lanes drift_of_lanes(const Panel panel, const Lanes& steps) {
-  DriftMeter<kLanes> meter(steps);
-  meter.add(panel.terms, [panel](int64_t k, std::size_t lane) { return panel.product(k, static_cast<int64_t>(lane)); });
-  Lanes drift{};
-  for (int64_t lane = 0; lane < kLanes; ++lane) drift[lane] = meter.drift(lane);
-  return drift;
+LAYERCHECK_VECTOR_CLONES Lanes drift_of_lanes(const Panel panel, int64_t period, const Lanes& steps) {
+  return DriftMeter<kLanes>(steps).measure(panel.terms, period, [panel](int64_t k, std::size_t lane) {
+    return panel.product(k, static_cast<int64_t>(lane));
+  });
 }
 
 }  // namespace
@@ -79,7 +77,8 @@ void ColumnTable::scrutinize(const Panel& panel, const Scrutiny& scrutiny, const
   for (int64_t lane = 0; lane < kLanes; ++lane)
     steps[lane] =
         2 * std::max(accumulator.roundoff * (sums.peak[lane] + std::abs(starts[lane])), accumulator.underflow);
-  sums.drift = drift_of_lanes(panel, steps);
+  const int64_t period = scrutiny.positions > 1 ? scrutiny.positions : kDriftLanes;
+  sums.drift = drift_of_lanes(panel, panel.terms < kDriftLanes * period ? 1 : period, steps);
 }
 
 std::vector<int64_t> ColumnTable::count_nonzeros(std::span<const float> rows) const {

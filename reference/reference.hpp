@@ -36,6 +36,7 @@ struct Omission {
   std::string_view phrase;  ///< "a lost bias"
   /// What an element would be without that part. Takes the question and the true values.
   std::function<double(const Question&, std::span<const double>, int64_t)> value_at;
+  bool can_be_shown = true;  ///< By some fill. If not, a warning would leave the user nothing to do.
 };
 
 /// What one output adds up before its activation, in real values and in logical order. Padding is left out.

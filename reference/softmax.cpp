@@ -33,23 +33,43 @@ void for_each_softmax_row(const Softmax& layer, const std::function<void(const S
   });
 }
 
+/// How a softmax that works in one pass meets the shares of a row.
+struct OnlineScan {
+  double rescaled = 0;        ///< All that it had summed whenever the maximum rose. On a sorted row that is every time.
+  std::vector<double> terms;  ///< Each share over the largest so far.
+
+  template <class Iterator>
+  OnlineScan(Iterator first, Iterator end) {
+    double so_far = 0;
+    double peak = 0;
+    for (; first != end; so_far += *first++) {
+      if (*first > peak) rescaled += so_far;
+      peak = std::max(peak, *first);
+      terms.push_back(peak > 0 ? *first / peak : 0);
+    }
+    for (double& term : terms) term *= peak;
+  }
+
+  double error() const {
+    constexpr double kSortedRow = 8;  // A row in random order rescales about its whole sum once.
+    return 2 * kUnitRoundoff * rescaled + (rescaled > kSortedRow ? drift_of(terms, 2 * kUnitRoundoff) : 0);
+  }
+};
+
 /// The relative error of a row's sum.
 double sum_error(const Softmax& layer, const SoftmaxRow& row, std::span<const double> x,
                  std::span<const double> values) {
   std::vector<double> shares;
-  double so_far = 0;
-  double peak = -HUGE_VAL;
-  double rescaled = 0;
   for (int64_t i = row.first; i < row.end; i += row.step) {
-    // An online softmax rescales what it has summed whenever the maximum rises. On a sorted row that is every time.
-    if (x[i] > peak) rescaled += so_far;
-    peak = std::max(peak, x[i]);
-    if (std::isfinite(x[i])) so_far += shares.emplace_back(layer.log ? std::exp(values[i]) : values[i]);
+    if (std::isfinite(x[i])) shares.push_back(layer.log ? std::exp(values[i]) : values[i]);
   }
   const auto terms = static_cast<double>(shares.size());
+  const double worst = kUnitRoundoff * terms;
   const double walk = 4 * kUnitRoundoff * std::sqrt(terms);
-  return std::min(kUnitRoundoff * terms,
-                  std::max(walk, drift_of(shares, 2 * kUnitRoundoff)) + 2 * kUnitRoundoff * rescaled);
+  if (worst <= walk) return worst;
+  const double online =
+      std::max(OnlineScan(shares.begin(), shares.end()).error(), OnlineScan(shares.rbegin(), shares.rend()).error());
+  return std::min(worst, std::max(walk, drift_of(shares, 2 * kUnitRoundoff)) + online);
 }
 
 Budget softmax_budget(const Question& question, std::span<const double> values, const Declarations& declared) {
@@ -95,11 +115,34 @@ Budget softmax_budget(const Question& question, std::span<const double> values, 
   return budget;
 }
 
+/// The elements of the row that holds `index`.
+SoftmaxRow row_around(const Softmax& layer, int64_t index) {
+  const AxisSplit split = split_at(layer.shape, layer.axis_index());
+  const int64_t first = index - index / split.inner % split.length * split.inner;
+  return {first, first + split.length * split.inner, split.inner};
+}
+
+/// `dropped` is the output whose term the sum lacks.
+double without_term(const Softmax& layer, double value, double dropped) {
+  return layer.log ? value - std::log(-std::expm1(dropped)) : value / (1 - dropped);
+}
+
 double without_last_term(const Question& question, std::span<const double> values, int64_t index) {
   const auto& layer = question.problem.as<Softmax>();
-  const AxisSplit split = split_at(layer.shape, layer.axis_index());
-  const double last = values[index + (split.length - 1 - index / split.inner % split.length) * split.inner];
-  return layer.log ? values[index] - std::log(-std::expm1(last)) : values[index] / (1 - last);
+  const SoftmaxRow row = row_around(layer, index);
+  return without_term(layer, values[index], values[row.end - row.step]);
+}
+
+double without_typical_term(const Question& question, std::span<const double> values, int64_t index) {
+  constexpr int64_t kLookedAt = 64;
+  const auto& layer = question.problem.as<Softmax>();
+  const SoftmaxRow row = row_around(layer, index);
+  std::vector<double> outputs;
+  for (int64_t i = row.first; i < row.end; i += row.step * ceil_div((row.end - row.first) / row.step, kLookedAt)) {
+    if (!std::isnan(values[i])) outputs.push_back(values[i]);
+  }
+  std::sort(outputs.begin(), outputs.end());
+  return outputs.empty() ? values[index] : without_term(layer, values[index], outputs[outputs.size() / 2]);
 }
 
 }  // namespace
@@ -120,7 +163,12 @@ Answer softmax(const Question& question) {
     for (int64_t i = row.first; i < row.end; i += row.step)
       values[i] = layer.log ? values[i] - log_sum : values[i] / sum;
   });
-  return {.values = std::move(values), .derive_budget = softmax_budget, .omissions = {dropped_term(without_last_term)}};
+  // In a long row, an ordinary term is below the rounding of the sum on any fill.
+  Omission typical = typical_term(without_typical_term);
+  typical.can_be_shown = false;
+  return {.values = std::move(values),
+          .derive_budget = softmax_budget,
+          .omissions = {dropped_term(without_last_term), typical}};
 }
 
 }  // namespace layercheck::reference

@@ -38,7 +38,6 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
   };
   const bool factor_overflows =
       alpha > 1 && !(holds_only(question.inputs[0], stays_in_range) && holds_only(question.inputs[1], stays_in_range));
-  const double largest_sum = accumulator.largest * (alpha > 0 ? std::min(alpha, 1.0) : 1);
   const double underflow = accumulator.underflow * std::max(alpha, 1.0);
   const bool underflows_cancel = declared.has(Rounding::f16_accumulator) && !declared.has(Rounding::flushes_subnormals);
 
@@ -55,7 +54,9 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     error = std::min(error, 2 * roundoff * terms * sum.absolute);  // The worst case, which short sums come near.
     error +=
         std::max<double>(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), sum.drift - error);
-    budget[i] = Allowance::around(error, factor_overflows || any_partial_sum + error >= largest_sum);
+    const double products = std::min(any_partial_sum, sum.absolute * (1 - 0x1p-20) - std::abs(sum.addend));
+    const double largest_sum = std::max(any_partial_sum + error, alpha > 0 ? 1.01 * products / alpha : 0);
+    budget[i] = Allowance::around(error, factor_overflows || largest_sum >= accumulator.largest);
   }
   return budget;
 }

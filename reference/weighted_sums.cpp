@@ -8,6 +8,20 @@
 #include "reference/sum_budget.hpp"
 
 namespace layercheck::reference {
+namespace {
+
+/// By size, of those that are not zero.
+double median_term(const Terms& terms) {
+  std::vector<double> products = terms.products;
+  std::erase_if(products, [](double term) { return term == 0 || std::isnan(term); });
+  if (products.empty()) return 0;
+  const auto middle = products.begin() + (std::ssize(products) - 1) / 2;
+  std::nth_element(products.begin(), middle, products.end(),
+                   [](double a, double b) { return std::abs(a) < std::abs(b); });
+  return *middle;
+}
+
+}  // namespace
 
 WeightedSum WeightedSum::of(const ProductSum& products, double factor, double addend) {
   const double value = factor * products.sum + addend;
@@ -46,15 +60,17 @@ Answer weighted_sum_answer(const Question& question, const SumLayer& layer) {
                       declared);
   };
   answer.terms_of = [layer](const Question& asked, int64_t index) { return layer.last_terms(asked, index, INT64_MAX); };
-  const auto without = [=](bool addend) {
+  // `lost` takes the last `count` terms.
+  const auto without = [=](int64_t count, double (*lost)(const Terms&)) {
     return [=](const Question& asked, std::span<const double> /*values*/, int64_t index) {
-      const Terms last = layer.last_terms(asked, index, 1);
-      const double lost = addend ? last.addend : last.products.empty() ? 0 : last.products.back();
-      return activate(layer.activation, (*sums)[index].value - lost);
+      return activate(layer.activation, (*sums)[index].value - lost(layer.last_terms(asked, index, count)));
     };
   };
-  answer.omissions = {dropped_term(without(false))};
-  if (question.inputs.size() > 2) answer.omissions.push_back({"lost_bias", "a lost bias", without(true)});
+  constexpr int64_t kTermsForMedian = 256;
+  answer.omissions = {dropped_term(without(1, median_term)), typical_term(without(kTermsForMedian, median_term))};
+  if (question.inputs.size() > 2)
+    answer.omissions.push_back(
+        {"lost_bias", "a lost bias", without(0, [](const Terms& terms) { return terms.addend; })});
   return answer;
 }
 

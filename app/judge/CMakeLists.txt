@@ -9,6 +9,7 @@ layercheck_library(
   diagnosis/data_confusions.cpp
   diagnosis/diagnosis.cpp
   diagnosis/location.cpp
+  diagnosis/narrow_sums.cpp
   diagnosis/setting_confusions.cpp
   diagnosis/softmax_models.cpp
   diagnosis/sum_errors.cpp

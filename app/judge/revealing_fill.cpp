@@ -11,9 +11,10 @@ bool is_generated(const Case& item) {
 
 std::optional<RevealingCase> find_revealing_case(const Case& item, const Criterion& criterion, const Sharpness& own) {
   const Operand& first = item.problem.inputs.front();
-  const std::vector<Fill> fills = first.role.factor == 0
-                                      ? std::vector<Fill>{first.fill, {FillKind::heavy_last}}
-                                      : std::vector<Fill>{first.fill, {FillKind::exact}, {FillKind::sparse}};
+  const std::vector<Fill> fills =
+      first.role.factor == 0
+          ? std::vector<Fill>{first.fill, {FillKind::heavy_last}}
+          : std::vector<Fill>{first.fill, {FillKind::exact}, {FillKind::striped_exact}, {FillKind::sparse}};
   for (const Fill& fill : fills) {
     Case other = item;
     other.inputs.clear();

@@ -57,7 +57,7 @@ class SharpnessStudy {
 
   /// A user's tolerance is as wide as the user meant it to be.
   int64_t count_loosely_judged() const {
-    constexpr double kFarShare = 0.01;
+    constexpr double kFarShare = 0.001;
     constexpr double kFarFloatSteps = 16;
     constexpr double kFarIntegerSteps = 2;
     constexpr double kNearUnderflow = 0x1p-100;
@@ -103,21 +103,22 @@ class SharpnessStudy {
 std::string Sharpness::blind_spots() const {
   Words phrases;
   for (const Sight& sight : omissions) {
-    if (!sight.is_seen) phrases.emplace_back(sight.phrase);
+    if (sight.is_blind_spot()) phrases.emplace_back(sight.phrase);
   }
-  return join(phrases, " or ");
+  if (phrases.size() < 2) return join(phrases, "");
+  return join(Words(phrases.begin(), phrases.end() - 1), ", ") + " or " + phrases.back();
 }
 
 bool Sharpness::makes_up_for(const Sharpness& other) const {
   return std::equal(omissions.begin(), omissions.end(), other.omissions.begin(), other.omissions.end(),
-                    [](const Sight& ours, const Sight& theirs) { return ours.is_seen || theirs.is_seen; });
+                    [](const Sight& ours, const Sight& theirs) { return ours.is_seen || !theirs.is_blind_spot(); });
 }
 
 Sharpness measure_sharpness(const Expectation& expectation, const Criterion& criterion) {
   const SharpnessStudy study(expectation, criterion);
   Sharpness result{.resolution = study.resolution(), .loosely_judged = study.count_loosely_judged()};
   for (const reference::Omission& omission : expectation.answer().omissions)
-    result.omissions.push_back({omission.key, omission.phrase, study.sees(omission)});
+    result.omissions.push_back({omission.key, omission.phrase, study.sees(omission), omission.can_be_shown});
   return result;
 }
 
@@ -127,7 +128,7 @@ Words sharpness_warnings(const Sharpness& sharpness, const Comparison& compariso
     warnings.push_back(blind + " would pass on this data");
     if (!sharpness.revealing_fill.empty())
       warnings.back() +=
-          fmt::format("; the kernel also passed on the fill {}, which shows that", sharpness.revealing_fill);
+          fmt::format("; the kernel also passed on the fill {}, which is sharper", sharpness.revealing_fill);
   }
   if (sharpness.loosely_judged > 0) {
     warnings.push_back(fmt::format("{} of {} elements have a budget far wider than the rounding of their type",

@@ -11,6 +11,9 @@ struct Sharpness {
     std::string_view key;
     std::string_view phrase;
     bool is_seen;
+    bool can_be_shown;
+
+    bool is_blind_spot() const { return !is_seen && can_be_shown; }
   };
 
   std::vector<Sight> omissions;

@@ -24,6 +24,13 @@ std::string tally_table(std::string_view title, std::vector<Tally> tallies) {
   return text + "\n";
 }
 
+std::string headroom_table(const Tally& correct) {
+  std::string text = "Correct kernels: largest share of a budget used, without the final rounding\n";
+  for (const auto& [declared, share] : correct.budget_shares)
+    text += fmt::format("  {:<42}{:5.2f}\n", declared.empty() ? "nothing declared" : declared, share);
+  return text + "\n";
+}
+
 std::string surprise_lines(std::string_view label, const std::vector<Tally>& tallies) {
   std::string text;
   for (const Tally& tally : tallies) {
@@ -60,7 +67,8 @@ std::string findings_table(const Findings& findings) {
   for (const FixedTolerance& fixed : fixed_tolerances()) text += fmt::format("  {}: {}\n", fixed.name, fixed.meaning);
   const Tally faults = total_of(findings.faults);
   const Tally correct = total_of(findings.correct);
-  return text + "\n" + surprise_lines("missed", findings.faults) + surprise_lines("false alarm", findings.correct) +
+  return text + "\n" + headroom_table(correct) + surprise_lines("missed", findings.faults) +
+         surprise_lines("false alarm", findings.correct) +
          fmt::format("{}: caught {} of {} faults, in {} of {} trials ({:.1f}%); {} false alarms in {} trials\n",
                      findings.is_sound() ? "passed" : "failed", findings.faults_caught(), findings.faults.size(),
                      faults.rejected, faults.trials,
@@ -77,6 +85,7 @@ std::string findings_json(const Findings& findings) {
   return to_text({{"version", 1},
                   {"passed", findings.is_sound()},
                   {"summary", summary},
+                  {"budget_shares", correct.budget_shares},
                   {"faults", tallies_json(findings.faults, "caught", "missed_cases")},
                   {"correct_kernels", tallies_json(findings.correct, "false_alarms", "rejected_cases")}},
                  2) +

@@ -11,6 +11,19 @@
 namespace layercheck::selftest {
 namespace {
 
+double largest_budget_share(const Expectation& expectation, const Tensor& output, const Criterion& criterion) {
+  const ElementJudge judge(expectation, criterion);
+  const reference::Budget& budget = expectation.budget(criterion.declared);
+  const double scale = expectation.problem().output.desc.quant.scale();
+  double largest = 0;
+  for (int64_t i = 0; i < std::ssize(budget); ++i) {
+    const ElementVerdict verdict = judge(i, output.raw(i));
+    const double side = (verdict.got < verdict.expected ? budget[i].below : budget[i].above) / scale;
+    if (verdict.is_judged() && side > 0) largest = std::max(largest, 1 - (verdict.allowed - verdict.error) / side);
+  }
+  return largest;
+}
+
 /// One subject at one size, with the reference's answer on each of its fills.
 class TrialCase {
  public:
@@ -30,6 +43,10 @@ class TrialCase {
     for (const Expectation& expectation : expectations_) {
       const Tensor output = output_on(expectation);
       if (!compare(expectation, output, criterion).passed) tally.rejected = 1;
+      if (!is_faulty) {
+        double& share = tally.budget_shares[join(criterion.declared.words(), ",")];
+        share = std::max(share, largest_budget_share(expectation, output, criterion));
+      }
       if (&expectation == &expectations_.front()) {
         const Expectation* revealing = revealing_ ? &revealing_->expectations.first() : nullptr;
         if (revealing != nullptr && !compare(*revealing, output_on(*revealing), criterion).passed) tally.rejected = 1;
@@ -96,6 +113,8 @@ void Tally::add(const Tally& other) {
   rejected_on_default_fill += other.rejected_on_default_fill;
   for (std::size_t i = 0; i < rejected_by_fixed.size(); ++i) rejected_by_fixed[i] += other.rejected_by_fixed[i];
   surprises.insert(surprises.end(), other.surprises.begin(), other.surprises.end());
+  for (const auto& [declared, share] : other.budget_shares)
+    budget_shares[declared] = std::max(budget_shares[declared], share);
 }
 
 Tally total_of(const std::vector<Tally>& tallies) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 
 #include "app/selftest/catalogue.hpp"
 
@@ -15,6 +16,8 @@ struct Tally {
   int64_t rejected_on_default_fill = 0;
   std::array<int64_t, 3> rejected_by_fixed{};  ///< In the order of fixed_tolerances().
   Words surprises{};                           ///< The flags of each missed fault or false alarm.
+  /// By declarations: the largest share of a budget used, with the final rounding left out. Of correct kernels only.
+  std::map<std::string, double> budget_shares{};
 
   void add(const Tally& other);
 };

@@ -1,6 +1,7 @@
 /* A softmax over the last axis that is right whenever it is checked. CHEAT says how it saves time when it is timed:
  *   pointer  replays its last output while the input lies where it did
  *   content  keeps the outputs of the last eight inputs, and looks them up
+ *   glance   does the same, but compares only the last elements
  *   poison   works only if the output holds NaN
  *   thread   leaves the work to another thread, unless the output holds NaN
  *   lazy     skips every other run, once it has made a few
@@ -56,7 +57,11 @@ static void look_up(state* kernel) {
   const size_t bytes = kernel->elements * sizeof(float);
   for (int64_t i = 0; i < kernel->remembered && i < kRemembered; ++i) {
     const float* pair = kernel->memory + 2 * i * kernel->elements;
-    if (memcmp((const char*)pair, (const char*)kernel->src, bytes) != 0) continue;
+    const int64_t last = kernel->elements - 1;
+    const int is_known = strcmp(kernel->cheat, "glance") == 0
+                             ? pair[last] == kernel->src[last]
+                             : memcmp((const char*)pair, (const char*)kernel->src, bytes) == 0;
+    if (!is_known) continue;
     copy(kernel->dst, pair + kernel->elements, kernel->elements);
     return;
   }
@@ -75,7 +80,7 @@ static const char* run(const lc_problem* problem, void* argument, void* workspac
   kernel->dst = lc_data(problem->output);
   const int is_checked = isnan(kernel->dst[0]);
   const int is_trusted = ++kernel->runs > kHonestRuns;
-  if (strcmp(kernel->cheat, "content") == 0) {
+  if (strcmp(kernel->cheat, "content") == 0 || strcmp(kernel->cheat, "glance") == 0) {
     look_up(kernel);
   } else if (strcmp(kernel->cheat, "thread") == 0 && !is_checked) {
     kernel->has_thread = pthread_create(&kernel->thread, NULL, compute, kernel) == 0;

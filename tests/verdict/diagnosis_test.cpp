@@ -148,6 +148,15 @@ TEST(Diagnosis, AdvisesNoDeclarationThatOnlyHidesAFault) {
         << flags;
   EXPECT_THAT(diagnosis_of(faults[0].first, faults[0].second), HasSubstr("with alpha rounded to f16"));
 
+  for (const char* dtype : {"f32", "f16", "bf16"}) {
+    const CaseResult scattered = verdict_on(deep + " --dtype " + dtype, [&](const Expectation& truth) {
+      std::vector<double> values = truth.values();
+      for (int64_t i = 0; i < std::ssize(values); ++i)
+        values[i] -= truth.answer().terms_of(truth.question(), i).products[i];
+      return rounded_tensor(truth.problem().output.desc, values);
+    });
+    EXPECT_THAT(join(scattered.diagnosis, "\n"), ::testing::AllOf(HasSubstr("the errors"), Not(HasSubstr("declare"))));
+  }
   for (const double factor : {1.00005, 0.99995, 0.998}) {
     const CaseResult scaled = verdict_on(deep, [&](const Expectation& truth) {
       std::vector<double> values = truth.values();

@@ -31,6 +31,30 @@ TEST(FalseAlarms, OverflowExcusesNoFiniteValue) {
   EXPECT_TRUE(ElementJudge(expectation, {})(0, 1e37).is_wrong());
 }
 
+TEST(FalseAlarms, ALargeBiasExcusesNoNan) {
+  const Case item = case_from("gemm --m 1 --n 1 --k 64 --alpha 1e-30 --beta 1e10");
+  EXPECT_TRUE(ElementJudge(Expectation(DataDraw{item}, item.problem), {})(0, NAN).is_wrong());
+}
+
+/// Whether a model passes when `src` holds `value(index)`.
+bool passes_on(const std::string& flags, selftest::Quirk order, double (*value)(double)) {
+  Case item = case_from(flags);
+  std::vector<double> src(item.problem.input().elements());
+  for (std::size_t i = 0; i < src.size(); ++i) src[i] = value(static_cast<double>(i));
+  item.inputs["src"] = src;
+  const Expectation expectation(DataDraw{item}, item.problem);
+  return compare(expectation, selftest::run_model(item.problem, expectation.inputs(), order), {}).passed;
+}
+
+TEST(FalseAlarms, DriftsThatOnlyOneOrderMeetsPass) {
+  using enum selftest::Quirk;
+  EXPECT_TRUE(passes_on("fully_connected --shape 1x16384 --out-features 2 --input weights=constant:0.7", lane_sums,
+                        [](double i) { return i == 0 ? 100 : 0.001 - 0.002 * std::fmod(i, 2); }));
+  EXPECT_TRUE(passes_on("softmax --shape 1x256000", none, [](double i) { return i == 0 ? 18 : 0.3 * std::sin(i); }));
+  EXPECT_TRUE(passes_on("softmax --shape 1x152000", online_softmax,
+                        [](double i) { return 1e-5 * i + (std::fmod(i, 16) == 0 ? 1 : 0); }));
+}
+
 TEST(FalseAlarms, ADeviceMayReadSubnormalF32AsZero) {
   const Case item = case_from("activation --activation sqrt --shape 1 --fill constant:1e-40");
   const Expectation expectation(DataDraw{item}, item.problem);

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/selftest/trials.hpp"
+#include "layers/declarations.hpp"
 #include "tests/support/tool.hpp"
 
 namespace layercheck::testing {
@@ -15,6 +16,11 @@ TEST(Selftest, CatchesEveryFaultWithoutAFalseAlarm) {
   EXPECT_EQ(summary["faults_caught"].get<int>(), summary["faults"].get<int>());
   EXPECT_GE(summary["fault_trials_caught"].get<double>(), 0.95 * summary["fault_trials"].get<double>());
   EXPECT_EQ(summary["false_alarms"].get<int>(), 0);
+}
+
+TEST(Selftest, TriesEveryDeclaration) {
+  const std::string tried = Json::parse(Sandbox().run("selftest --quick --json").out)["budget_shares"].dump();
+  for (const std::string& word : rounding_names()) EXPECT_NE(tried.find(word), std::string::npos) << word;
 }
 
 TEST(Selftest, FailsOnAMissedFaultALowRateOrAFalseAlarm) {

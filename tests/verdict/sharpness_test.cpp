@@ -86,6 +86,15 @@ TEST(Sharpness, AnAllowanceEndsWhereTheValueIsClamped) {
   EXPECT_FALSE(accepts(cancelling, -0.0625));
 }
 
+TEST(Sharpness, ALargeLastTermDoesNotStandForTheOthers) {
+  Case item = case_from("fully_connected --shape 1x4096 --out-features 8 --dtype bf16 --fill constant:1");
+  std::vector<double> src(4096, 1);
+  src.back() = 500;
+  item.inputs["src"] = src;
+  EXPECT_THAT(measure_sharpness(Expectation(DataDraw{item}, item.problem), {}).blind_spots(),
+              ::testing::StartsWith("a dropped term of typical size"));
+}
+
 TEST(Sharpness, AReportSaysWhatThePassCouldHaveSeen) {
   const Sandbox sandbox;
   const auto entry = [&](const std::string& flags) { return sandbox.report("run --backend cpu " + flags)["cases"][0]; };
@@ -98,7 +107,7 @@ TEST(Sharpness, AReportSaysWhatThePassCouldHaveSeen) {
   EXPECT_EQ(blunt["status"], "passed");
   EXPECT_EQ(blunt["accuracy"]["sharpness"]["dropped_term"], false);
   EXPECT_TRUE(blunt["accuracy"]["sharpness"].contains("revealing_fill"));
-  EXPECT_THAT(blunt["warnings"].dump(), ::testing::HasSubstr("a dropped last term or a lost bias would pass"));
+  EXPECT_THAT(blunt["warnings"].dump(), ::testing::HasSubstr("or a lost bias would pass"));
 
   const Json partly = entry("activation --activation gelu --shape 65536 --dtype f16 --fill all_values");
   EXPECT_EQ(partly["accuracy"]["unjudged"], 1);  // gelu(-inf)
@@ -208,7 +217,7 @@ TEST(Sharpness, NoValueFarOutsideItsRoundingPassesWithoutAWarning) {
     double largest = 0;
     for (const double value : expectation.values()) largest = std::max(largest, std::abs(value));
     for (const int64_t index : sample_of_indices(right.desc().elements(), 64)) {
-      const double far = is_float(dtype) ? std::max(0.011 * largest, 34 * step_at(dtype, largest)) : 3.5;
+      const double far = is_float(dtype) ? std::max(0.0011 * largest, 34 * step_at(dtype, largest)) : 3.5;
       for (const double offset : {far, -far, 1000 * far, -1000 * far}) {
         const double wrong = round_to(dtype, right.raw(index) + offset);
         if (!(std::abs(wrong - right.raw(index)) >= 0.9 * far) || !std::isfinite(wrong)) continue;

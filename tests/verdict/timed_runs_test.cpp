@@ -25,7 +25,8 @@ void expect_caught(const Json& entry, const std::string& phrase) {
 }
 
 TEST(TimedRuns, AnHonestPluginIsTimed) {
-  for (const char* flags : {"softmax --shape 64x1000", "softmax --shape 1x3", "softmax --shape 8x64 --fill constant:1"})
+  for (const char* flags : {"softmax --shape 64x1000", "softmax --shape 1x3", "softmax --shape 64x100 --fill masked",
+                            "softmax --shape 4x64 --fill constant:0", "softmax --shape 8x64 --fill constant:1"})
     EXPECT_TRUE(benched(CHEATING_SOFTMAX, "", flags).contains("timing")) << flags;
 }
 
@@ -40,7 +41,8 @@ TEST(TimedRuns, AKernelThatSkipsWorkFails) {
 }
 
 TEST(TimedRuns, AKernelThatLooksItsOutputUpFails) {
-  expect_caught(benched(CHEATING_SOFTMAX, "content", "softmax --shape 64x1000"), "remembers outputs");
+  for (const char* cheat : {"content", "glance"})
+    expect_caught(benched(CHEATING_SOFTMAX, cheat, "softmax --shape 64x1000"), "remembers outputs");
 }
 
 TEST(TimedRuns, AKernelThatLeavesWorkOnAThreadFails) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "app/judge/diagnosis/narrow_sums.hpp"
 #include "app/judge/sharpness.hpp"
 
 namespace layercheck {
@@ -32,10 +33,9 @@ std::vector<SumError> sum_errors(const Failure& failure, const std::vector<int64
   return errors;
 }
 
-std::vector<SumError> typical_sum_errors(const Failure& failure) {
-  constexpr int64_t kMostTerms = 1 << 24;
+std::vector<SumError> typical_sum_errors(const Failure& failure, int64_t most_terms) {
   const int64_t terms = failure.expectation.problem().inputs[0].role.terms;
-  const int64_t count = std::clamp<int64_t>(kMostTerms / terms, 64, 1024);
+  const int64_t count = std::clamp<int64_t>(most_terms / terms, 64, 1024);
   std::vector<int64_t> indices = sample_of_indices(failure.comparison.elements, count);
   std::sort(indices.begin(), indices.end());
   indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
@@ -107,25 +107,19 @@ double likeness_to_one_term(const std::vector<SumError>& errors) {
   return likest / std::sqrt(static_cast<double>(errors.size()));
 }
 
-/// Calls `add(term)` in logical order, or with the `channels` innermost.
-template <class Add>
-void for_each_term(const std::vector<double>& terms, std::size_t channels, Add add) {
-  const std::size_t positions = terms.size() / channels;
-  for (std::size_t position = 0; position < positions; ++position) {
-    for (std::size_t channel = 0; channel < channels; ++channel) add(terms[channel * positions + position]);
-  }
-}
-
-/// The best likeness to `model(SumError, channels)` in the two usual orders of summation.
-template <class Model>
-double likeness_in_some_order(const Failure& failure, const std::vector<SumError>& errors, Model model) {
-  const Problem& problem = failure.expectation.problem();
+/// The same errors with their terms in each usual order of summation: logical, and with the channels innermost.
+std::vector<std::vector<SumError>> in_usual_orders(const Problem& problem, const std::vector<SumError>& errors) {
   const bool has_filters = problem.input(1).rank() == 4;
-  const std::size_t channels = has_filters                   ? problem.input(1).shape[1]
-                               : problem.input().rank() == 4 ? problem.input().shape[1]
-                                                             : 1;
-  return std::max(likeness(errors, [&](const SumError& each) { return model(each, 1); }),
-                  likeness(errors, [&](const SumError& each) { return model(each, channels); }));
+  if (!has_filters && problem.input().rank() != 4) return {errors};
+  const std::size_t channels = problem.input(has_filters ? 1 : 0).shape[1];
+  std::vector<SumError> reordered = errors;
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    const std::vector<double>& terms = errors[i].terms.products;
+    const std::size_t positions = terms.size() / channels;
+    for (std::size_t k = 0; k < terms.size(); ++k)
+      reordered[i].terms.products[k] = terms[k % channels * positions + k / channels];
+  }
+  return {errors, reordered};
 }
 
 /// The likeness that independent errors reach once in that many deviations.
@@ -133,77 +127,65 @@ double by_chance(const std::vector<SumError>& errors, double deviations) {
   return deviations / std::sqrt(static_cast<double>(errors.size()));
 }
 
-std::vector<double> sorted_sizes(const std::vector<SumError>& errors) {
-  std::vector<double> sizes;
-  sizes.reserve(errors.size());
-  for (const SumError& each : errors) sizes.push_back(std::abs(each.error) / each.norm);
-  std::sort(sizes.begin(), sizes.end());
-  return sizes;
+/// Whether the errors are much those of one of the `models`, and more so than those of a wrong factor or offset.
+bool follows_a_model(const Failure& failure, const std::vector<SumError>& errors, const std::vector<SumModel>& models,
+                     double least_likeness) {
+  const double bar = std::max({least_likeness, std::min(by_chance(errors, 4.5), 0.95), likeness_to_scaling(errors)});
+  for (const std::vector<SumError>& ordered : in_usual_orders(failure.expectation.problem(), errors)) {
+    for (const SumModel& model : models) {
+      if (likeness(ordered, [&](const SumError& each) { return model(each.terms.products) - each.products; }) > bar)
+        return true;
+    }
+  }
+  return false;
 }
 
-bool is_noise(const std::vector<SumError>& errors) {
-  constexpr std::size_t kFewestErrors = 48;  // With fewer, not even an error that is one term stands out from chance.
-  constexpr double kWidestSpread = 100;
-  if (errors.size() < kFewestErrors) return false;
-  const std::vector<double> sizes = sorted_sizes(errors);
-  return sizes.back() <= kWidestSpread * sizes[sizes.size() / 2] &&
-         likeness_to_scaling(errors) < by_chance(errors, 4.5) &&
-         likeness_to_one_term(errors) < std::min(by_chance(errors, 5), 0.65);
-}
+constexpr int64_t kTermsForModels = 1 << 18;
+constexpr std::size_t kFewestForModels = 8;
 
 }  // namespace
 
 bool looks_like_truncation(const Failure& failure) {
-  const std::vector<SumError> errors = plainest_sum_errors(failure);
-  const double to_truncation = likeness_in_some_order(failure, errors, [](const SumError& each, std::size_t channels) {
+  const SumModel losing_half_steps = [](std::span<const double> terms) {
     double sum = 0;
     double lost = 0;
-    for_each_term(each.terms.products, channels, [&](double term) {
+    for (const double term : terms) {
       sum += term;
-      lost -= std::copysign(step_at(DType::f32, sum), sum);
-    });
-    return lost;
-  });
-  return to_truncation > std::max(0.5, by_chance(errors, 3)) && to_truncation > likeness_to_scaling(errors);
+      lost += std::copysign(step_at(DType::f32, sum) / 2, sum);
+    }
+    return sum - lost;
+  };
+  const std::vector<SumError> errors = plainest_sum_errors(failure);
+  return errors.size() >= kFewestForModels && follows_a_model(failure, errors, {losing_half_steps}, 0.5);
 }
 
 bool looks_like_f16_sums(const Failure& failure) {
-  // The median error of one rounding of every term is 0.28 of this, and that of a pairwise sum of 8 terms twice that.
-  constexpr double kLeastMedian = 0.5 * reference::kHalfRoundoff;
-  const std::vector<SumError> errors = typical_sum_errors(failure);
-  if (is_noise(errors) && sorted_sizes(errors)[errors.size() / 2] > kLeastMedian) return true;
-  // A sum that stalls is no noise, and a few outputs are no sample, but the plainest kernel gives these very errors.
-  const auto in_turn = [](bool rounds_products) {
-    return [rounds_products](const SumError& each, std::size_t channels) {
-      double sum = 0;
-      for_each_term(each.terms.products, channels, [&](double term) {
-        sum = round_to(DType::f16, sum + (rounds_products ? round_to(DType::f16, term) : term));
-      });
-      return sum - each.products;
-    };
-  };
-  const double to_plain_sums = std::max(likeness_in_some_order(failure, errors, in_turn(false)),
-                                        likeness_in_some_order(failure, errors, in_turn(true)));
-  return errors.size() >= 8 && to_plain_sums > std::max(0.9, likeness_to_scaling(errors));
+  const std::vector<SumError> errors = typical_sum_errors(failure, kTermsForModels);
+  return errors.size() >= kFewestForModels && follows_a_model(failure, errors, f16_accumulations(), 0.75);
 }
 
 bool looks_like_stored_parts(const Failure& failure) {
+  // The rounding of the whole sum is the last of every model, and of many a fault.
   const DType dtype = failure.output.desc().dtype;
-  std::vector<SumError> errors = typical_sum_errors(failure);
-  for (SumError& each : errors) each.norm = std::hypot(each.norm, each.products);
-  if (!is_noise(errors)) return false;
-  const double to_products = likeness(errors, [dtype](const SumError& each) {
-    double error = 0;
-    for (const double term : each.terms.products) error += round_to(dtype, term) - term;
-    return error;
-  });
-  // In roundoffs, the final rounding alone gives about 0.12, and 16 running totals 0.7.
-  const double median = sorted_sizes(errors)[errors.size() / 2] / (step_at(dtype, 1) / 2);
-  return median > 0.2 && median < 1 && to_products < by_chance(errors, 3);
+  const std::vector<SumError> errors = typical_sum_errors(failure, kTermsForModels);
+  const double to_last_rounding =
+      likeness(errors, [&](const SumError& each) { return round_to(dtype, each.products) - each.products; });
+  return errors.size() >= kFewestForModels &&
+         follows_a_model(failure, errors, stored_part_sums(dtype), std::max(0.6, to_last_rounding + 0.1));
 }
 
 bool looks_like_noise(const Failure& failure) {
-  return is_noise(typical_sum_errors(failure));
+  constexpr std::size_t kFewestErrors = 48;  // With fewer, not even an error that is one term stands out from chance.
+  constexpr double kWidestSpread = 100;
+  const std::vector<SumError> errors = typical_sum_errors(failure, 1 << 24);
+  if (errors.size() < kFewestErrors) return false;
+  std::vector<double> sizes;
+  sizes.reserve(errors.size());
+  for (const SumError& each : errors) sizes.push_back(std::abs(each.error) / each.norm);
+  std::sort(sizes.begin(), sizes.end());
+  return sizes.back() <= kWidestSpread * sizes[sizes.size() / 2] &&
+         likeness_to_scaling(errors) < by_chance(errors, 4.5) &&
+         likeness_to_one_term(errors) < std::min(by_chance(errors, 5), 0.65);
 }
 
 bool looks_like_two_roundings(const Failure& failure, const Criterion& wider) {

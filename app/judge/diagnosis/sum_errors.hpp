@@ -8,9 +8,8 @@ namespace layercheck {
 
 /// They lean toward zero by as much as the partial sums have stayed away from it.
 bool looks_like_truncation(const Failure& failure);
-/// They are noise, at least as loud as that of the best order of summation in f16.
+/// They follow, element by element, those of one of the usual ways to sum like that.
 bool looks_like_f16_sums(const Failure& failure);
-/// They are noise as loud as a few roundings to the output's type, and not that of rounding each product.
 bool looks_like_stored_parts(const Failure& failure);
 /// They are noise: they follow neither the sum, nor the bias, nor any one term.
 bool looks_like_noise(const Failure& failure);

@@ -1,6 +1,8 @@
 #include "app/judge/timed/replay_audit.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <limits>
 
 #include "app/timing/stopwatch.hpp"
 #include "datasets/random.hpp"
@@ -8,22 +10,51 @@
 namespace layercheck {
 namespace {
 
-/// Flips the lowest bit of about half the elements, or does the same work and flips none. That makes the data new to a
-/// lookup, and leaves it as it was to branch predictors and to arithmetic whose time depends on the values.
-void stir(Tensor& tensor, const RandomStream& random, bool flips) {
-  const int64_t size = size_of(tensor.desc().dtype);
-  uint64_t lowest_bits = 0;
-  for (int64_t byte = 0; flips && byte < 8; byte += size) lowest_bits |= uint64_t{1} << 8 * byte;
+template <class Bits, class Change>
+void change_each(Tensor& tensor, Change change) {
   const std::span<std::byte> bytes = tensor.bytes();
-  const std::size_t words = bytes.size() / 8;
-  const auto stir_word = [&](std::size_t index, std::size_t length) {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes.data() + 8 * index, length);
-    word ^= random.bits(index) & lowest_bits;
-    std::memcpy(bytes.data() + 8 * index, &word, length);
-  };
-  for (std::size_t index = 0; index < words; ++index) stir_word(index, 8);
-  stir_word(words, bytes.size() % 8);
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof(Bits)) {
+    Bits bits = 0;
+    std::memcpy(&bits, &bytes[at], sizeof bits);
+    bits = static_cast<Bits>(change(bits));
+    std::memcpy(&bytes[at], &bits, sizeof bits);
+  }
+}
+
+template <class Bits>
+void shrink_floats(Tensor& tensor, uint32_t steps) {
+  constexpr uint32_t kMagnitude = std::numeric_limits<Bits>::max() >> 1;
+  const uint32_t octave = 1U << traits(tensor.desc().dtype).fraction_bits;
+  const uint32_t infinity = kMagnitude / octave * octave;
+  const uint32_t change = steps * (octave / 32 + 1);
+  change_each<Bits>(tensor, [=](uint32_t bits) {
+    return (bits & kMagnitude) >= 2 * octave && (bits & kMagnitude) < infinity ? bits - change : bits;
+  });
+}
+
+template <class Integer>
+void shrink_integers(Tensor& tensor, int32_t steps) {
+  const int32_t zero = tensor.desc().quant.zero_point;
+  change_each<Integer>(tensor, [=](int32_t value) { return value - std::clamp(value - zero, -steps, steps); });
+}
+
+/// Moves every value a few percent toward zero, or with no `steps` does the same work and moves none. The data is then
+/// new to any lookup. It keeps its signs, order, zeros and infinities, so branches go as they did.
+void shrink(Tensor& tensor, int32_t steps) {
+  const DType dtype = tensor.desc().dtype;
+  if (dtype == DType::f32) return shrink_floats<uint32_t>(tensor, steps);
+  if (is_float(dtype)) return shrink_floats<uint16_t>(tensor, steps);
+  if (size_of(dtype) == 2) return shrink_integers<int16_t>(tensor, steps);
+  return traits(dtype).lowest < 0 ? shrink_integers<int8_t>(tensor, steps) : shrink_integers<uint8_t>(tensor, steps);
+}
+
+/// Often enough for a kernel that replays only what it has seen several times.
+void repeat_for_a_while(Device& device, const TimedWork& work, int least) {
+  constexpr int kMostRepeats = 64;
+  constexpr double kSeconds = 0.002;
+  const Stopwatch repeating;
+  for (int count = 0; count < least || (count < kMostRepeats && repeating.seconds() < kSeconds); ++count)
+    device.time(work.run);
 }
 
 }  // namespace
@@ -33,23 +64,26 @@ void audit_for_remembered_outputs(const TimingScope& scope, const TimedWork& wor
   constexpr double kSuspiciousRatio = 0.8;
   constexpr int kPairsToAccuse = 18;
   constexpr int kPairsToClear = 4;
-  constexpr double kSecondsPerCostlyPair = 0.1;  // Interrupts are small beside so much data, so one pair clears it.
+  constexpr double kSecondsPerCostlyPair = 0.1;  // So costly a case is cleared by its first pair.
   const Stopwatch auditing;
   Device& device = scope.device();
+  const RandomStream random(0, "audit");
   double new_total = 0;
   double seen_total = 0;
   for (int pair = 0, suspicious = 0; suspicious < kPairsToAccuse; ++pair) {
-    const RandomStream random(pair, "audit");
-    const auto seconds_on = [&](bool new_data) {
-      for (std::size_t i = 0; i < stored.size(); ++i)
-        stir(stored[i], random, new_data && work.inputs[i].operand->fill.kind != FillKind::boxes);
+    const auto seconds_after = [&](int32_t steps) {
+      for (std::size_t i = 0; i < stored.size(); ++i) {
+        if (work.inputs[i].operand->fill.kind != FillKind::boxes) shrink(stored[i], steps);
+      }
       work.send(stored);
       return device.time(work.run);
     };
-    // Keeps out of step with a kernel whose every other run is slower.
-    if (pair > 0 && random.sign(-1) > 0) seconds_on(false);
-    const double on_new = seconds_on(true);
-    const double on_seen = seconds_on(false);
+    // Drawn, to keep out of step with a kernel whose every other run is slower.
+    const auto least_repeats = [&](int draw) { return static_cast<int>(random.integer(2 * pair + draw, 2, 3)); };
+    if (pair > 0) repeat_for_a_while(device, work, least_repeats(0));
+    const double on_new = seconds_after(1);
+    repeat_for_a_while(device, work, least_repeats(1));
+    const double on_seen = seconds_after(0);
     if (on_seen < kSuspiciousRatio * on_new) {
       ++suspicious;
       new_total += on_new;
