@@ -25,7 +25,7 @@ std::string tally_table(std::string_view title, std::vector<Tally> tallies) {
 }
 
 std::string headroom_table(const Tally& correct) {
-  std::string text = "Correct kernels: largest share of a budget used, without the final rounding\n";
+  std::string text = "Correct sums and softmaxes: largest share of a budget used, without the final rounding\n";
   for (const auto& [declared, share] : correct.budget_shares)
     text += fmt::format("  {:<42}{:5.2f}\n", declared.empty() ? "nothing declared" : declared, share);
   return text + "\n";

@@ -43,7 +43,7 @@ class TrialCase {
     for (const Expectation& expectation : expectations_) {
       const Tensor output = output_on(expectation);
       if (!compare(expectation, output, criterion).passed) tally.rejected = 1;
-      if (!is_faulty) {
+      if (!is_faulty && !expectation.answer().omissions.empty()) {
         double& share = tally.budget_shares[join(criterion.declared.words(), ",")];
         share = std::max(share, largest_budget_share(expectation, output, criterion));
       }
