@@ -88,8 +88,7 @@ plugin::UserKernel read_user_kernel(const Json& value, const Problem& problem) {
   check_keys(value, {"file", "entry", "args", "global", "local", "options"});
   const auto expressions_into = [](Words& target) {
     return [&target](const Json& list) {
-      if (list.empty()) return;
-      for (const Json& each : read_list(list)) target.push_back(each.is_number() ? to_text(each) : read_string(each));
+      for (const Json& each : list) target.push_back(each.is_number() ? to_text(each) : read_string(each));
     };
   };
   plugin::UserKernel kernel;

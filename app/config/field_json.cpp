@@ -168,11 +168,6 @@ std::string read_path(const Json& value) {
   return read_exact_string(value);
 }
 
-Json read_list(const Json& value) {
-  if (value.is_object()) throw InputError("expected a list, got {}", describe(value));
-  return value.is_array() ? value : Json::array({value});
-}
-
 Words read_words(const Json& value) {
   if (!value.is_array()) return {read_string(value)};
   Words words;

@@ -35,8 +35,6 @@ std::string read_string(const Json& value);
 /// One that reaches a worker, the system and a replay line unchanged.
 std::string read_exact_string(const Json& value);
 std::string read_path(const Json& value);
-/// A lone value counts as a list of one.
-Json read_list(const Json& value);
 /// A string or a list of them.
 Words read_words(const Json& value);
 /// Checks that `value` is an object with no other keys than `known`.

@@ -35,6 +35,15 @@ std::vector<double> read_values(const Json& list) {
   return values;
 }
 
+/// Arguments that carry the fill's own names, as in {"deviation": 1, "mean": 5}, may come in any order.
+Json in_order_of_fill(const std::string& fill, const Json& arguments) {
+  if (!arguments.is_object() || arguments.size() != 2) return arguments;
+  const FillInfo& info = fill_catalogue()[find_word("fill", fill, fill_names())];
+  const Json::const_iterator first = arguments.begin();
+  const bool is_swapped = info.arguments == fmt::format(":{}:{}", std::next(first).key(), first.key());
+  return is_swapped ? Json::array({*std::next(first), *first}) : arguments;
+}
+
 InputSource read_source(const Json& value) {
   if (value.is_string()) {
     const auto text = value.get<std::string>();
@@ -52,7 +61,7 @@ InputSource read_source(const Json& value) {
   if (key == "values") return within_field(key, [&] { return read_values(arguments); });
   if (key == "fill") return parse_fill(read_string(arguments));
   std::string text = key;
-  for (const Json& argument : arguments == true || arguments.empty() ? Json::array() : read_list(arguments))
+  for (const Json& argument : arguments == true ? Json::array() : in_order_of_fill(key, arguments))
     text += fmt::format(":{}", read_value(argument));
   return parse_fill(text);
 }
@@ -76,7 +85,7 @@ QuantChoice read_quant_choice(const Json& value) {
   check_keys(value, {"scale", "zero_point", "per_channel"});
   QuantChoice choice;
   within_field("scale", [&] {
-    for (const Json& scale : read_list(value.value("scale", Json::array())))
+    for (const Json& scale : value.value("scale", Json::array()))
       choice.scales.push_back(static_cast<float>(read_number(scale, kSmallestScale, 1 / kSmallestScale)));
   });
   if (value.contains("zero_point")) {

@@ -14,11 +14,13 @@ namespace {
 double largest_budget_share(const Expectation& expectation, const Tensor& output, const Criterion& criterion) {
   const ElementJudge judge(expectation, criterion);
   const reference::Budget& budget = expectation.budget(criterion.declared);
-  const double scale = expectation.problem().output.desc.quant.scale();
+  const bool is_integer = !is_float(output.desc().dtype);
   double largest = 0;
   for (int64_t i = 0; i < std::ssize(budget); ++i) {
     const ElementVerdict verdict = judge(i, output.raw(i));
-    const double side = (verdict.got < verdict.expected ? budget[i].below : budget[i].above) / scale;
+    const double side = is_integer                       ? verdict.allowed - 0.5
+                        : verdict.got < verdict.expected ? budget[i].below
+                                                         : budget[i].above;
     if (verdict.is_judged() && side > 0) largest = std::max(largest, 1 - (verdict.allowed - verdict.error) / side);
   }
   return largest;

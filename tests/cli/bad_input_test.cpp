@@ -91,17 +91,6 @@ TEST(BadConfig, ImpossibleValuesNameTheirField) {
   });
 }
 
-TEST(BadConfig, NeitherAnObjectNorNullPassesForAList) {
-  expect_refused_tests({
-      {R"("layer": "softmax", "shape": [2], "inputs": {"src": {"normal": {"deviation": 1, "mean": 5}}})",
-       "inputs.src: expected a list"},
-      {R"("layer": "softmax", "shape": [2], "dtype": "u8", "quant": {"src": {"scale": null}})",
-       "quant.src.scale: expected a number, got null"},
-      {R"("layer": "softmax", "shape": [2], "opencl_kernel": {"file": "k.cl", "global": {"y": 1, "x": 2}})",
-       "opencl_kernel.global: expected a list"},
-  });
-}
-
 TEST(BadConfig, LimitsAreStated) {
   expect_refused_tests({
       {R"("layer": "softmax", "shape": [2000000000, 2000000000, 2000000000])", "the limit is 2147483647 elements"},

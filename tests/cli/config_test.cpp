@@ -24,6 +24,20 @@ Words ids_of_config(const std::string& text, const std::string& options = "") {
 }
 
 // Stored reports join on these, so they must never change.
+TEST(Config, NamedArgumentsAndANullScaleMeanWhatTheySay) {
+  const Sandbox sandbox;
+  const auto id_with = [&](const std::string& fields) {
+    sandbox.write("named.json",
+                  R"({"version": 1, "tests": [{"layer": "softmax", "shape": [2], "dtype": "u8", )" + fields + "}]}");
+    return sandbox.report("run named.json --backend cpu")["cases"][0]["id"].get<std::string>();
+  };
+  const std::string listed = id_with(R"("inputs": {"src": {"normal": [5, 1]}})");
+  EXPECT_EQ(id_with(R"("inputs": {"src": {"normal": {"mean": 5, "deviation": 1}}})"), listed);
+  EXPECT_EQ(id_with(R"("inputs": {"src": {"normal": {"deviation": 1, "mean": 5}}})"), listed);
+  EXPECT_EQ(id_with(R"("quant": {"src": {"scale": null, "zero_point": 3}})"),
+            id_with(R"("quant": {"src": {"zero_point": 3}})"));
+}
+
 TEST(CaseIds, AreFixed) {
   const Sandbox sandbox;
   EXPECT_THAT(planned_ids(sandbox, "softmax --shape 8x1000 --axis -1 --layout nchw --seed 1"),

@@ -7,7 +7,7 @@ NOBODY_COMES = {
     "#define TOGETHER 0": "#define TOGETHER 1",
     "INLINE bool meet(": "/* ",
     "  return false;": "*/ INLINE bool meet() { return false;",
-    "meet(arrivals + row, p.segments.divisor)": "meet()",
+    "meet(arrivals + row, segments)": "meet()",
     "KERNEL softmax_together(SOURCE src, volatile global float* measures, global uint* arrivals,": (
         "KERNEL softmax_measure(SOURCE src, global float* measures, SoftmaxParams p) {} "
         "KERNEL softmax_finish(SOURCE src, volatile global float* measures,"
@@ -26,5 +26,5 @@ class SoftmaxFallbackTest(QuirkTest):
                 self.assert_all_pass(self.softmax(flags, NOBODY_COMES))
 
     def test_the_fallback_is_what_runs(self):
-        (case,) = self.softmax("--shape 2x40000", NOBODY_COMES | {"if (ITEM == segment) own": "own"}, 1)["cases"]
+        (case,) = self.softmax("--shape 2x40000", NOBODY_COMES | {"turn == segments": "turn == 1"}, 1)["cases"]
         self.assertEqual(case["status"], "failed")

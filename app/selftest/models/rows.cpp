@@ -29,15 +29,15 @@ float quartic_exp(float x) {
   return std::exp2(whole) * (1 + rest * (0.693044F + rest * (0.241283F + rest * (0.052240F + rest * 0.013427F))));
 }
 
-/// Each exponential has 20 fraction bits, and the reciprocal of their sum 9 significant ones.
+/// Each exponential has 20 fraction bits, and the reciprocal of their sum 7 significant ones.
 Floats softmax_in_integers(const ModelRun& run, const Softmax& layer, Floats row) {
   const float peak = *std::max_element(row.begin(), row.end());
   for (float& x : row) x = std::round(std::ldexp(std::exp(layer.beta * (x - peak)), 20));
   const double sum =
       std::accumulate(row.begin(), row.end() - (run.has(Quirk::dropped_tail) ? std::ssize(row) % 4 : 0), 0.0);
   int exponent = 0;
-  const double reciprocal = std::round(std::ldexp(std::frexp(1 / sum, &exponent), 9));
-  for (float& x : row) x = static_cast<float>(std::ldexp(x * reciprocal, exponent - 9));
+  const double reciprocal = std::round(std::ldexp(std::frexp(1 / sum, &exponent), 7));
+  for (float& x : row) x = static_cast<float>(std::ldexp(x * reciprocal, exponent - 7));
   return row;
 }
 
