@@ -19,6 +19,10 @@ std::optional<RevealingCase> find_revealing_case(const Case& item, const Criteri
     Case other = item;
     other.inputs.clear();
     other.fill = fill;
+    // Many 8-bit kernels are exact only on narrow weights, which a case gives them on purpose.
+    const int weights = item.problem.find_input("weights");
+    if (!is_float(item.dtype) && weights >= 0 && (item.fill || item.inputs.contains("weights")))
+      other.inputs["weights"] = item.source_of(item.problem.inputs[weights]);
     RevealingCase candidate{other, to_string(fill), CaseExpectations(other)};
     if (measure_sharpness(candidate.expectations.first(), criterion).makes_up_for(own)) return candidate;
   }

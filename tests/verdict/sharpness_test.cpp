@@ -171,6 +171,17 @@ TEST(Sharpness, AFaultThatTheDataHidesFailsOnAnotherFill) {
   }
 }
 
+TEST(Sharpness, AnotherFillKeepsWeightsThatAreNarrowOnPurpose) {
+  const Case item = case_from(
+      "fully_connected --shape 4x64 --out-features 8 --dtype qasymm8 --quant weights=1:128 "
+      "--input weights=uniform:-60:60 --input src=constant:0");
+  ModelBackend backend(Quirk::saturating_pairs, Quirk::none);
+  CaseExpectations expectations(item);
+  const CaseResult result = check_on_backend(item, expectations, backend, {.memory_checks = false});
+  EXPECT_EQ(result.status, Status::passed);
+  EXPECT_NE(result.accuracy.value().sharpness.revealing_fill, "");
+}
+
 template <class Item>
 const Item& one_of(const std::vector<Item>& items, const RandomStream& random, int draw) {
   return items[random.integer(draw, 0, std::ssize(items) - 1)];
