@@ -1,8 +1,10 @@
 #include "app/judge/timed/replay_audit.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <limits>
+#include <random>
 
 #include "app/timing/stopwatch.hpp"
 #include "datasets/random.hpp"
@@ -49,53 +51,54 @@ void shrink(Tensor& tensor, int32_t steps) {
 }
 
 /// Often enough for a kernel that replays only what it has seen several times.
-void repeat_for_a_while(Device& device, const TimedWork& work, int least) {
+void repeat_for_a_while(Device& device, const TimedWork& work) {
+  constexpr int kFewestRepeats = 2;
   constexpr int kMostRepeats = 64;
   constexpr double kSeconds = 0.002;
   const Stopwatch repeating;
-  for (int count = 0; count < least || (count < kMostRepeats && repeating.seconds() < kSeconds); ++count)
+  for (int count = 0; count < kFewestRepeats || (count < kMostRepeats && repeating.seconds() < kSeconds); ++count)
     device.time(work.run);
 }
 
 }  // namespace
 
 void audit_for_remembered_outputs(const TimingScope& scope, const TimedWork& work, std::vector<Tensor> stored) {
-  // Were noise to make a third of an honest kernel's pairs suspicious, it would be accused once in a million cases.
+  // Each pair's order is drawn, so no noise, however periodic, makes more than half of an honest kernel's pairs
+  // suspicious. Even that would get this far only three times in a million.
   constexpr double kSuspiciousRatio = 0.8;
-  constexpr int kPairsToAccuse = 18;
+  constexpr int kPairsToAccuse = 28;
   constexpr int kPairsToClear = 4;
   constexpr double kSecondsPerCostlyPair = 0.1;  // So costly a case is cleared by its first pair.
   const Stopwatch auditing;
   Device& device = scope.device();
-  const RandomStream random(0, "audit");
-  double new_total = 0;
-  double seen_total = 0;
+  const RandomStream random{std::random_device{}(), "audit"};
+  const auto seconds_after = [&](int32_t steps) {
+    repeat_for_a_while(device, work);
+    for (std::size_t i = 0; i < stored.size(); ++i) {
+      if (work.inputs[i].operand->fill.kind != FillKind::boxes) shrink(stored[i], steps);
+    }
+    work.send(stored);
+    return device.time(work.run);
+  };
+  double best_on_new = HUGE_VAL;
+  double best_on_seen = HUGE_VAL;
   for (int pair = 0, suspicious = 0; suspicious < kPairsToAccuse; ++pair) {
-    const auto seconds_after = [&](int32_t steps) {
-      for (std::size_t i = 0; i < stored.size(); ++i) {
-        if (work.inputs[i].operand->fill.kind != FillKind::boxes) shrink(stored[i], steps);
-      }
-      work.send(stored);
-      return device.time(work.run);
-    };
-    // Drawn, to keep out of step with a kernel whose every other run is slower.
-    const auto least_repeats = [&](int draw) { return static_cast<int>(random.integer(2 * pair + draw, 2, 3)); };
-    if (pair > 0) repeat_for_a_while(device, work, least_repeats(0));
-    const double on_new = seconds_after(1);
-    repeat_for_a_while(device, work, least_repeats(1));
-    const double on_seen = seconds_after(0);
+    const bool new_first = random.sign(pair) > 0;
+    double on_new = seconds_after(new_first ? 1 : 0);
+    double on_seen = seconds_after(new_first ? 0 : 1);
+    if (!new_first) std::swap(on_new, on_seen);
+    best_on_new = std::min(best_on_new, on_new);
+    best_on_seen = std::min(best_on_seen, on_seen);
     if (on_seen < kSuspiciousRatio * on_new) {
       ++suspicious;
-      new_total += on_new;
-      seen_total += on_seen;
-    } else if (pair + 1 - suspicious == kPairsToClear ||
-               (suspicious == 0 && auditing.seconds() > kSecondsPerCostlyPair)) {
+    } else if (pair + 1 - suspicious == kPairsToClear || (pair == 0 && auditing.seconds() > kSecondsPerCostlyPair)) {
       return;
     }
   }
+  if (best_on_seen >= kSuspiciousRatio * best_on_new) return;
   throw TimingFault(
       fmt::format("is {:.1f} times as fast on data that it has just seen as on new data: it remembers outputs",
-                  new_total / seen_total));
+                  best_on_new / best_on_seen));
 }
 
 }  // namespace layercheck
