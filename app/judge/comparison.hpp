@@ -12,6 +12,11 @@ namespace layercheck {
 struct Criterion {
   Declarations declared{};
   std::optional<Tolerance> tolerance{};
+
+  /// How many of so many `elements` may be wrong.
+  int64_t spare_mismatches(int64_t elements) const {
+    return tolerance ? static_cast<int64_t>(tolerance->mismatch_fraction * static_cast<double>(elements)) : 0;
+  }
 };
 
 /// For integer types the numbers are stored ones, so an error is in steps.

@@ -23,7 +23,8 @@ class SharpnessStudy {
         values_(expectation.values()),
         budget_(expectation.budget(criterion.declared)),
         dst_(expectation.problem().output.desc),
-        judge_(expectation, criterion) {
+        judge_(expectation, criterion),
+        probed_(sample_of_indices(dst_.elements(), kSampleForOmissions)) {
     std::vector<double> sizes;
     for (const int64_t index : sample_of_indices(dst_.elements(), kSampleForSizes)) {
       if (std::isfinite(values_[index]) && values_[index] != 0) sizes.push_back(std::abs(values_[index]));
@@ -33,10 +34,8 @@ class SharpnessStudy {
 
   /// An ordinary case ends the search at its first element.
   bool sees(const reference::Omission& omission) const {
-    const int64_t count = std::min(dst_.elements(), kSampleForOmissions);
-    const double spare_share = criterion_.tolerance ? criterion_.tolerance->mismatch_fraction : 0;
-    auto spare = static_cast<int64_t>(spare_share * static_cast<double>(count));
-    for (const int64_t index : sample_of_indices(dst_.elements(), count)) {
+    int64_t spare = criterion_.spare_mismatches(std::ssize(probed_));
+    for (const int64_t index : probed_) {
       double faulty = omission.value_at(expectation_.question(), values_, index);
       // The faulty kernel's own roundings may make up for a part of it.
       const double gap = values_[index] - faulty;
@@ -95,6 +94,7 @@ class SharpnessStudy {
   const reference::Budget& budget_;
   const TensorDesc& dst_;
   ElementJudge judge_;
+  std::vector<int64_t> probed_;  ///< The elements on which omissions are tried.
   double typical_size_ = 0;
 };
 

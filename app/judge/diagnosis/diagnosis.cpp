@@ -15,8 +15,7 @@ namespace {
 bool passes_where_sampled(const Expectation& sampled, const Tensor& output, const Criterion& criterion) {
   const ElementJudge judge(sampled, criterion);
   const reference::Budget& budget = sampled.budget(criterion.declared);
-  const double spare_share = criterion.tolerance ? criterion.tolerance->mismatch_fraction : 0;
-  auto spare = static_cast<int64_t>(spare_share * static_cast<double>(budget.size()));
+  int64_t spare = criterion.spare_mismatches(std::ssize(budget));
   for (int64_t i = 0; i < std::ssize(budget); ++i) {
     if (budget[i].is_judged() && judge(i, output.raw(i)).is_wrong() && --spare < 0) return false;
   }

@@ -130,6 +130,8 @@ double by_chance(const std::vector<SumError>& errors, double deviations) {
 /// Whether the errors are much those of one of the `models`, and more so than those of a wrong factor or offset.
 bool follows_a_model(const Failure& failure, const std::vector<SumError>& errors, const std::vector<SumModel>& models,
                      double least_likeness) {
+  constexpr std::size_t kFewestErrors = 8;
+  if (errors.size() < kFewestErrors) return false;
   const double bar = std::max({least_likeness, std::min(by_chance(errors, 4.5), 0.95), likeness_to_scaling(errors)});
   for (const std::vector<SumError>& ordered : in_usual_orders(failure.expectation.problem(), errors)) {
     for (const SumModel& model : models) {
@@ -141,7 +143,6 @@ bool follows_a_model(const Failure& failure, const std::vector<SumError>& errors
 }
 
 constexpr int64_t kTermsForModels = 1 << 18;
-constexpr std::size_t kFewestForModels = 8;
 
 }  // namespace
 
@@ -156,12 +157,12 @@ bool looks_like_truncation(const Failure& failure) {
     return sum - lost;
   };
   const std::vector<SumError> errors = plainest_sum_errors(failure);
-  return errors.size() >= kFewestForModels && follows_a_model(failure, errors, {losing_half_steps}, 0.5);
+  return follows_a_model(failure, errors, {losing_half_steps}, 0.5);
 }
 
 bool looks_like_f16_sums(const Failure& failure) {
   const std::vector<SumError> errors = typical_sum_errors(failure, kTermsForModels);
-  return errors.size() >= kFewestForModels && follows_a_model(failure, errors, f16_accumulations(), 0.75);
+  return follows_a_model(failure, errors, f16_accumulations(), 0.75);
 }
 
 bool looks_like_stored_parts(const Failure& failure) {
@@ -170,8 +171,7 @@ bool looks_like_stored_parts(const Failure& failure) {
   const std::vector<SumError> errors = typical_sum_errors(failure, kTermsForModels);
   const double to_last_rounding =
       likeness(errors, [&](const SumError& each) { return round_to(dtype, each.products) - each.products; });
-  return errors.size() >= kFewestForModels &&
-         follows_a_model(failure, errors, stored_part_sums(dtype), std::max(0.6, to_last_rounding + 0.1));
+  return follows_a_model(failure, errors, stored_part_sums(dtype), std::max(0.6, to_last_rounding + 0.1));
 }
 
 bool looks_like_noise(const Failure& failure) {

@@ -24,9 +24,9 @@ class WeaknessSearch {
         sample_(sample_of_indices(dst_.elements(), kSampleSize)) {}
 
   /// Looks at every element, but an ordinary test ends the search within the first few.
-  bool zeros_pass(double mismatch_fraction) const {
+  bool zeros_pass(const Criterion& criterion) const {
     const int64_t elements = dst_.elements();
-    auto spare = static_cast<int64_t>(mismatch_fraction * static_cast<double>(elements));
+    int64_t spare = criterion.spare_mismatches(elements);
     for (int64_t i = 0; i < elements; ++i) {
       if (judge_(i, dst_.quant.zero_point).is_wrong() && --spare < 0) return false;
     }
@@ -95,10 +95,9 @@ bool is_flat_on_purpose(const Expectation& expectation) {
 
 Words weak_test_warnings(const Expectation& expectation, const Criterion& criterion) {
   const WeaknessSearch search(expectation, criterion);
-  if (criterion.tolerance && search.zeros_pass(criterion.tolerance->mismatch_fraction))
-    return {"an output of all zeros would pass this tolerance"};
+  if (criterion.tolerance && search.zeros_pass(criterion)) return {"an output of all zeros would pass this tolerance"};
   if (expectation.problem().output.desc.elements() < kFewestElementsToWarn) return {};
-  const Words warnings = !criterion.tolerance && search.zeros_pass(0)
+  const Words warnings = !criterion.tolerance && search.zeros_pass(criterion)
                              ? Words{"an output of all zeros would pass this test"}
                              : search.flat_answer();
   return warnings.empty() || is_flat_on_purpose(expectation) ? Words{} : warnings;
