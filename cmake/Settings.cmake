@@ -37,6 +37,12 @@ endif()
 function(layercheck_library name)
   add_library(layercheck_${name} STATIC ${ARGN})
   target_include_directories(layercheck_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  add_dependencies(layercheck_${name} folder_order)
+endfunction()
+
+# For a library whose files register themselves: the linker takes from an archive only the objects that something names.
+function(layercheck_link_every_object target)
+  target_link_libraries(${target} INTERFACE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
 # For code without hot loops: it compiles in half the time.

@@ -1,21 +1,4 @@
-layercheck_library(
-  layers
-  activation.cpp
-  activation_function.cpp
-  building_blocks.cpp
-  chain.cpp
-  concatenate.cpp
-  convolution.cpp
-  declarations.cpp
-  fully_connected.cpp
-  gemm.cpp
-  limits.cpp
-  permute.cpp
-  problem.cpp
-  registry.cpp
-  roi_align.cpp
-  roi_boxes.cpp
-  softmax.cpp
-  winograd.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+layercheck_library(layers ${sources})
 target_link_libraries(layercheck_layers PUBLIC layercheck_datasets)
 layercheck_optimize_lightly(layercheck_layers)

@@ -1,15 +1,5 @@
-layercheck_library(
-  config
-  case_parser.cpp
-  case_text.cpp
-  config_file.cpp
-  field_json.cpp
-  flags.cpp
-  input_files.cpp
-  operand_settings.cpp
-  replay.cpp
-  schema.cpp
-  settings.cpp
-  sweep.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/json_file.cpp) # It is layercheck_json.
+layercheck_library(config ${sources})
 target_link_libraries(layercheck_config PUBLIC layercheck_json layercheck_backends)
 layercheck_optimize_lightly(layercheck_config)

@@ -1,28 +1,3 @@
-layercheck_library(
-  judge
-  case_data.cpp
-  chain_data.cpp
-  check_case.cpp
-  check_chain.cpp
-  comparison.cpp
-  diagnosis/appearance.cpp
-  diagnosis/data_confusions.cpp
-  diagnosis/diagnosis.cpp
-  diagnosis/location.cpp
-  diagnosis/narrow_sums.cpp
-  diagnosis/setting_confusions.cpp
-  diagnosis/softmax_models.cpp
-  diagnosis/sum_errors.cpp
-  diagnosis/undeclared_rounding.cpp
-  diagnosis/weak_tests.cpp
-  expectation.cpp
-  kernel_buffers.cpp
-  revealing_fill.cpp
-  sharpness.cpp
-  timed/judged_timing.cpp
-  timed/replay_audit.cpp
-  timed/timed_work.cpp
-  timed/witness.cpp
-  trial.cpp
-  watched_buffer.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+layercheck_library(judge ${sources})
 target_link_libraries(layercheck_judge PUBLIC layercheck_config layercheck_reference layercheck_timing)

@@ -24,8 +24,7 @@ function(layercheck_adapter name)
     PROPERTIES PREFIX ""
                OUTPUT_NAME ${name}
                LIBRARY_OUTPUT_DIRECTORY ${built_folder}
-               CXX_VISIBILITY_PRESET hidden
-               UNITY_BUILD ON)
+               CXX_VISIBILITY_PRESET hidden)
   add_dependencies(adapters ${target})
 endfunction()
 
@@ -100,6 +99,8 @@ if(ACL_INCLUDE_DIR AND ACL_LIBRARY AND ACL_CORE_LIBRARY)
   layercheck_adapter(acl acl/function.cpp acl/plugin.cpp)
   # One of its headers uses `requires` as a name.
   set_target_properties(layercheck_acl PROPERTIES CXX_STANDARD 17)
+  # On x86-64 only the cross build compiles it, so missing includes must show there.
+  set_target_properties(layercheck_acl PROPERTIES UNITY_BUILD OFF)
   target_include_directories(layercheck_acl SYSTEM PRIVATE ${ACL_INCLUDE_DIR})
   target_link_libraries(layercheck_acl PRIVATE ${ACL_LIBRARY} ${ACL_CORE_LIBRARY})
   layercheck_install_adapter(layercheck_acl ${ACL_LIBRARY} ${ACL_CORE_LIBRARY})

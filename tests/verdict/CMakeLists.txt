@@ -3,18 +3,8 @@ add_library(cheating_softmax MODULE cheating_softmax.c)
 target_link_libraries(faulty_relu PRIVATE layercheck::plugin)
 target_link_libraries(cheating_softmax PRIVATE layercheck::plugin Threads::Threads m)
 
-layercheck_test(
-  verdict
-  SOURCES ../unit/cases.cpp
-          diagnosis_test.cpp
-          false_alarms_test.cpp
-          hard_cases_test.cpp
-          selftest_test.cpp
-          sharpness_test.cpp
-          shrink_test.cpp
-          timed_runs_test.cpp
-          weak_tests_test.cpp
-  LIBRARIES layercheck_selftest layercheck_shrink)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+layercheck_test(verdict SOURCES ../unit/cases.cpp ${sources} LIBRARIES layercheck_selftest layercheck_shrink)
 add_dependencies(verdict_tests faulty_relu cheating_softmax)
 target_compile_definitions(verdict_tests PRIVATE FAULTY_RELU="$<TARGET_FILE:faulty_relu>"
                                                  CHEATING_SOFTMAX="$<TARGET_FILE:cheating_softmax>")

@@ -1,0 +1,1 @@
+layercheck_python_test(build folder_order ENVIRONMENT LAYERCHECK_BUILD=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND})
