@@ -24,27 +24,33 @@ ITERATIONS = 200
 class Loop:
     title: str
     instruction_set: str
+    file: str  # In kernels/.
     multiply: str  # The start of the mnemonic.
 
 
-LOOPS = [Loop("f32", "neon", "fmla"), Loop("8-bit", "neon_dot", "sdot"), Loop("8-bit", "neon", "smlal")]
+LOOPS = [
+    Loop("f32", "neon", "float_tiles.cpp", "fmla"),
+    Loop("8-bit", "neon_dot", "integer_tiles.cpp", "sdot"),
+    Loop("8-bit", "neon", "integer_tiles.cpp", "smlal"),
+]
 
 
 def output_of(command: list[str], text: str = "") -> str:
     return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def compile_tiles() -> dict[str, list[str]]:
-    """The assembly lines of kernels/tile.cpp by instruction set, compiled with the build's own flags."""
+def compile_tiles() -> dict[tuple[str, str], list[str]]:
+    """The assembly lines of the register tiles by instruction set and file, compiled with the build's own flags."""
     listings = {}
     with tempfile.TemporaryDirectory() as build:
         toolchain = str(ROOT / "cmake/aarch64-linux-gnu.cmake")
         output_of(["cmake", "-S", str(ROOT), "-B", build, "--toolchain", toolchain, "-DCMAKE_UNITY_BUILD=OFF"])
         for entry in json.loads(Path(build, "compile_commands.json").read_text()):
-            match = re.search(r"layercheck_cpu_(neon\w*)\.dir/kernels/tile\.cpp", entry["command"])
+            match = re.search(r"layercheck_cpu_(neon\w*)\.dir/kernels/(\w+_tiles\.cpp)", entry["command"])
             if match:
                 command = re.sub(r" -o \S+ -c ", " -o - -S ", entry["command"])
-                listings[match[1]] = [line.strip() for line in output_of(["sh", "-c", command]).splitlines()]
+                assembly = output_of(["sh", "-c", command])
+                listings[match[1], match[2]] = [line.strip() for line in assembly.splitlines()]
     return listings
 
 
@@ -78,7 +84,7 @@ def main() -> int:
     print("|---" * (5 + len(PROCESSORS)) + "|")
     met = True
     for loop in LOOPS:
-        body = busiest_loop(listings[loop.instruction_set], loop.multiply)
+        body = busiest_loop(listings[loop.instruction_set, loop.file], loop.multiply)
         multiplies = multiplies_of(body, loop.multiply)
         spills = sum("[sp" in line for line in body)
         shares = [simulate(multiplies, each)[1] / simulate(body, each)[0] for each in PROCESSORS]

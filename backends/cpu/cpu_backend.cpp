@@ -1,7 +1,6 @@
 #include "backends/cpu/cpu_backend.hpp"
 
 #include "backends/cpu/host_device.hpp"
-#include "backends/cpu/instruction_sets.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/output_stage.hpp"
 
@@ -46,7 +45,7 @@ const Isa& isa_for(const Problem& problem, const Isa& widest) {
   const int64_t bytes = problem.traffic_bytes();
   const bool streams = (kind == LayerKind::fully_connected || kind == LayerKind::gemm) && problem.dtype == DType::f32 &&
                        bytes > kBytesBeyondL2 && 2 * problem.layer->flops() <= static_cast<double>(bytes);
-  return streams && widest.lanes == 16 ? *available_isas()[1] : widest;
+  return streams ? best_isa(widest.features & ~feature::avx512f) : widest;
 }
 
 class CpuBackend final : public Backend {
@@ -71,17 +70,17 @@ class CpuBackend final : public Backend {
 
 Words instruction_sets() {
   Words names;
-  for (const Isa* isa : available_isas()) names.emplace_back(isa->name);
+  for (const Isa& isa : available_isas()) names.emplace_back(isa.name);
   return names;
 }
 
 std::unique_ptr<Backend> make_backend(std::string_view instruction_set, const BackendOptions& options) {
-  const Isa& isa = *available_isas()[find_word("instruction set", instruction_set, instruction_sets())];
+  const Isa& isa = available_isas()[find_word("instruction set", instruction_set, instruction_sets())];
   return std::make_unique<CpuBackend>(Target{isa, options.threads});
 }
 
 std::unique_ptr<Device> make_device(const BackendOptions& options, KernelThreads kernel_threads) {
-  return make_host_device(*available_isas().front(), options.threads, kernel_threads);
+  return make_host_device(best_isa(), options.threads, kernel_threads);
 }
 
 }  // namespace layercheck::cpu

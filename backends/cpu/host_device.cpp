@@ -77,10 +77,10 @@ class HostDevice final : public Device {
   Ceilings measure_ceilings() override {
     const bool was_pinned = pinned_;
     set_timing(true);
-    const double integer_rate = multiply_add_rate(true);
-    Ceilings ceilings{
-        {{DType::f32, multiply_add_rate(false)}, {DType::qasymm8, integer_rate}, {DType::qasymm8_signed, integer_rate}},
-        copy_rate()};
+    const double integer_rate = multiply_add_rate(isa_.integer_tiles.spin);
+    const double float_rate = multiply_add_rate(isa_.float_tiles.spin);
+    Ceilings ceilings{{{DType::f32, float_rate}, {DType::qasymm8, integer_rate}, {DType::qasymm8_signed, integer_rate}},
+                      copy_rate()};
     set_timing(was_pinned);
     return ceilings;
   }
@@ -111,10 +111,10 @@ class HostDevice final : public Device {
     return shortest;
   }
 
-  double multiply_add_rate(bool integers) {
+  double multiply_add_rate(Spin spin) {
     constexpr int64_t kRounds = 50000;
-    const double seconds = shortest_time(info().emulated ? 1 : 60, [&](int64_t, int) { isa_.spin(kRounds, integers); });
-    return isa_.spin(1, integers) * kRounds * threads_ / seconds * 1e-9;
+    const double seconds = shortest_time(info().emulated ? 1 : 60, [&](int64_t, int) { spin(kRounds); });
+    return spin(1) * kRounds * threads_ / seconds * 1e-9;
   }
 
   double copy_rate() {

@@ -3,12 +3,14 @@
 #include <cmath>
 
 #include "backends/cpu/transfer.hpp"
+#include "backends/cpu/unhandled.hpp"
 
 namespace layercheck::cpu {
 namespace {
 
 /// The farthest that a stored number can be from the zero point.
 int64_t largest_step_count(const TensorDesc& desc) {
+  if (!is_asymmetric8(desc.dtype)) unhandled_type("integer product", desc.dtype);
   const DTypeTraits& type = traits(desc.dtype);
   return static_cast<int64_t>(std::max(type.highest - desc.quant.zero_point, desc.quant.zero_point - type.lowest));
 }
@@ -77,12 +79,12 @@ void OutputStage::finish(const View& sums, const View& dst, int64_t channel) con
     if (activation_.kind == ActivationKind::identity && dst.has_dense_rows() && dst_stride >= 0) {
       planes.to = dst.data();
       planes.to_stride = dst_stride;
-      return isa_.scale_sums(planes, scaling, dst.dtype, writing_.to_zero);
+      return isa_.conversions.scale_sums(planes, scaling, dst.dtype, writing_.to_zero);
     }
-    isa_.scale_sums(planes, scaling, DType::f32, 0);
+    isa_.conversions.scale_sums(planes, scaling, DType::f32, 0);
   }
   if (activation_.kind != ActivationKind::identity) {
-    for_each_plane({floats, floats}, [&](const Planes& planes) { isa_.activate(planes, activation_); });
+    for_each_plane({floats, floats}, [&](const Planes& planes) { isa_.activations.activate(planes, activation_); });
   }
   if (sums.base != dst.base) transfer(isa_, floats, dst, writing_);
 }

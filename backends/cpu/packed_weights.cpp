@@ -38,7 +38,7 @@ void PackedWeights::pack(int64_t matrix, const View& weights) {
       const View from = weights.slice(0, chunk.depth).slice(1, columns);
       const View to = from.packed_at(const_cast<std::byte*>(place.data), dtype_, width);
       transfer(isa_, from, to);
-      if (dtype_ == DType::s32 && isa_.integer_format == IntegerFormat::split_pairs) {
+      if (dtype_ == DType::s32 && isa_.integer_tiles.format == IntegerFormat::split_pairs) {
         split_pairs(reinterpret_cast<int16_t*>(to.data()), chunk.depth.count * width);
       }
     }

@@ -9,7 +9,8 @@ alignas(64) constexpr std::array<float, 64> kNoAddend{};
 
 void multiply_panel(const Isa& isa, const Product& product, const Panel& panel, Tile tile) {
   const int vectors = (static_cast<int>(tile.columns) + isa.lanes - 1) / isa.lanes;
-  const TileKernels& kernels = isa.tile_kernels(panel.dtype, vectors);
+  const TileKernels& kernels =
+      panel.dtype == DType::s32 ? isa.integer_tiles.of_width(vectors) : isa.float_tiles.of_width(panel.dtype, vectors);
   const auto rows = static_cast<int>(product.rows.size());
   const int tiles = (rows + kernels.most_rows - 1) / kernels.most_rows;
   tile.panel = panel.data;
@@ -88,7 +89,7 @@ ProductSplit split_product(const Isa& isa, int threads, int64_t products, Pair r
   // Every thread reads all of the operand that is not split, so split the larger one.
   const int64_t panels = ceil_div(columns, panel_width(isa));
   const bool columns_divide = panels % threads == 0 || panels >= 4 * threads;
-  if (rows < columns && (columns_divide || rows < threads * isa.tile_rows))
+  if (rows < columns && (columns_divide || rows < threads * isa.float_tiles.rows))
     return {blocks, std::min<int64_t>(threads, panels)};
   return {std::min(round_up(blocks, threads), rows), 1};
 }

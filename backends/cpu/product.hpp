@@ -44,7 +44,7 @@ class RowPointers {
 };
 
 inline int64_t panel_width(const Isa& isa) {
-  return int64_t{isa.lanes} * isa.tile_vectors;
+  return int64_t{isa.lanes} * isa.float_tiles.vectors;
 }
 
 /// A stretch of a product's depth that is summed in registers: some words of one segment, or several whole segments.

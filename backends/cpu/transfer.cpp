@@ -75,11 +75,13 @@ void transpose_converting(const Isa& isa, const Planes& planes, DType from, DTyp
   for_each_piece(planes, {size_of(from), size_of(to)}, kSide, kSide, [&](const Planes& piece) {
     const Planes first{piece.from, piece.from_stride, buffer.data(), kSide, piece.rows, piece.columns};
     if (size_of(from) > size_of(to)) {
-      isa.transpose(first, size_of(from));
-      isa.convert({buffer.data(), kSide, piece.to, piece.to_stride, piece.columns, piece.rows}, from, to, rescale);
+      isa.transposes.transpose(first, size_of(from));
+      isa.conversions.convert({buffer.data(), kSide, piece.to, piece.to_stride, piece.columns, piece.rows}, from, to,
+                              rescale);
     } else {
-      isa.convert(first, from, to, rescale);
-      isa.transpose({buffer.data(), kSide, piece.to, piece.to_stride, piece.rows, piece.columns}, size_of(to));
+      isa.conversions.convert(first, from, to, rescale);
+      isa.transposes.transpose({buffer.data(), kSide, piece.to, piece.to_stride, piece.rows, piece.columns},
+                               size_of(to));
     }
   });
 }
@@ -101,7 +103,8 @@ void transfer(const Isa& isa, const View& from, const View& to, const Rescale& r
   const int across = transposed_axis(views);
   if (across < 0) {
     return for_each_simplified_plane(views, [&](const Planes& planes) {
-      copies ? isa.copy_rows(planes, size_of(to.dtype)) : isa.convert(planes, from.dtype, to.dtype, rescale);
+      copies ? isa.copies.copy_rows(planes, size_of(to.dtype))
+             : isa.conversions.convert(planes, from.dtype, to.dtype, rescale);
     });
   }
   const PairedAxis rows = take_axis(views, views.to.rank - 1);
@@ -109,7 +112,7 @@ void transfer(const Isa& isa, const View& from, const View& to, const Rescale& r
   const Planes first{nullptr, rows.from_stride, nullptr, columns.to_stride, rows.extent, columns.extent};
   repeat_planes(views, first, [&](const Planes& planes) {
     if (!copies) return transpose_converting(isa, planes, from.dtype, to.dtype, rescale);
-    isa.transpose(planes, size_of(to.dtype));
+    isa.transposes.transpose(planes, size_of(to.dtype));
   });
 }
 

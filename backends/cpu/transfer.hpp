@@ -11,7 +11,7 @@ namespace layercheck::cpu {
 Rescale dequantizing(const Quantization& quant);
 Rescale quantizing(const Quantization& quant);
 
-/// Copies bit for bit if the types are equal and `rescale` changes nothing. See Isa::convert for the pairs of types.
+/// Copies bit for bit if the types are equal and `rescale` changes nothing. See ConvertFamily for the pairs of types.
 void transfer(const Isa& isa, const View& from, const View& to, const Rescale& rescale = {});
 
 /// Calls `visit` with matrices that together cover a pair of views, whose rows are dense in both.

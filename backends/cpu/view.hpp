@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "backends/cpu/parallel.hpp"
+#include "backends/cpu/unhandled.hpp"
 #include "backends/device.hpp"
 #include "core/tensor.hpp"
 
@@ -37,7 +38,10 @@ struct View {
   View channels_last() const { return permuted({0, 2, 3, 1}); }
 
   std::byte* data() const { return base + offset * size_of(dtype); }
-  float* floats() const { return reinterpret_cast<float*>(base) + offset; }
+  float* floats() const {
+    if (dtype != DType::f32) unhandled_type("access as floats", dtype);
+    return reinterpret_cast<float*>(base) + offset;
+  }
   int64_t elements() const;
   int64_t columns() const { return extents[rank - 1]; }
   /// Whether neighbours along the last axis are neighbours in memory.

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "backends/cpu/transfer.hpp"
+#include "backends/cpu/unhandled.hpp"
 
 namespace layercheck::cpu {
 namespace {
@@ -27,7 +28,8 @@ Depth depth_of(const WeightedSum::Weights& weights, const OperandFormat& format)
 
 OperandFormat::OperandFormat(const Isa& isa, const TensorDesc& desc) : dtype(DType::f32) {
   if (is_float(desc.dtype)) return;
-  const bool bytes = isa.integer_format == IntegerFormat::quads;
+  if (!is_asymmetric8(desc.dtype)) unhandled_type("integer product", desc.dtype);
+  const bool bytes = isa.integer_tiles.format == IntegerFormat::quads;
   const int32_t zero = desc.quant.zero_point;
   dtype = bytes ? DType::qasymm8_signed : DType::qs16;
   rescale = {1, zero, !bytes ? 0 : desc.dtype == DType::qasymm8 ? zero - 128 : zero};
@@ -74,7 +76,8 @@ void WeightedSum::plan(ScratchPlan& scratch, int64_t rows, const View& dst) {
 
 Panel WeightedSum::widened(const Panel& panel, const Chunk& chunk, std::byte* scratch) const {
   const int64_t width = panel.stride / size_of(panel.dtype);
-  isa_.convert({panel.data, 0, scratch + panel_at_, 0, 1, chunk.depth.count * width}, panel.dtype, DType::f32, {});
+  isa_.conversions.convert({panel.data, 0, scratch + panel_at_, 0, 1, chunk.depth.count * width}, panel.dtype,
+                           DType::f32, {});
   return {scratch + panel_at_, width * kWordBytes, DType::f32, nullptr};
 }
 

@@ -6,7 +6,7 @@ namespace layercheck::cpu {
 namespace {
 
 const WinogradKernels& find_transforms(const Isa& isa, const WinogradTiling& tiling) {
-  for (const WinogradKernels& each : std::span(isa.winograd, kWinogradVariants)) {
+  for (const WinogradKernels& each : isa.find<WinogradFamily>().tilings) {
     if (Pair{each.tile[0], each.tile[1]} == tiling.tile && Pair{each.kernel[0], each.kernel[1]} == tiling.kernel)
       return each;
   }

@@ -4,6 +4,7 @@
 // Their blocks count tiles, not pixels.
 
 #include "backends/cpu/cpu_kernel.hpp"
+#include "backends/cpu/kernels/winograd.hpp"
 #include "backends/cpu/output_stage.hpp"
 #include "backends/cpu/window.hpp"
 #include "layers/winograd.hpp"

@@ -1,4 +1,5 @@
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/activate.hpp"
+
 #include "backends/cpu/simd/math.hpp"
 #ifdef LAYERCHECK_HAS_PICK_OF_32
 #include "backends/cpu/simd/piecewise.hpp"
@@ -15,8 +16,6 @@ template <class Function>
     map_interleaved(from, to, planes.columns, [&](F32 x, int) { return function(x); });
   }
 }
-
-}  // namespace
 
 void activate(const Planes& planes, const ActivationFunction& function) {
   const F32 a = splat(function.a);
@@ -62,4 +61,7 @@ void activate(const Planes& planes, const ActivationFunction& function) {
   }
 }
 
+LAYERCHECK_VARIANT(ActivationFamily, .activate = activate);
+
+}  // namespace
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

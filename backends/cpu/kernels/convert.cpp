@@ -1,4 +1,7 @@
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/convert.hpp"
+
+#include "backends/cpu/simd/simd.hpp"
+#include "backends/cpu/unhandled.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
@@ -54,24 +57,35 @@ template <class Byte>
   });
 }
 
-template <class From>
-void convert_to_byte_or_float(const Planes& planes, DType to, const Rescale& rescale) {
-  if (to == DType::f32) return convert_values<From, F32Codec>(planes, rescale);
-  if (to == DType::qasymm8) return convert_values<From, U8Codec>(planes, rescale);
-  convert_values<From, S8Codec>(planes, rescale);
+constexpr bool is_signed_byte(DType dtype) {
+  return dtype == DType::qasymm8_signed || dtype == DType::qs8;
 }
 
 template <class From>
-void convert_bytes(const Planes& planes, DType to, const Rescale& rescale) {
-  if (to == DType::qs16) return center_bytes<typename From::Stored>(planes, static_cast<int16_t>(rescale.from_zero));
-  convert_to_byte_or_float<From>(planes, to, rescale);
+void convert_to_float(const Planes& planes, DType from, DType to, const Rescale& rescale) {
+  if (to != DType::f32) unhandled_conversion(from, to);
+  convert_values<From, F32Codec>(planes, rescale);
+}
+
+template <class From>
+void convert_to_byte_or_float(const Planes& planes, DType from, DType to, const Rescale& rescale) {
+  if (to == DType::qasymm8) return convert_values<From, U8Codec>(planes, rescale);
+  if (is_signed_byte(to)) return convert_values<From, S8Codec>(planes, rescale);
+  convert_to_float<From>(planes, from, to, rescale);
+}
+
+template <class From>
+void convert_bytes(const Planes& planes, DType from, DType to, const Rescale& rescale) {
+  if (to == DType::qs16 && rescale.scale == 1 && rescale.to_zero == 0)
+    return center_bytes<typename From::Stored>(planes, static_cast<int16_t>(rescale.from_zero));
+  convert_to_byte_or_float<From>(planes, from, to, rescale);
 }
 
 void convert_floats(const Planes& planes, DType to, const Rescale& rescale) {
   if (to == DType::f16) return convert_values<F32Codec, F16Codec>(planes, rescale);
   if (to == DType::bf16) return convert_values<F32Codec, BF16Codec>(planes, rescale);
   if (to == DType::qs16) return convert_values<F32Codec, S16Codec>(planes, rescale);
-  convert_to_byte_or_float<F32Codec>(planes, to, rescale);
+  convert_to_byte_or_float<F32Codec>(planes, DType::f32, to, rescale);
 }
 
 /// Goes down the columns, so that their bias and scale stay in registers.
@@ -93,29 +107,24 @@ template <class To>
   });
 }
 
-}  // namespace
-
 void convert(const Planes& planes, DType from, DType to, const Rescale& rescale) {
-  switch (from) {
-    case DType::f32:
-      return convert_floats(planes, to, rescale);
-    case DType::f16:
-      return convert_values<F16Codec, F32Codec>(planes, rescale);
-    case DType::bf16:
-      return convert_values<BF16Codec, F32Codec>(planes, rescale);
-    case DType::qs16:
-      return convert_values<S16Codec, F32Codec>(planes, rescale);
-    case DType::qasymm8:
-      return convert_bytes<U8Codec>(planes, to, rescale);
-    default:
-      return convert_bytes<S8Codec>(planes, to, rescale);
-  }
+  if (from == DType::f32) return convert_floats(planes, to, rescale);
+  if (from == DType::f16) return convert_to_float<F16Codec>(planes, from, to, rescale);
+  if (from == DType::bf16) return convert_to_float<BF16Codec>(planes, from, to, rescale);
+  if (from == DType::qs16) return convert_to_float<S16Codec>(planes, from, to, rescale);
+  if (from == DType::qasymm8) return convert_bytes<U8Codec>(planes, from, to, rescale);
+  if (is_signed_byte(from)) return convert_bytes<S8Codec>(planes, from, to, rescale);
+  unhandled_conversion(from, to);
 }
 
 void scale_sums(const Planes& planes, const SumScaling& scaling, DType to, int32_t zero) {
   if (to == DType::f32) return scale_columns<F32Codec>(planes, scaling, zero);
   if (to == DType::qasymm8) return scale_columns<U8Codec>(planes, scaling, zero);
-  scale_columns<S8Codec>(planes, scaling, zero);
+  if (is_signed_byte(to)) return scale_columns<S8Codec>(planes, scaling, zero);
+  unhandled_conversion(DType::s32, to);
 }
 
+LAYERCHECK_VARIANT(ConvertFamily, .convert = convert, .scale_sums = scale_sums);
+
+}  // namespace
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

@@ -1,6 +1,9 @@
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/copy_rows.hpp"
+
+#include "backends/cpu/simd/simd.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
+namespace {
 
 void copy_rows(const Planes& planes, int64_t element_bytes) {
   // From here on, the C library writes whole cache lines without reading them first.
@@ -31,4 +34,7 @@ void copy_rows(const Planes& planes, int64_t element_bytes) {
   }
 }
 
+LAYERCHECK_VARIANT(CopyFamily, .copy_rows = copy_rows);
+
+}  // namespace
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

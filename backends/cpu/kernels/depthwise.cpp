@@ -1,4 +1,6 @@
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/depthwise.hpp"
+
+#include "backends/cpu/simd/simd.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
@@ -161,8 +163,6 @@ void convolve_block(const Window& window, const DepthwiseFilter& filter, const O
   }
 }
 
-}  // namespace
-
 void depthwise(const Window& window, const DepthwiseFilter& filter, const OutputBlock& dst) {
   const auto slides = [&](int width, int step) {
     return filter.width == width && window.x.step == step && window.x.tap_step == 1;
@@ -173,4 +173,7 @@ void depthwise(const Window& window, const DepthwiseFilter& filter, const Output
   convolve_block<AnyRow>(window, filter, dst);
 }
 
+LAYERCHECK_VARIANT(DepthwiseFamily, .convolve = depthwise);
+
+}  // namespace
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

@@ -1,4 +1,6 @@
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/pool_bins.hpp"
+
+#include "backends/cpu/simd/simd.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
@@ -27,8 +29,6 @@ LAYERCHECK_INLINE void pool_channels(const float* image, TapRange rows, TapRange
   for (int v = 0; v < kVectors; ++v) store(to + v * kLanes, sums[v], count);
 }
 
-}  // namespace
-
 [[gnu::flatten]] void pool_bins(const float* image, const BinTaps& y, const BinTaps& x, const OutputBlock& dst) {
   constexpr int kVectors = 4;
   for (int64_t row = 0; row < dst.rows; ++row) {
@@ -47,4 +47,7 @@ LAYERCHECK_INLINE void pool_channels(const float* image, TapRange rows, TapRange
   }
 }
 
+LAYERCHECK_VARIANT(PoolBinsFamily, .pool_bins = pool_bins);
+
+}  // namespace
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

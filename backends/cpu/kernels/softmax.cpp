@@ -1,6 +1,7 @@
 // The maximum may skip a NaN: the NaN still reaches the sum, and from there the whole row.
 
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/softmax.hpp"
+
 #include "backends/cpu/simd/math.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
@@ -107,8 +108,6 @@ template <bool kLog>
   });
 }
 
-}  // namespace
-
 void softmax_rows(const Planes& planes, float beta, bool log) {
   (log ? softmax_along_rows<true> : softmax_along_rows<false>)(planes, beta);
 }
@@ -117,4 +116,7 @@ void softmax_columns(const Planes& planes, float beta, bool log) {
   (log ? softmax_along_columns<true> : softmax_along_columns<false>)(planes, beta);
 }
 
+LAYERCHECK_VARIANT(SoftmaxFamily, .along_rows = softmax_rows, .along_columns = softmax_columns);
+
+}  // namespace
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

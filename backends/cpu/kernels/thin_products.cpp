@@ -1,6 +1,8 @@
 // Products with so few rows that packing the other operand would cost as much as multiplying by it.
 
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/thin_products.hpp"
+
+#include "backends/cpu/simd/simd.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
@@ -77,8 +79,6 @@ void add_band(Planes band, ThinOperand left) {
     add_band_columns<kRows, 1>(band, at, static_cast<int>(smaller(kLanes, band.columns - at)), factors, left.alpha);
 }
 
-}  // namespace
-
 void add_scaled_rows(const Planes& planes, const ThinOperand& left) {
   const int64_t passes = (left.rows + kMostBandSums - 1) / kMostBandSums;
   const int64_t height = (left.rows + passes - 1) / passes;
@@ -100,4 +100,7 @@ void add_scaled_rows(const Planes& planes, const ThinOperand& left) {
   for (; row < planes.rows; ++row) dot_some_rows<1>(planes, row, left);
 }
 
+LAYERCHECK_VARIANT(ThinProductFamily, .add_scaled_rows = add_scaled_rows, .add_dot_products = add_dot_products);
+
+}  // namespace
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

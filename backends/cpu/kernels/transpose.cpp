@@ -1,6 +1,9 @@
+#include "backends/cpu/kernels/transpose.hpp"
+
 #include <utility>
 
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/simd/simd.hpp"
+#include "backends/cpu/unhandled.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
@@ -163,12 +166,14 @@ void transpose_elements(Planes planes) {
   }
 }
 
-}  // namespace
-
 void transpose(const Planes& planes, int64_t element_bytes) {
   if (element_bytes == 4) return transpose_elements<uint32_t>(planes);
   if (element_bytes == 2) return transpose_elements<uint16_t>(planes);
-  transpose_elements<uint8_t>(planes);
+  if (element_bytes == 1) return transpose_elements<uint8_t>(planes);
+  unhandled_width("transposition", element_bytes);
 }
 
+LAYERCHECK_VARIANT(TransposeFamily, .transpose = transpose);
+
+}  // namespace
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

@@ -1,6 +1,8 @@
 // Winograd transforms, a vector of channels at a time: down the columns of a tile, then along its rows.
 
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/winograd.hpp"
+
+#include "backends/cpu/simd/simd.hpp"
 #include "backends/winograd_matrices.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
@@ -183,21 +185,21 @@ template <class Y, class X>
 }
 
 template <class Y, class X = Y>
-constexpr WinogradKernels kVariant{{Y::kTile, X::kTile},
-                                   {Y::kTaps, X::kTaps},
-                                   transform_inputs<Y, X>,
-                                   transform_filters<Y, X>,
-                                   transform_outputs<Y, X>};
+constexpr WinogradKernels kTiling{{Y::kTile, X::kTile},
+                                  {Y::kTaps, X::kTaps},
+                                  transform_inputs<Y, X>,
+                                  transform_filters<Y, X>,
+                                  transform_outputs<Y, X>};
 
 using Unit = Side<1, 1>;
 
+// clang-format off
+LAYERCHECK_VARIANT(WinogradFamily, .tilings = {
+    kTiling<Side<2, 3>>, kTiling<Unit, Side<2, 3>>, kTiling<Side<2, 3>, Unit>,
+    kTiling<Side<4, 3>>, kTiling<Unit, Side<4, 3>>, kTiling<Side<4, 3>, Unit>,
+    kTiling<Side<4, 5>>, kTiling<Unit, Side<4, 5>>, kTiling<Side<4, 5>, Unit>,
+    kTiling<Side<2, 7>>, kTiling<Unit, Side<2, 7>>, kTiling<Side<2, 7>, Unit>});
+// clang-format on
+
 }  // namespace
-
-constinit const WinogradKernels kWinograd[kWinogradVariants] = {
-    kVariant<Side<2, 3>>, kVariant<Unit, Side<2, 3>>, kVariant<Side<2, 3>, Unit>,  //
-    kVariant<Side<4, 3>>, kVariant<Unit, Side<4, 3>>, kVariant<Side<4, 3>, Unit>,  //
-    kVariant<Side<4, 5>>, kVariant<Unit, Side<4, 5>>, kVariant<Side<4, 5>, Unit>,  //
-    kVariant<Side<2, 7>>, kVariant<Unit, Side<2, 7>>, kVariant<Side<2, 7>, Unit>,
-};
-
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

@@ -13,8 +13,9 @@ class ActivationKernel final : public CpuKernel {
   void run(const Arguments& arguments) const override {
     const ViewPair views{views_.from.in(arguments.inputs[0]), views_.to.in(arguments.output)};
     parallel_for(threads_, threads_, [&](int64_t part, int) {
+      const bool all_floats = views.from.dtype == DType::f32 && views.to.dtype == DType::f32;
       for_each_plane(views.share(threads_, part), [&](const Planes& planes) {
-        views.to.dtype == DType::f32 ? isa_.activate(planes, function_) : activate_as_floats(planes);
+        all_floats ? isa_.activations.activate(planes, function_) : activate_as_floats(planes);
       });
     });
   }
@@ -31,16 +32,16 @@ class ActivationKernel final : public CpuKernel {
   void activate_as_floats(const Planes& planes) const {
     constexpr int64_t kPiece = 1024;
     alignas(kHostAlignment) std::array<float, kPiece> buffer;
-    const DType dtype = views_.to.dtype;
-    const int64_t bytes = size_of(dtype);
+    const int64_t from_bytes = size_of(views_.from.dtype);
+    const int64_t to_bytes = size_of(views_.to.dtype);
     for (int64_t row = 0; row < planes.rows; ++row) {
       for (int64_t at = 0; at < planes.columns; at += kPiece) {
-        const void* from = static_cast<const std::byte*>(planes.from) + (row * planes.from_stride + at) * bytes;
-        void* to = static_cast<std::byte*>(planes.to) + (row * planes.to_stride + at) * bytes;
+        const void* from = static_cast<const std::byte*>(planes.from) + (row * planes.from_stride + at) * from_bytes;
+        void* to = static_cast<std::byte*>(planes.to) + (row * planes.to_stride + at) * to_bytes;
         const int64_t count = std::min(kPiece, planes.columns - at);
-        isa_.convert({from, 0, buffer.data(), 0, 1, count}, dtype, DType::f32, reading_);
-        isa_.activate({buffer.data(), 0, buffer.data(), 0, 1, count}, function_);
-        isa_.convert({buffer.data(), 0, to, 0, 1, count}, DType::f32, dtype, writing_);
+        isa_.conversions.convert({from, 0, buffer.data(), 0, 1, count}, views_.from.dtype, DType::f32, reading_);
+        isa_.activations.activate({buffer.data(), 0, buffer.data(), 0, 1, count}, function_);
+        isa_.conversions.convert({buffer.data(), 0, to, 0, 1, count}, DType::f32, views_.to.dtype, writing_);
       }
     }
   }

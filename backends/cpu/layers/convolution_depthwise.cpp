@@ -1,3 +1,4 @@
+#include "backends/cpu/kernels/depthwise.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/output_stage.hpp"
 #include "backends/cpu/transfer.hpp"
@@ -69,10 +70,11 @@ class DepthwiseConvolution final : public CpuKernel {
     const View sums = in_place_ ? dst : dst.packed_at(scratch + sums_at_, DType::f32);
     DepthwiseFilter filter = filter_;
     filter.weights += channel;
-    isa_.depthwise(window, filter, output_.block(sums, channel));
+    family_.convolve(window, filter, output_.block(sums, channel));
     output_.finish(sums, dst, channel);
   }
 
+  const DepthwiseFamily family_ = isa_.find<DepthwiseFamily>();
   Reach reach_;
   OutputStage output_;
   std::unique_ptr<Buffer> weights_;

@@ -36,7 +36,7 @@ class GemmKernel final : public CpuKernel {
     const int64_t width = panel_width(isa_);
     operands_ = GemmOperands::of(problem);
     depth_ = {1, layer.k};
-    stages_a_ = problem.dtype != DType::f32 || !operands_.a.has_dense_rows();
+    stages_a_ = operands_.a.dtype != DType::f32 || !operands_.a.has_dense_rows();
     const int64_t row_bytes = stages_a_ ? layer.k * kWordBytes : 0;
     const int64_t most_rows = rows_that_fit(row_bytes);
     threads_ = useful_threads(max_threads_, product_cycles(isa_, layer.m, layer.flops()));

@@ -1,5 +1,6 @@
 // An f32 gemm with so few rows that it waits on `b`, which it therefore reads once, in the order of its memory.
 
+#include "backends/cpu/kernels/thin_products.hpp"
 #include "backends/cpu/layers/gemm_operands.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/product.hpp"
@@ -40,12 +41,15 @@ class ThinGemm final : public CpuKernel {
     }
     const ThinOperand left{a.floats(), a.strides[0], a.strides[1], a.extents[0], alpha};
     if (by_dot_products_) {
-      isa_.add_dot_products({b.data(), b.strides[1], dst.data(), dst.strides[0], b.columns(), b.extents[0]}, left);
+      family_.add_dot_products({b.floats(), b.strides[1], dst.floats(), dst.strides[0], b.columns(), b.extents[0]},
+                               left);
     } else {
-      isa_.add_scaled_rows({b.data(), b.strides[0], dst.data(), dst.strides[0], b.extents[0], b.columns()}, left);
+      family_.add_scaled_rows({b.floats(), b.strides[0], dst.floats(), dst.strides[0], b.extents[0], b.columns()},
+                              left);
     }
   }
 
+  const ThinProductFamily family_ = isa_.find<ThinProductFamily>();
   GemmOperands operands_;
   bool by_dot_products_ = false;
   int64_t slabs_ = 1;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "backends/cpu/kernels/pool_bins.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/output_stage.hpp"
 #include "backends/cpu/transfer.hpp"
@@ -51,9 +52,9 @@ class TapLister {
   }
 
   void add(int64_t position, double weight) {
-    const auto offset = static_cast<int32_t>(position * stride_);
-    int32_t place = count_ - 1;
-    const int32_t earliest = std::max(bin_start_, count_ - kRecent);
+    const int64_t offset = position * stride_;
+    int64_t place = count_ - 1;
+    const int64_t earliest = std::max(bin_start_, count_ - kRecent);
     while (place >= earliest && side_.taps[place].offset != offset) --place;
     if (place < earliest) {
       place = count_++;
@@ -63,13 +64,13 @@ class TapLister {
     side_.taps[place] = {offset, static_cast<float>(recent_[place % kRecent])};
   }
 
-  static constexpr int32_t kRecent = 4;
+  static constexpr int64_t kRecent = 4;
 
   BinTaps side_;
   int64_t size_;
   int64_t stride_;
-  int32_t count_ = 0;
-  int32_t bin_start_ = 0;
+  int64_t count_ = 0;
+  int64_t bin_start_ = 0;
   std::array<double, kRecent> recent_{};  ///< The weights of the last taps.
 };
 
@@ -109,7 +110,7 @@ class RoiAlignKernel final : public CpuKernel {
     for (int side = 0; side < 2; ++side) {
       const int64_t taps = TapLister::most_taps(src_.extents[1 + side], layer_.pooled[side]);
       taps_at_[side] = scratch_.reserve(taps * int64_t{sizeof(BinTaps::Tap)});
-      starts_at_[side] = scratch_.reserve((layer_.pooled[side] + 1) * int64_t{sizeof(int32_t)});
+      starts_at_[side] = scratch_.reserve((layer_.pooled[side] + 1) * int64_t{sizeof(int64_t)});
     }
     threads_ = useful_threads(max_threads_, 16.0 * static_cast<double>(dst_.elements()) / isa_.lanes);
     box_shares_ = in_place_ || src_.extents[0] * slabs() % threads_ != 0 ? threads_ : 1;
@@ -127,7 +128,7 @@ class RoiAlignKernel final : public CpuKernel {
       ready = true;
       const View dst = dst_.in(arguments.output).at(0, index).slice(2, channels);
       const View sums = in_place_ ? dst : dst.packed_at(scratch + sums_at_, DType::f32);
-      isa_.pool_bins(
+      family_.pool_bins(
           floats.floats(), list_taps(box, 0, floats, scratch), list_taps(box, 1, floats, scratch),
           {sums.floats(), sums.extents[0], sums.extents[1], channels.count, sums.strides[0], sums.strides[1]});
       if (!in_place_) transfer(isa_, sums, dst, writing_);
@@ -141,12 +142,13 @@ class RoiAlignKernel final : public CpuKernel {
     const double start = coordinate(2 - side);
     const double length = coordinate(4 - side) - start;
     const BinTaps taps{reinterpret_cast<BinTaps::Tap*>(scratch + taps_at_[side]),
-                       reinterpret_cast<int32_t*>(scratch + starts_at_[side])};
+                       reinterpret_cast<int64_t*>(scratch + starts_at_[side])};
     TapLister(taps, image.extents[side], image.strides[side])
         .list(start, layer_.aligned ? length : std::max(length, 1.0), layer_.pooled[side], layer_.sampling_ratio);
     return taps;
   }
 
+  const PoolBinsFamily family_ = isa_.find<PoolBinsFamily>();
   RoiAlign layer_;
   View src_;
   View rois_;

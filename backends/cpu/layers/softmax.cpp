@@ -1,5 +1,6 @@
 #include "layers/softmax.hpp"
 
+#include "backends/cpu/kernels/softmax.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/transfer.hpp"
 
@@ -68,9 +69,10 @@ class SoftmaxKernel final : public CpuKernel {
 
   void compute(const View& from, const View& to) const {
     const Planes planes{from.floats(), from.strides[0], to.floats(), to.strides[0], to.extents[0], to.extents[1]};
-    (as_columns_ ? isa_.softmax_columns : isa_.softmax_rows)(planes, beta_, log_);
+    (as_columns_ ? family_.along_columns : family_.along_rows)(planes, beta_, log_);
   }
 
+  const SoftmaxFamily family_ = isa_.find<SoftmaxFamily>();
   float beta_ = 1;
   bool log_ = false;
   Rescale writing_;

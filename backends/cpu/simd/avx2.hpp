@@ -4,7 +4,7 @@
 
 #include <immintrin.h>
 
-namespace layercheck::cpu::avx2 {
+namespace layercheck::cpu::LAYERCHECK_ISA {
 
 // Masked stores are slow on AMD, and emulators fault on the lanes that a masked load skips.
 constexpr bool kHasMasks = false;
@@ -78,4 +78,4 @@ LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {
   return sum;
 }
 
-}  // namespace layercheck::cpu::avx2
+}  // namespace layercheck::cpu::LAYERCHECK_ISA

@@ -4,7 +4,7 @@
 
 #include <immintrin.h>
 
-namespace layercheck::cpu::avx512 {
+namespace layercheck::cpu::LAYERCHECK_ISA {
 
 constexpr bool kHasMasks = true;
 constexpr int kTileRows = 6;
@@ -94,4 +94,4 @@ LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {
   return sum;
 }
 
-}  // namespace layercheck::cpu::avx512
+}  // namespace layercheck::cpu::LAYERCHECK_ISA

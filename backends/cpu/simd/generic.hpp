@@ -2,7 +2,7 @@
 
 // Portable vectors, and the meaning of everything that an instruction set's header defines.
 
-namespace layercheck::cpu::generic {
+namespace layercheck::cpu::LAYERCHECK_ISA {
 
 constexpr bool kHasMasks = false;  ///< Whether load_masked and store_masked exist.
 constexpr int kTileRows = 4;
@@ -73,4 +73,4 @@ LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {
   return bits_as<I32>(bits_as<U32>(sum) + low(right) * low(left) + high(right) * high(left));
 }
 
-}  // namespace layercheck::cpu::generic
+}  // namespace layercheck::cpu::LAYERCHECK_ISA

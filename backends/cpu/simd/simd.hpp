@@ -2,14 +2,24 @@
 
 // What kernels are written against. The build names one instruction set's header and namespace. Arithmetic and
 // comparisons come from the compiler's vector types; that header adds what they lack. Nothing here or in kernels/ may
-// call the standard library's inline functions (see isa.hpp).
+// call the standard library's inline functions (see kernels/operands.hpp).
 
 #include <cstdint>
 
-#include "backends/cpu/isa.hpp"
+#include "backends/cpu/kernels/operands.hpp"
+#include "backends/cpu/kernels/tiles.hpp"
+#include "backends/cpu/variant.hpp"
 
 #define LAYERCHECK_INLINE [[gnu::always_inline]] inline
 #define LAYERCHECK_UNROLL _Pragma("GCC unroll 32")
+
+/// Offers this build of a family, given the initializers of its members. The linker gathers the offers in one section,
+/// so that no code of this instruction set has to run at start-up.
+#define LAYERCHECK_VARIANT(Family, ...)                                                                       \
+  constexpr Family k##Family{__VA_ARGS__};                                                                    \
+  constexpr Variant k##Family##Variant{&typeid(Family), &k##Family, LAYERCHECK_FEATURES, kLanes};             \
+  [[gnu::used, gnu::retain, gnu::section("layercheck_variants")]] constexpr const Variant* k##Family##Entry = \
+      &k##Family##Variant
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 
@@ -56,6 +66,10 @@ namespace layercheck::cpu::LAYERCHECK_ISA {
 
 constexpr int64_t smaller(int64_t a, int64_t b) {
   return a < b ? a : b;
+}
+
+LAYERCHECK_INLINE bool is_inside(const WindowSide& side, int64_t position) {
+  return static_cast<uint64_t>(position) < static_cast<uint64_t>(side.size);
 }
 
 /// Hides how a pointer came about. GCC would otherwise work out every address of an unrolled loop beforehand, and keep

@@ -1,9 +1,12 @@
+#pragma once
+
 // The register tiles of every matrix product.
 
 #include <type_traits>
 #include <utility>
 
-#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/tiles.hpp"
+#include "backends/cpu/simd/simd.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
@@ -186,8 +189,8 @@ const TileKernels& tiles_of_width(int vectors) {
 
 constexpr int kSpinChains = kTileRows * kTileVectors;
 
-template <class Sum>
-void spin_chains(int64_t rounds) {
+template <class Sum, int kProductsPerLane>
+double spin_chains(int64_t rounds) {
   // Hidden from the compiler, which would otherwise work the loop out.
   volatile Sum opaque = 0;
   const Vector<Sum> factor = splat<Sum>(opaque);
@@ -202,21 +205,8 @@ void spin_chains(int64_t rounds) {
   for (const Vector<Sum>& sum : sums) {
     [[maybe_unused]] const volatile Vector<Sum> kept = sum;
   }
+  return 2.0 * static_cast<double>(rounds * kSpinChains * kLanes * kProductsPerLane);
 }
 
 }  // namespace
-
-const TileKernels& tile_kernels(DType panel, int vectors) {
-  if (panel == DType::f32) return tiles_of_width<DType::f32>(vectors);
-  if (panel == DType::f16) return tiles_of_width<DType::f16>(vectors);
-  if (panel == DType::bf16) return tiles_of_width<DType::bf16>(vectors);
-  return tiles_of_width<DType::s32>(vectors);
-}
-
-double spin(int64_t rounds, bool integers) {
-  (integers ? spin_chains<int32_t> : spin_chains<float>)(rounds);
-  const int products = !integers ? 1 : kIntegerFormat == IntegerFormat::quads ? 4 : 2;
-  return 2.0 * static_cast<double>(rounds * kSpinChains * kLanes * products);
-}
-
 }  // namespace layercheck::cpu::LAYERCHECK_ISA
