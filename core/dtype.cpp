@@ -1,55 +1,49 @@
 #include "core/dtype.hpp"
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cmath>
 #include <cstring>
-#include <limits>
-#include <utility>
+
+#include "core/error.hpp"
 
 namespace layercheck {
 namespace {
 
-constexpr std::array<DTypeTraits, 9> kDTypeTraits{{
-    {"f32", 4, -0x1.fffffep127, 0x1.fffffep127, 23, -126},
-    {"f16", 2, -65504, 65504, 10, -14},
-    {"bf16", 2, -0x1.fep127, 0x1.fep127, 7, -126},
-    {"qasymm8", 1, 0, 255, 0, 0},
-    {"qasymm8_signed", 1, -128, 127, 0, 0},
-    {"qs8", 1, -128, 127, 0, 0},
-    {"qs16", 2, -32768, 32767, 0, 0},
-    {"s32", 4, -0x1p31, 0x1p31 - 1, 0, 0},
-    {"qasymm16", 2, 0, 65535, 0, 0},
-}};
-
-constexpr std::array<std::pair<std::string_view, DType>, 13> kDTypeAliases{{
-    {"fp32", DType::f32},
-    {"float32", DType::f32},
-    {"float", DType::f32},
-    {"fp16", DType::f16},
-    {"float16", DType::f16},
-    {"half", DType::f16},
-    {"bfloat16", DType::bf16},
-    {"u8", DType::qasymm8},
-    {"uint8", DType::qasymm8},
-    {"quint8", DType::qasymm8},
-    {"s8", DType::qasymm8_signed},
-    {"int8", DType::qasymm8_signed},
-    {"qint8", DType::qasymm8_signed},
-}};
-
-template <class Stored>
-Stored read_as(const std::byte* element) {
-  Stored value;
-  std::memcpy(&value, element, sizeof value);
-  return value;
+template <class From, class To>
+To cast_number(From value) {
+  return static_cast<To>(value);
 }
 
-template <class Stored>
-void write_as(std::byte* element, Stored value) {
-  std::memcpy(element, &value, sizeof value);
-}
+/// For a format whose element is one `Stored`. `kEncode` gets values that are already rounded to the format.
+template <DType kType, class Stored, auto kDecode, auto kEncode>
+struct Elements {
+  static double load(const std::byte* element) {
+    Stored stored;
+    std::memcpy(&stored, element, sizeof stored);
+    return kDecode(stored);
+  }
+
+  static void store_rounded(std::byte* element, double value) {
+    const Stored stored = kEncode(value);
+    std::memcpy(element, &stored, sizeof stored);
+  }
+
+  static void store(std::byte* element, double value) { store_rounded(element, round_to(kType, value)); }
+
+  static void decode(const std::byte* elements, std::span<double> values) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = load(elements + i * sizeof(Stored));
+  }
+
+  /// Takes the row at run time: with constant limits GCC turns the clamps into branches, and the loop stays scalar.
+  static void encode(const DTypeTraits& type, std::byte* elements, std::span<const double> values) {
+    const DTypeTraits unaliased = type;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      store_rounded(elements + i * sizeof(Stored), round_to(unaliased, values[i]));
+    }
+  }
+};
+
+template <DType kType, class Stored, auto kDecode = cast_number<Stored, double>,
+          auto kEncode = cast_number<double, Stored>, class Functions = Elements<kType, Stored, kDecode, kEncode>>
+constexpr Codec kElementCodec{Functions::decode, Functions::encode, Functions::load, Functions::store};
 
 double decode_f16(uint16_t bits) {
   const uint64_t magnitude = bits & 0x7fffU;
@@ -59,7 +53,6 @@ double decode_f16(uint16_t bits) {
   return std::bit_cast<double>(std::bit_cast<uint64_t>(value) | uint64_t{bits & 0x8000U} << 48);
 }
 
-/// `value` is already an f16.
 uint16_t encode_f16(double value) {
   const double size = std::abs(value);
   uint64_t magnitude = (std::bit_cast<uint64_t>(size) - (uint64_t{1023 - 15} << 52)) >> 42;
@@ -68,16 +61,88 @@ uint16_t encode_f16(double value) {
   return static_cast<uint16_t>(magnitude | (std::signbit(value) ? 0x8000U : 0U));
 }
 
+double decode_bf16(uint16_t bits) {
+  return std::bit_cast<float>(uint32_t{bits} << 16);
+}
+
+uint16_t encode_bf16(double value) {
+  return static_cast<uint16_t>(std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16);
+}
+
+Words aliases_of(const DTypeTraits& type) {
+  return type.is_case_type && !type.aliases.empty() ? split(type.aliases, ' ') : Words{};
+}
+
 }  // namespace
 
-const DTypeTraits& traits(DType dtype) {
-  return kDTypeTraits[static_cast<std::size_t>(dtype)];
+// clang-format off
+constexpr std::array<DTypeTraits, kDTypeCount> kDTypes{{
+    {.dtype = DType::f32, .name = "f32", .aliases = "fp32 float32 float", .kind = DTypeKind::floating, .bits = 32,
+     .overflow = Overflow::infinity, .lowest = -0x1.fffffep127, .highest = 0x1.fffffep127, .fraction_bits = 23,
+     .min_exponent = -126, .codec = kElementCodec<DType::f32, float>},
+    {.dtype = DType::f16, .name = "f16", .aliases = "fp16 float16 half", .kind = DTypeKind::floating, .bits = 16,
+     .overflow = Overflow::infinity, .lowest = -65504, .highest = 65504, .fraction_bits = 10, .min_exponent = -14,
+     .codec = kElementCodec<DType::f16, uint16_t, decode_f16, encode_f16>},
+    {.dtype = DType::bf16, .name = "bf16", .aliases = "bfloat16", .kind = DTypeKind::floating, .bits = 16,
+     .overflow = Overflow::infinity, .lowest = -0x1.fep127, .highest = 0x1.fep127, .fraction_bits = 7,
+     .min_exponent = -126, .codec = kElementCodec<DType::bf16, uint16_t, decode_bf16, encode_bf16>},
+    {.dtype = DType::qasymm8, .name = "qasymm8", .aliases = "u8 uint8 quint8", .kind = DTypeKind::asymmetric, .bits = 8,
+     .lowest = 0, .highest = 255, .codec = kElementCodec<DType::qasymm8, uint8_t>},
+    {.dtype = DType::qasymm8_signed, .name = "qasymm8_signed", .aliases = "s8 int8 qint8",
+     .kind = DTypeKind::asymmetric, .bits = 8, .lowest = -128, .highest = 127,
+     .codec = kElementCodec<DType::qasymm8_signed, int8_t>},
+    {.dtype = DType::qs8, .name = "qs8", .kind = DTypeKind::fixed_point, .bits = 8,
+     .lowest = -128, .highest = 127, .codec = kElementCodec<DType::qs8, int8_t>},
+    {.dtype = DType::qs16, .name = "qs16", .kind = DTypeKind::fixed_point, .bits = 16,
+     .lowest = -32768, .highest = 32767, .codec = kElementCodec<DType::qs16, int16_t>},
+    {.dtype = DType::s32, .name = "s32", .is_case_type = false, .kind = DTypeKind::integer, .bits = 32,
+     .lowest = -0x1p31, .highest = 0x1p31 - 1, .codec = kElementCodec<DType::s32, int32_t>},
+    {.dtype = DType::qasymm16, .name = "qasymm16", .is_case_type = false, .kind = DTypeKind::asymmetric, .bits = 16,
+     .lowest = 0, .highest = 65535, .codec = kElementCodec<DType::qasymm16, uint16_t>},
+}};
+// clang-format on
+
+namespace {
+
+template <class Rule>
+constexpr bool holds_for_all_dtypes(Rule rule) {
+  return std::all_of(kDTypes.begin(), kDTypes.end(), rule);
+}
+
+static_assert(holds_for_all_dtypes([](const DTypeTraits& type) {
+                return &type == &kDTypes[static_cast<std::size_t>(type.dtype)];
+              }),
+              "each DType has a row, in the order of the enum");
+static_assert(std::is_partitioned(kDTypes.begin(), kDTypes.end(), [](const auto& type) { return type.is_case_type; }),
+              "a position in dtype_names() is a DType");
+static_assert(holds_for_all_dtypes([](const DTypeTraits& type) {
+                const int spare_bits = 8 * type.block_bytes - type.bits * type.block_values;
+                if (type.kind != DTypeKind::block_scaled) return type.bits > 0 && spare_bits == 0 && !type.scale_type;
+                return type.block_values > 1 && spare_bits > 0 && type.scale_type.has_value();
+              }),
+              "a block holds its values, and a scale only if the format is block-scaled");
+static_assert(holds_for_all_dtypes([](const DTypeTraits& type) {
+                if (type.kind == DTypeKind::block_scaled) return true;
+                if (type.kind == DTypeKind::floating) {
+                  return type.lowest == -type.highest && type.highest > 0 && type.fraction_bits < 51;
+                }
+                return type.overflow == Overflow::saturate && -0x1p51 <= type.lowest && type.lowest < type.highest &&
+                       type.highest <= 0x1p51;
+              }),
+              "round_to is exact only for signed floats and saturating integers of up to 51 bits");
+
+}  // namespace
+
+void refuse_lone_value(const DTypeTraits& type) {
+  throw std::logic_error(fmt::format("{} keeps its values in blocks of {}", type.name, type.block_values));
 }
 
 const Words& dtype_names() {
   static const Words names = [] {
     Words result;
-    for (int i = 0; i <= static_cast<int>(DType::qs16); ++i) result.push_back(to_string(static_cast<DType>(i)));
+    for (const DTypeTraits& type : kDTypes) {
+      if (type.is_case_type) result.emplace_back(type.name);
+    }
     return result;
   }();
   return names;
@@ -85,80 +150,20 @@ const Words& dtype_names() {
 
 Words dtype_aliases() {
   Words names;
-  for (const auto& alias : kDTypeAliases) names.emplace_back(alias.first);
+  for (const DTypeTraits& type : kDTypes) {
+    for (const std::string& alias : aliases_of(type)) names.push_back(alias);
+  }
   return names;
 }
 
 DType parse_dtype(std::string_view text) {
   const std::string typed = lowercase(text);
-  for (const auto& [alias, dtype] : kDTypeAliases) {
-    if (alias == typed) return dtype;
+  for (const DTypeTraits& type : kDTypes) {
+    for (const std::string& alias : aliases_of(type)) {
+      if (alias == typed) return type.dtype;
+    }
   }
   return static_cast<DType>(find_word("dtype", text, dtype_names()));
-}
-
-double step_at(DType dtype, double value) {
-  if (!is_float(dtype)) return 1;
-  const DTypeTraits& type = traits(dtype);
-  const int exponent = static_cast<int>(std::bit_cast<uint64_t>(std::abs(value)) >> 52) - 1023;
-  const int step_exponent = std::clamp(exponent, type.min_exponent, 1 - type.min_exponent) - type.fraction_bits;
-  return std::bit_cast<double>(static_cast<uint64_t>(step_exponent + 1023) << 52);
-}
-
-double round_to(DType dtype, double value) {
-  const DTypeTraits& type = traits(dtype);
-  if (!is_float(dtype)) value = std::isnan(value) ? 0 : std::clamp(value, type.lowest, type.highest);
-  // Adding this constant pushes everything below one step out of the double.
-  const double shift = step_at(dtype, value) * 0x1.8p52;
-  const double rounded = (value + shift) - shift;
-  if (!is_float(dtype)) return rounded;
-  return std::copysign(std::abs(rounded) > type.highest ? std::numeric_limits<double>::infinity() : rounded, value);
-}
-
-double load_raw(DType dtype, const std::byte* element) {
-  switch (dtype) {
-    case DType::f32:
-      return read_as<float>(element);
-    case DType::f16:
-      return decode_f16(read_as<uint16_t>(element));
-    case DType::bf16:
-      return std::bit_cast<float>(uint32_t{read_as<uint16_t>(element)} << 16);
-    case DType::qasymm8:
-      return read_as<uint8_t>(element);
-    case DType::qasymm8_signed:
-    case DType::qs8:
-      return read_as<int8_t>(element);
-    case DType::qs16:
-      return read_as<int16_t>(element);
-    case DType::s32:
-      return read_as<int32_t>(element);
-    case DType::qasymm16:
-      return read_as<uint16_t>(element);
-  }
-  return 0;
-}
-
-void store_raw(DType dtype, std::byte* element, double value) {
-  const double rounded = round_to(dtype, value);
-  switch (dtype) {
-    case DType::f32:
-      return write_as(element, static_cast<float>(rounded));
-    case DType::f16:
-      return write_as(element, encode_f16(rounded));
-    case DType::bf16:
-      return write_as(element, static_cast<uint16_t>(std::bit_cast<uint32_t>(static_cast<float>(rounded)) >> 16));
-    case DType::qasymm8:
-      return write_as(element, static_cast<uint8_t>(rounded));
-    case DType::qasymm8_signed:
-    case DType::qs8:
-      return write_as(element, static_cast<int8_t>(rounded));
-    case DType::qs16:
-      return write_as(element, static_cast<int16_t>(rounded));
-    case DType::s32:
-      return write_as(element, static_cast<int32_t>(rounded));
-    case DType::qasymm16:
-      return write_as(element, static_cast<uint16_t>(rounded));
-  }
 }
 
 }  // namespace layercheck

@@ -1,7 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,33 +15,87 @@
 
 namespace layercheck {
 
-/// A case may name the first seven. s32 holds 8-bit layers' biases, and qasymm16 their ROI boxes.
+/// Those that a case may name come first. s32 holds 8-bit layers' biases, and qasymm16 their ROI boxes.
 enum class DType : uint8_t { f32, f16, bf16, qasymm8, qasymm8_signed, qs8, qs16, s32, qasymm16 };
+constexpr std::size_t kDTypeCount = 9;
 
+enum class DTypeKind : uint8_t {
+  floating,
+  asymmetric,    ///< Integers with a scale and a zero point.
+  fixed_point,   ///< Integers with a power of two as their scale.
+  integer,       ///< Integers without a zero point.
+  block_scaled,  ///< Each block holds its own scale, so a value cannot be rounded alone.
+};
+
+enum class Overflow : uint8_t { infinity, saturate };
+
+struct DTypeTraits;
+
+/// Between stored bytes and doubles. An encoder also rounds.
+struct Codec {
+  /// These two take whole blocks.
+  void (*decode)(const std::byte* blocks, std::span<double> values);
+  void (*encode)(const DTypeTraits& type, std::byte* blocks, std::span<const double> values);
+  /// These two are null if a block holds several values.
+  double (*load)(const std::byte* element);
+  void (*store)(std::byte* element, double value);
+};
+
+/// A format: one row of kDTypes.
 struct DTypeTraits {
+  DType dtype;
   std::string_view name;
-  int bytes;
+  std::string_view aliases;  ///< With spaces between them.
+  bool is_case_type = true;  ///< A case may give it as its `dtype`.
+  DTypeKind kind;
+  int bits;  ///< Of one value, without its share of the block's scale.
+  int block_values = 1;
+  int block_bytes = bits / 8;
+  std::optional<DType> scale_type;  ///< Of the scale that each block holds.
+  Overflow overflow = Overflow::saturate;
   double lowest;  ///< Finite limits; raw ones for integer types.
   double highest;
   int fraction_bits;  ///< Float types only, as is the next.
   int min_exponent;
+  Codec codec;
+
+  /// The size of a row, whose last block may be partly used.
+  constexpr int64_t row_bytes(int64_t values) const { return (values + block_values - 1) / block_values * block_bytes; }
 };
 
-const DTypeTraits& traits(DType dtype);
+/// In the order of the enum. Not in this header, where a file built for AVX could supply the program's codecs.
+extern const std::array<DTypeTraits, kDTypeCount> kDTypes;
+
+/// Throws std::logic_error: the format keeps its values in blocks, and the caller takes them one by one.
+[[noreturn]] void refuse_lone_value(const DTypeTraits& type);
+
+inline const DTypeTraits& traits(DType dtype) {
+  return kDTypes.at(static_cast<std::size_t>(dtype));
+}
+/// The traits of a format whose values have bytes of their own. Throws for any other.
+inline const DTypeTraits& element_traits(DType dtype) {
+  const DTypeTraits& type = traits(dtype);
+  if (type.block_values != 1) refuse_lone_value(type);
+  return type;
+}
 inline int64_t size_of(DType dtype) {
-  return traits(dtype).bytes;
+  return element_traits(dtype).block_bytes;
 }
 inline std::string to_string(DType dtype) {
   return std::string(traits(dtype).name);
 }
-constexpr bool is_float(DType dtype) {
-  return dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16;
+inline bool is_float(DType dtype) {
+  return traits(dtype).kind == DTypeKind::floating;
 }
-constexpr bool is_asymmetric8(DType dtype) {
-  return dtype == DType::qasymm8 || dtype == DType::qasymm8_signed;
+inline bool is_asymmetric8(DType dtype) {
+  return traits(dtype).kind == DTypeKind::asymmetric && traits(dtype).bits == 8;
 }
-constexpr bool is_fixed_point(DType dtype) {
-  return dtype == DType::qs8 || dtype == DType::qs16;
+inline bool is_fixed_point(DType dtype) {
+  return traits(dtype).kind == DTypeKind::fixed_point;
+}
+/// Whether each value is a two's complement or unsigned integer in bytes of its own.
+inline bool is_plain_integer(DType dtype) {
+  return !is_float(dtype) && traits(dtype).block_values == 1;
 }
 
 /// The names that a case may give, in the order of the enum.
@@ -45,12 +105,42 @@ Words dtype_aliases();
 DType parse_dtype(std::string_view text);
 
 /// The gap between neighbouring values of the type around `value`; 1 for integer types.
-double step_at(DType dtype, double value);
-/// The nearest value of the type, ties to even. Floats overflow to infinity; integers saturate.
-double round_to(DType dtype, double value);
+inline double step_at(const DTypeTraits& type, double value) {
+  if (type.kind == DTypeKind::block_scaled) refuse_lone_value(type);
+  if (type.kind != DTypeKind::floating) return 1;
+  constexpr uint64_t kExponentMask = uint64_t{0x7ff} << 52;
+  const auto least_normal = std::bit_cast<double>(static_cast<uint64_t>(type.min_exponent + 1023) << 52);
+  // In this order of arguments a NaN counts as the highest value.
+  const double size = std::max(least_normal, std::min(type.highest, std::abs(value)));
+  return std::bit_cast<double>((std::bit_cast<uint64_t>(size) & kExponentMask) -
+                               (static_cast<uint64_t>(type.fraction_bits) << 52));
+}
+inline double step_at(DType dtype, double value) {
+  return step_at(traits(dtype), value);
+}
+
+/// The nearest value of the type, ties to even, under its overflow rule. Integer types take NaN for 0.
+inline double round_to(const DTypeTraits& type, double value) {
+  // Adding this constant pushes everything below one step out of the double.
+  const double shift = step_at(type, value) * 0x1.8p52;
+  if (type.kind != DTypeKind::floating) {
+    const double held = std::min(type.highest, std::max(type.lowest, std::isnan(value) ? 0 : value));
+    return (held + shift) - shift;
+  }
+  const double size = std::abs((value + shift) - shift);
+  const double beyond = type.overflow == Overflow::infinity ? HUGE_VAL : type.highest;
+  return std::copysign(size > type.highest ? beyond : size, value);
+}
+inline double round_to(DType dtype, double value) {
+  return round_to(traits(dtype), value);
+}
 
 /// The stored number, without any quantization applied.
-double load_raw(DType dtype, const std::byte* element);
-void store_raw(DType dtype, std::byte* element, double value);
+inline double load_raw(DType dtype, const std::byte* element) {
+  return element_traits(dtype).codec.load(element);
+}
+inline void store_raw(DType dtype, std::byte* element, double value) {
+  element_traits(dtype).codec.store(element, value);
+}
 
 }  // namespace layercheck

@@ -24,6 +24,19 @@ void copy_along(std::span<const CopyAxis> axes, const std::byte* from, std::byte
   for (int64_t i = 0; i < extent; ++i) copy_along<kBytes>(axes.subspan(1), from + i * from_step, to + i * to_step);
 }
 
+auto copier_for(int64_t element_bytes) {
+  if (element_bytes == 1) return copy_along<1>;
+  if (element_bytes == 2) return copy_along<2>;
+  if (element_bytes == 4) return copy_along<4>;
+  require(element_bytes == 8, "copy_elements needs elements of 1, 2, 4 or 8 bytes");
+  return copy_along<8>;
+}
+
+/// Whether a position in the buffer is the logical index, which it is not after a partly used block.
+bool lies_in_logical_order(const TensorDesc& desc) {
+  return desc == desc.logical() && desc.stored_elements() == desc.elements();
+}
+
 }  // namespace
 
 Tensor Tensor::zeros(TensorDesc desc) {
@@ -35,7 +48,8 @@ Tensor Tensor::zeros(TensorDesc desc) {
 Tensor Tensor::from_raw(const TensorDesc& desc, std::span<const double> values) {
   require(std::ssize(values) == desc.elements(), "a tensor needs one value per element");
   Tensor tensor = zeros(desc.logical());
-  for (int64_t i = 0; i < std::ssize(values); ++i) tensor.set_raw(i, values[i]);
+  require(lies_in_logical_order(tensor.desc_), "from_raw needs rows of whole blocks");
+  tensor.write_raw(0, values);
   return tensor;
 }
 
@@ -65,13 +79,38 @@ std::span<const std::byte> Tensor::bytes() const {
   return storage_;
 }
 
+int64_t Tensor::byte_offset(int64_t first, int64_t count) const {
+  const DTypeTraits& type = traits(desc_.dtype);
+  require(first % type.block_values == 0 && count % type.block_values == 0, "a range of a tensor cuts a block");
+  require(first >= 0 && type.row_bytes(first + count) <= std::ssize(storage_), "a range leaves its tensor");
+  return type.row_bytes(first);
+}
+
+void Tensor::read_raw(int64_t first, std::span<double> values) const {
+  traits(desc_.dtype).codec.decode(storage_.data() + byte_offset(first, std::ssize(values)), values);
+}
+
+void Tensor::write_raw(int64_t first, std::span<const double> values) {
+  const DTypeTraits& type = traits(desc_.dtype);
+  type.codec.encode(type, storage_.data() + byte_offset(first, std::ssize(values)), values);
+}
+
 std::vector<double> Tensor::real_values() const {
-  require(desc_ == desc_.logical() && !storage_.empty(), "real_values needs an allocated row-major tensor");
+  constexpr int64_t kValuesInCache = 2048;
+  require(lies_in_logical_order(desc_) && !storage_.empty(), "real_values needs an allocated row-major tensor");
   std::vector<double> values(desc_.elements());
   const int64_t per_scale = std::ssize(values) / std::ssize(desc_.quant.scales);
+  const double zero_point = desc_.quant.zero_point;
   int64_t i = 0;
+  int64_t decoded = 0;
   for (const double scale : desc_.quant.scales) {
-    for (const int64_t end = i + per_scale; i < end; ++i) values[i] = scale * (raw(i) - desc_.quant.zero_point);
+    for (const int64_t scale_end = i + per_scale; i < scale_end;) {
+      if (i == decoded) {
+        decoded = std::min(i + kValuesInCache, std::ssize(values));
+        read_raw(i, std::span(values).subspan(i, decoded - i));
+      }
+      for (const int64_t end = std::min(scale_end, decoded); i < end; ++i) values[i] = scale * (values[i] - zero_point);
+    }
   }
   return values;
 }
@@ -91,8 +130,7 @@ void copy_elements(const Tensor& from, Tensor& to) {
   for (const int64_t axis : target.memory_order()) {
     axes.push_back({source.shape[axis], from_strides[axis] * size, to_strides[axis] * size});
   }
-  const auto copy = size == 1 ? copy_along<1> : size == 2 ? copy_along<2> : copy_along<4>;
-  copy(axes, &from.bytes()[source.offset() * size], &to.bytes()[target.offset() * size]);
+  copier_for(size)(axes, &from.bytes()[source.offset() * size], &to.bytes()[target.offset() * size]);
 }
 
 }  // namespace layercheck

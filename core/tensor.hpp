@@ -32,10 +32,16 @@ class Tensor {
   void set_raw(int64_t position, double value) {
     store_raw(desc_.dtype, &storage_[position * size_of(desc_.dtype)], value);
   }
+  /// The same for consecutive positions, and much faster. The range is made of whole blocks.
+  void read_raw(int64_t first, std::span<double> values) const;
+  void write_raw(int64_t first, std::span<const double> values);
   /// Every element of a row-major tensor, with its quantization applied.
   std::vector<double> real_values() const;
 
  private:
+  /// Where a range of positions starts in the buffer. Throws if it leaves the buffer or cuts a block.
+  int64_t byte_offset(int64_t first, int64_t count) const;
+
   TensorDesc desc_;
   std::vector<std::byte> storage_;
 };

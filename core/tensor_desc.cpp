@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "core/error.hpp"
+
 namespace layercheck {
 namespace {
 
@@ -12,6 +14,10 @@ Shape padded_extents(const TensorDesc& desc) {
   const auto [top, left, bottom, right] = desc.padding;
   extents.back() += left + right;
   if (extents.size() > 1) extents[extents.size() - 2] += top + bottom;
+  if (const int64_t block = traits(desc.dtype).block_values; block > 1) {
+    require(!desc.is_padded() && desc.layout == Layout::nchw, "a tensor of blocks is row-major and unpadded");
+    extents.back() = round_up(extents.back(), block);
+  }
   return extents;
 }
 
@@ -42,8 +48,12 @@ int64_t TensorDesc::offset() const {
   return padding[1] + (rank() > 1 ? padding[0] * padded_extents(*this).back() : 0);
 }
 
+int64_t TensorDesc::stored_elements() const {
+  return element_count(padded_extents(*this));
+}
+
 int64_t TensorDesc::storage_bytes() const {
-  return element_count(padded_extents(*this)) * size_of(dtype);
+  return traits(dtype).row_bytes(stored_elements());
 }
 
 }  // namespace layercheck

@@ -27,6 +27,8 @@ struct TensorDesc {
   Shape strides() const;
   /// Where the first valid element lies in the buffer, in elements.
   int64_t offset() const;
+  /// The positions in the buffer, with the padding and the unused end of each row's last block.
+  int64_t stored_elements() const;
   /// The size of the buffer, padding included.
   int64_t storage_bytes() const;
   bool is_padded() const { return padding != Sides{}; }

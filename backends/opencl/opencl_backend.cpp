@@ -91,8 +91,15 @@ class ClBackend final : public Backend {
   }
 
   std::string unsupported_reason(const Problem& problem) override {
-    int64_t bytes = problem.output.desc.storage_bytes();
-    for (const Operand& input : problem.inputs) bytes = std::max(bytes, input.desc.storage_bytes());
+    std::vector<Operand> operands = problem.inputs;
+    operands.push_back(problem.output);
+    int64_t bytes = 0;
+    for (Operand& operand : operands) {
+      // The host packs an integer bias into words of its own.
+      if (operand.storage == Storage::constant && operand.desc.dtype == DType::s32) operand.desc.dtype = DType::f32;
+      if (std::string reason = unsupported_tensor(operand.desc); !reason.empty()) return reason;
+      bytes = std::max(bytes, operand.desc.storage_bytes());
+    }
     const int64_t limit = device_.hardware().largest_buffer;
     return bytes > limit ? fmt::format("a tensor has {} bytes, and the device's buffers at most {}", bytes, limit) : "";
   }

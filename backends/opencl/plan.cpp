@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 
 namespace layercheck::opencl {
 namespace {
 
 View view_of(Binding buffer, const TensorDesc& desc) {
+  // A kernel may be planned again for a larger batch than the backend was asked about.
+  if (const std::string reason = unsupported_tensor(desc); !reason.empty()) throw Unsupported(reason);
   return {std::move(buffer), desc.dtype, desc.offset(), desc.strides(), desc.quant.zero_point, desc.quant.scale()};
 }
 
@@ -17,6 +20,17 @@ cl_mem bound_memory(const Binding& binding, const Arguments& arguments) {
   if (input != nullptr) return static_cast<cl_mem>(arguments.inputs[*input]->handle());
   const bool is_output = std::get<RunBuffer>(binding) == RunBuffer::output;
   return static_cast<cl_mem>((is_output ? arguments.output : arguments.workspace)->handle());
+}
+
+std::optional<int> find_type_code(DType dtype) {
+  constexpr std::array kCodes{std::pair{DType::f32, kTypeF32},           std::pair{DType::f16, kTypeF16},
+                              std::pair{DType::bf16, kTypeBf16},         std::pair{DType::qasymm8, kTypeU8},
+                              std::pair{DType::qasymm8_signed, kTypeS8}, std::pair{DType::qs8, kTypeS8},
+                              std::pair{DType::qs16, kTypeS16},          std::pair{DType::qasymm16, kTypeU16}};
+  for (const auto& [known, code] : kCodes) {
+    if (known == dtype) return code;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -88,8 +102,14 @@ int narrow(int64_t value) {
 }
 
 int type_code(DType dtype) {
-  constexpr std::array kCodes{kTypeF32, kTypeF16, kTypeBf16, kTypeU8, kTypeS8, kTypeS8, kTypeS16, kTypeF32, kTypeU16};
-  return kCodes.at(static_cast<std::size_t>(dtype));
+  if (const std::optional<int> code = find_type_code(dtype)) return *code;
+  throw Unsupported(unsupported_tensor({{1}, dtype}));
+}
+
+std::string unsupported_tensor(const TensorDesc& desc) {
+  if (!find_type_code(desc.dtype)) return fmt::format("the kernels cannot read or write {}", to_string(desc.dtype));
+  if (desc.stored_elements() <= INT32_MAX) return {};
+  return fmt::format("a tensor has {} elements, too many for 32-bit indices", desc.stored_elements());
 }
 
 /// Granlund and Montgomery's round-up method.

@@ -89,9 +89,12 @@ class Plan {
 /// Plans a problem at any batch size. It holds the packed weights and the choices made for the first size.
 using Planner = std::function<void(Plan&, const Problem&)>;
 
-/// For sizes and positions, which kMaxElements keeps within 32 bits.
+/// For sizes and positions. Throws Unsupported beyond 32 bits.
 int narrow(int64_t value);
+/// Throws Unsupported for a format that access.cl lacks.
 int type_code(DType dtype);
+/// Why no kernel can take the tensor; empty if they can.
+std::string unsupported_tensor(const TensorDesc& desc);
 Divider divider(int64_t divisor);
 Function function_params(const ActivationFunction& function);
 void fix_function(KernelSpec& spec, const Function& function);

@@ -5,6 +5,8 @@
 #include <limits>
 #include <map>
 
+#include "backends/device.hpp"
+
 namespace layercheck::plugin {
 namespace {
 
@@ -55,8 +57,12 @@ cl_int set_number(const KernelParameter& parameter, Number number) {
 std::string natural_type(DType dtype) {
   if (dtype == DType::f32) return "float";
   if (dtype == DType::f16) return "half";
-  const std::string name = size_of(dtype) == 1 ? "char" : size_of(dtype) == 2 ? "short" : "int";
-  return dtype == DType::bf16 || traits(dtype).lowest == 0 ? "u" + name : name;
+  // A float that OpenCL C lacks is seen as its bits.
+  const std::string sign = is_float(dtype) || traits(dtype).lowest == 0 ? "u" : "";
+  for (const char* name : {"char", "short", "int", "long"}) {
+    if (traits(dtype).block_values == 1 && scalar_types().at(name).bytes == size_of(dtype)) return sign + name;
+  }
+  throw Unsupported(fmt::format("OpenCL C has no type for {}", to_string(dtype)));
 }
 
 /// Kernels often see tensors as plain bits, and as words that pack several elements.

@@ -110,7 +110,7 @@ class PluginBackend final : public Backend {
     return info;
   }
 
-  std::string unsupported_reason(const Problem& problem) override {
+  std::string unsupported_reason(const Problem& problem) override try {
     const ProblemView view(problem, handles_);
     femode_t mode = plugin_.float_mode;
     const FloatModeScope scope(mode);
@@ -118,6 +118,8 @@ class PluginBackend final : public Backend {
     end_if_forked_child();
     if (reason == nullptr) return {};
     return *reason == '\0' ? "the plugin gives no reason" : reason;
+  } catch (const Unsupported& limit) {
+    return limit.what();
   }
 
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {

@@ -1,12 +1,18 @@
 #include "backends/plugin/problem_view.hpp"
 
+#include "backends/device.hpp"
+
 namespace layercheck::plugin {
 namespace {
 
 DLDataType dlpack_type(DType dtype) {
-  const DLDataTypeCode integer = traits(dtype).lowest < 0 ? kDLInt : kDLUInt;
-  const DLDataTypeCode code = dtype == DType::bf16 ? kDLBfloat : is_float(dtype) ? kDLFloat : integer;
-  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
+  const auto of_code = [&](DLDataTypeCode code) {
+    return DLDataType{static_cast<uint8_t>(code), static_cast<uint8_t>(traits(dtype).bits), 1};
+  };
+  if (dtype == DType::f32 || dtype == DType::f16) return of_code(kDLFloat);
+  if (dtype == DType::bf16) return of_code(kDLBfloat);
+  if (is_plain_integer(dtype)) return of_code(traits(dtype).lowest < 0 ? kDLInt : kDLUInt);
+  throw Unsupported(fmt::format("the plugin interface has no type for {}", to_string(dtype)));
 }
 
 lc_param param_view(const Parameter& parameter) {

@@ -28,6 +28,22 @@ TEST(OpenClDivider, AgreesWithDivision) {
   }
 }
 
+TEST(OpenClTensors, AFormatThatTheKernelsLackIsUnsupported) {
+  EXPECT_THROW(opencl::type_code(DType::s32), Unsupported);
+  EXPECT_THAT(opencl::unsupported_tensor({{4}, DType::s32}), HasSubstr("s32"));
+}
+
+TEST(OpenClTensors, PaddingCountsTowardsTheLimitOfThirtyTwoBitIndices) {
+  TensorDesc desc{{INT32_MAX}, DType::qasymm8};
+  EXPECT_EQ(opencl::unsupported_tensor(desc), "");
+  desc.padding = {0, 1, 0, 0};
+  if constexpr (kMaxElements > INT32_MAX) {
+    EXPECT_THAT(opencl::unsupported_tensor(desc), HasSubstr("32-bit indices"));
+  } else {
+    EXPECT_THROW(opencl::unsupported_tensor(desc), InputError);
+  }
+}
+
 TEST(OpenClPrograms, RetargetsPtxToHopper) {
   const std::string hopper = "\n.target sm_90a, texmode_independent\nwgmma.a;\n// kept\n\twgmma.b;";
   EXPECT_EQ(opencl::retarget_to_hopper(

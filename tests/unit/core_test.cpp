@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <set>
@@ -47,6 +48,40 @@ TEST(DTypes, RoundingToF32IsTheHardwares) {
   }
 }
 
+TEST(DTypes, EveryCodecAgreesWithItsRow) {
+  for (const DTypeTraits& type : kDTypes) {
+    if (type.kind == DTypeKind::block_scaled) continue;
+    const double beyond = type.overflow == Overflow::infinity ? HUGE_VAL : type.highest;
+    const double least = step_at(type, 0);
+    const Tensor tensor = Tensor::from_raw({{4}, type.dtype}, std::array{type.lowest, type.highest, least, 1e300});
+    EXPECT_EQ(tensor.real_values(), (std::vector{type.lowest, type.highest, least, beyond})) << type.name;
+  }
+}
+
+TEST(DTypes, AFloatWithoutInfinitiesSaturatesAndUsesItsTopExponent) {
+  const DTypeTraits e4m3{.kind = DTypeKind::floating,
+                         .bits = 8,
+                         .overflow = Overflow::saturate,
+                         .lowest = -448,
+                         .highest = 448,
+                         .fraction_bits = 3,
+                         .min_exponent = -6};
+  EXPECT_EQ(step_at(e4m3, 300), 32);
+  EXPECT_EQ(step_at(e4m3, 0), 0x1p-9);
+  EXPECT_EQ(round_to(e4m3, 300), 288);
+  EXPECT_EQ(round_to(e4m3, 470), 448);
+  EXPECT_EQ(round_to(e4m3, -HUGE_VAL), -448);
+  EXPECT_TRUE(std::isnan(round_to(e4m3, NAN)));
+}
+
+TEST(DTypes, ABlockFormatIsSizedByWholeBlocksAndRoundsNoLoneValue) {
+  const DTypeTraits q4{.kind = DTypeKind::block_scaled, .bits = 4, .block_values = 32, .block_bytes = 18};
+  EXPECT_EQ(q4.row_bytes(32), 18);
+  EXPECT_EQ(q4.row_bytes(33), 36);
+  EXPECT_THROW(round_to(q4, 1), std::logic_error);
+  EXPECT_THROW(step_at(q4, 1), std::logic_error);
+}
+
 TEST(Shapes, ProductsAreRefusedBeforeTheyOverflow) {
   EXPECT_EQ(element_count(Shape{2, 3, 4}), 24);
   EXPECT_THROW(element_count(Shape{65536, 32768}), InputError);
@@ -76,6 +111,57 @@ TEST(Tensors, ElementsSurviveAnyLayoutAndPadding) {
         position += unravel(i, desc.shape)[axis] * desc.strides()[axis];
       ASSERT_EQ(stored.raw(position), i);
     }
+  }
+}
+
+/// Special values, ties, and every size from below the type's subnormals to beyond its limits.
+double awkward_value(const DTypeTraits& type, const RandomStream& random, int64_t i) {
+  const std::array<double, 8> special{0.0, -0.0, HUGE_VAL, -HUGE_VAL, NAN, -NAN, type.lowest, type.highest};
+  if (i % 5 == 0) return special[i / 5 % special.size()];
+  const int64_t exponent = random.integer(2 * i, std::ilogb(step_at(type, 0)) - 2, std::ilogb(type.highest) + 2);
+  const double value = std::ldexp(random.uniform(2 * i + 1, -1, 1), static_cast<int>(exponent));
+  return i % 5 == 1 ? round_to(type, value) + step_at(type, value) / 2 : value;
+}
+
+TEST(Tensors, BulkAccessGivesTheBitsOfSingleAccess) {
+  constexpr int64_t kLength = 600;
+  for (const DTypeTraits& type : kDTypes) {
+    if (type.block_values > 1) continue;
+    for (uint64_t seed = 0; seed < 40; ++seed) {
+      const RandomStream random(seed, "bulk");
+      const int64_t first = random.integer(4 * kLength, 0, 20);
+      std::vector<double> values(random.integer(4 * kLength + 1, 0, kLength - first));
+      Tensor single = Tensor::zeros({{kLength}, type.dtype});
+      for (uint64_t i = 0; std::byte & byte : single.bytes())
+        byte = static_cast<std::byte>(random.integer(i++, 0, 255));
+      Tensor bulk = single;
+
+      bulk.read_raw(first, values);
+      for (int64_t i = 0; i < std::ssize(values); ++i) {
+        ASSERT_EQ(std::bit_cast<uint64_t>(values[i]), std::bit_cast<uint64_t>(single.raw(first + i))) << type.name;
+        values[i] = awkward_value(type, random, i);
+        single.set_raw(first + i, values[i]);
+      }
+      bulk.write_raw(first, values);
+      ASSERT_TRUE(std::ranges::equal(bulk.bytes(), single.bytes())) << type.name << ", seed " << seed;
+    }
+  }
+}
+
+TEST(Tensors, BulkAccessStaysInsideTheBuffer) {
+  Tensor tensor = Tensor::zeros({{4}});
+  std::array<double, 3> values{};
+  EXPECT_THROW(tensor.read_raw(2, values), std::logic_error);
+  EXPECT_THROW(tensor.write_raw(-1, values), std::logic_error);
+}
+
+TEST(Tensors, RealValuesUseEachChannelsScale) {
+  for (const int64_t length : {1, 700, 5000}) {
+    const TensorDesc desc{.shape = {4, length}, .dtype = DType::qs16, .quant = {{0.5F, 2, 3, 0.25F}, 7}};
+    const Tensor tensor = Tensor::from_raw(desc, generate_fill({FillKind::ramp}, {desc.shape}, {}, 1, "src"));
+    const std::vector<double> values = tensor.real_values();
+    for (int64_t i = 0; i < desc.elements(); ++i)
+      ASSERT_EQ(values[i], desc.quant.scale(i / length) * (tensor.raw(i) - 7));
   }
 }
 
