@@ -8,7 +8,7 @@ endif()
 add_subdirectory(plugin)
 add_subdirectory(adapters)
 
-layercheck_library(backends memory/managed_chain.cpp memory/memory_plan.cpp registry.cpp)
+layercheck_library(backends memory/managed_graph.cpp memory/memory_plan.cpp registry.cpp)
 target_link_libraries(layercheck_backends PUBLIC layercheck_plugin layercheck_cpu layercheck_host)
 target_compile_definitions(layercheck_backends PRIVATE LAYERCHECK_HAS_OPENCL=$<BOOL:${LAYERCHECK_OPENCL}>)
 if(LAYERCHECK_OPENCL)

@@ -11,18 +11,40 @@
 
 namespace layercheck {
 
-/// A problem's constant operands, row-major; null where it has none. They live only as long as `prepare` runs.
-struct Constants {
-  const Tensor* weights = nullptr;
-  const Tensor* bias = nullptr;
+/// The data of a problem's constant operands, row-major. It lives only as long as `prepare` runs.
+class Constants {
+ public:
+  /// `inputs` are those of Problem::inputs(), of which only the constants need data.
+  Constants(const Problem& problem, std::span<const Tensor> inputs) : problem_(problem), inputs_(inputs) {}
+
+  /// Null if the problem has no such constant.
+  const Tensor* find(std::string_view name) const {
+    const int index = problem_.find(name);
+    return index >= 0 && problem_.operands[index].role == Role::constant ? &inputs_[index] : nullptr;
+  }
+  const Tensor& at(std::string_view name) const {
+    require(find(name) != nullptr, "the problem has no such constant");
+    return *find(name);
+  }
+
+ private:
+  const Problem& problem_;
+  std::span<const Tensor> inputs_;
 };
 
 /// The buffers of one run. Each tensor starts TensorDesc::offset() elements into its buffer, which may be aligned to
 /// no more than an element and may end right at the tensor's last byte.
 struct Arguments {
-  std::vector<Buffer*> inputs;  ///< The first Problem::run_input_count() inputs.
-  Buffer* output = nullptr;
+  std::vector<Buffer*> operands;  ///< In the problem's order; null for a constant.
+  std::size_t first_output = 0;
   Buffer* workspace = nullptr;  ///< Aligned to 64 bytes, with arbitrary contents; null if none was asked for.
+
+  Arguments() = default;
+  /// Without buffers so far.
+  explicit Arguments(const Problem& problem) : operands(problem.operands.size()), first_output(problem.input_count()) {}
+
+  Buffer* input(std::size_t index = 0) const { return operands[index]; }
+  Buffer* output(std::size_t index = 0) const { return operands[first_output + index]; }
 };
 
 /// One problem, prepared: compiled, with its weights packed.
@@ -50,7 +72,7 @@ class Backend {
   virtual Device& device() = 0;
   /// The device's, plus what the backend adds, such as a library's version.
   virtual DeviceInfo info() { return device().info(); }
-  /// Empty if `prepare` will work. Never asked about a chain, nor about what Layer::impossible_reason rules out.
+  /// Empty if `prepare` will work. Never asked about what Layer::impossible_reason rules out.
   /// Quantization parameters are final by now.
   virtual std::string unsupported_reason(const Problem& problem) = 0;
   virtual std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) = 0;

@@ -5,6 +5,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/opencl/opencl_backend.hpp"
 #include "backends/plugin/plugin_backend.hpp"
+#include "backends/plugin/user_kernel.hpp"
 
 namespace layercheck {
 namespace {
@@ -72,7 +73,7 @@ Words BackendRegistry::expand(const std::string& name) {
   return names.empty() ? Words{"opencl"} : names;  // Opening that one says why there is none.
 }
 
-Backend& BackendRegistry::open(const std::string& name, const std::optional<plugin::UserKernel>& kernel) {
+Backend& BackendRegistry::open(const std::string& name, const std::optional<UserKernel>& kernel) {
   const std::string family = name.substr(0, name.find(':'));
   const std::string selector = name.substr(std::min(family.size() + 1, name.size()));
   if constexpr (kHasOpenCl) {

@@ -7,7 +7,7 @@
 
 #include "backends/backend.hpp"
 #include "backends/options.hpp"
-#include "backends/plugin/user_kernel.hpp"
+#include "backends/user_kernel.hpp"
 
 namespace layercheck {
 
@@ -34,7 +34,7 @@ class BackendRegistry {
   static Words expand(const std::string& name);
 
   /// With `kernel`, an OpenCL backend runs that in place of its own. Throws NothingToRun if the backend is absent.
-  Backend& open(const std::string& name, const std::optional<plugin::UserKernel>& kernel = {});
+  Backend& open(const std::string& name, const std::optional<UserKernel>& kernel = {});
   /// The next `open` reads the backend's files again.
   void close(const std::string& name) { open_.erase(name); }
 

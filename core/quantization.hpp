@@ -13,6 +13,10 @@ struct Quantization {
   int32_t zero_point = 0;
 
   float scale(int64_t channel = 0) const { return scales[scales.size() == 1 ? 0 : channel]; }
+  /// For the same real values in an integer type of the same width.
+  Quantization moved(DType from, DType to) const {
+    return {scales, zero_point + static_cast<int32_t>(traits(to).lowest - traits(from).lowest)};
+  }
   bool operator==(const Quantization&) const = default;
 };
 

@@ -16,8 +16,8 @@ using Pair = std::array<int64_t, 2>;
 using Sides = std::array<int64_t, 4>;
 
 constexpr int64_t kMaxRank = 6;
-/// Per tensor, padding included, so that kernels may index elements with 32 bits.
-constexpr int64_t kMaxElements = INT32_MAX;
+/// Per tensor, padding included.
+constexpr int64_t kMaxElements = int64_t{1} << 40;
 
 /// The product of the extents. Throws InputError past kMaxElements, so it never overflows.
 int64_t element_count(std::span<const int64_t> extents);

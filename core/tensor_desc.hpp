@@ -32,6 +32,8 @@ struct TensorDesc {
   /// The size of the buffer, padding included.
   int64_t storage_bytes() const;
   bool is_padded() const { return padding != Sides{}; }
+  /// Whether it lies in memory as its logical form does.
+  bool is_dense() const { return !is_padded() && (layout == Layout::nchw || rank() != 4); }
   /// The same values, row-major and unpadded.
   TensorDesc logical() const { return {shape, dtype, Layout::nchw, {}, quant}; }
 

@@ -203,10 +203,15 @@ bool gives_raw_values(const Fill& fill, DType dtype) {
 
 std::vector<double> generate_fill(const Fill& fill, const TensorDesc& desc, const FillRole& role, uint64_t seed,
                                   std::string_view operand) {
-  const FillSource source(fill, desc, role, RandomStream(seed, operand));
   std::vector<double> values(desc.elements());
-  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = source(i);
+  generate_fill(fill, desc, role, seed, operand, 0, values);
   return values;
+}
+
+void generate_fill(const Fill& fill, const TensorDesc& desc, const FillRole& role, uint64_t seed,
+                   std::string_view operand, int64_t first, std::span<double> values) {
+  const FillSource source(fill, desc, role, RandomStream(seed, operand));
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = source(first + i);
 }
 
 }  // namespace layercheck

@@ -57,14 +57,19 @@ bool gives_raw_values(const Fill& fill, DType dtype);
 
 /// The part that an operand plays in its layer, for the fills that depend on it.
 struct FillRole {
-  int factor = 0;           ///< 1 or 2 for the two sides of a sum of products.
-  int64_t terms = 1;        ///< The length of that sum.
-  int64_t axis = -1;        ///< The axis that the layer reduces; -1 is the last.
-  int64_t term_stride = 1;  ///< From one term of a sum to the next, in a second factor.
+  int factor = 0;            ///< 1 or 2 for the two sides of a sum of products.
+  int64_t terms = 1;         ///< The length of that sum.
+  int64_t axis = -1;         ///< The axis that the layer reduces; -1 is the last.
+  int64_t term_stride = 1;   ///< From one term of a sum to the next, in a second factor.
+  int64_t summed_axis = -1;  ///< The outermost of the axes of a second factor that its sums run over.
 };
 
 /// Row-major values. `boxes` is not handled here: its layer makes it.
 std::vector<double> generate_fill(const Fill& fill, const TensorDesc& desc, const FillRole& role, uint64_t seed,
                                   std::string_view operand);
+
+/// The same values, from logical index `first` on.
+void generate_fill(const Fill& fill, const TensorDesc& desc, const FillRole& role, uint64_t seed,
+                   std::string_view operand, int64_t first, std::span<double> values);
 
 }  // namespace layercheck

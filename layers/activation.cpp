@@ -2,8 +2,15 @@
 
 #include "core/error.hpp"
 #include "layers/building_blocks.hpp"
+#include "layers/dice.hpp"
 
 namespace layercheck {
+
+const LayerInfo& Activation::description() {
+  static const LayerInfo info{"activation", "an elementwise function", float_and_8bit_types(),
+                              "--shape 2x8x9x9 --activation gelu", make};
+  return info;
+}
 
 std::vector<Field> Activation::fields() {
   return {shape_field(shape), required(activation_field(activation))};
@@ -18,8 +25,13 @@ std::vector<Operand> Activation::operands(DType dtype) const {
   return {src, output_operand(shape, dtype)};
 }
 
-void Activation::set_input_shapes(const std::vector<Shape>& shapes) {
-  shape = only_input(shapes);
+std::vector<FreeAxis> Activation::free_axes() {
+  return axes_outside(shape);
+}
+
+void Activation::draw(Dice& dice, DType /*dtype*/) {
+  shape = dice.any_shape();
+  activation = dice.one_in(15) ? parse_activation("sqrt") : dice.activation();
 }
 
 }  // namespace layercheck

@@ -5,13 +5,15 @@
 
 namespace layercheck {
 
-struct Activation final : LayerOf<Activation, LayerKind::activation> {
+struct Activation final : LayerOf<Activation> {
   Shape shape;
   ActivationFunction activation;
 
+  static const LayerInfo& description();
   std::vector<Field> fields() override;
   std::vector<Operand> operands(DType dtype) const override;
-  void set_input_shapes(const std::vector<Shape>& shapes) override;
+  std::vector<FreeAxis> free_axes() override;
+  void draw(Dice& dice, DType dtype) override;
 };
 
 }  // namespace layercheck

@@ -95,10 +95,14 @@ std::string to_string(const ActivationFunction& function) {
 Field activation_field(ActivationFunction& member) {
   Words forms;
   for (const ActivationSyntax& syntax : kActivationSyntax) forms.emplace_back(syntax.form);
-  return {"activation",
-          WordMember{[&member] { return to_string(member); },
-                     [&member](std::string_view text) { member = parse_activation(text); }, forms},
-          "elementwise function, applied before the output is rounded"};
+  const WordMember word{[&member] { return to_string(member); },
+                        [&member](std::string_view text) { member = parse_activation(text); }, forms,
+                        activation_aliases,
+                        [&member] {
+                          return std::array<double, 2>{member.a, member.b};
+                        }};
+  return with_role(FieldRole::optional_part,
+                   {"activation", word, "elementwise function, applied before the output is rounded"});
 }
 
 }  // namespace layercheck

@@ -6,16 +6,30 @@
 
 namespace layercheck {
 
+const std::vector<DType>& float_types() {
+  static const std::vector<DType> types{DType::f32, DType::f16, DType::bf16};
+  return types;
+}
+
+const std::vector<DType>& float_and_8bit_types() {
+  static const std::vector<DType> types{DType::f32, DType::f16, DType::bf16, DType::qasymm8, DType::qasymm8_signed};
+  return types;
+}
+
 Field shape_field(Shape& member, std::string_view help) {
-  return required({"shape", &member, help});
+  return required(with_role(FieldRole::shape, {"shape", &member, help}));
 }
 
 Field axis_field(int64_t& member, std::string_view help) {
-  return {"axis", &member, help, -kMaxRank, kMaxRank - 1};
+  return with_role(FieldRole::axis, {"axis", &member, help, -kMaxRank, kMaxRank - 1});
 }
 
 Field pad_field(Sides& member) {
   return {"pad", &member, "zeros around the image: top, left, bottom, right", 0, kLargestWindow};
+}
+
+Field bias_field(bool& member) {
+  return with_role(FieldRole::optional_part, {"bias", &member, "add a bias"});
 }
 
 void check_axis(int64_t axis, const Shape& shape) {
@@ -30,11 +44,6 @@ void check_image_shape(const Shape& shape, std::string_view meaning) {
   if (shape.size() != 4) throw FieldError("shape", "shape {} must have 4 dimensions: {}", to_string(shape), meaning);
 }
 
-const Shape& only_input(const std::vector<Shape>& shapes) {
-  if (shapes.size() != 1) throw FieldError("from", "this layer reads one input, not {}", shapes.size());
-  return shapes.front();
-}
-
 Operand input_operand(std::string name, Shape shape, DType dtype, const Fill& float_fill, double reach) {
   Operand operand{std::move(name), {std::move(shape), dtype}};
   operand.fill = is_float(dtype) ? float_fill : Fill{FillKind::full_range};
@@ -43,7 +52,7 @@ Operand input_operand(std::string name, Shape shape, DType dtype, const Fill& fl
 }
 
 Operand output_operand(Shape shape, DType dtype, QuantRule rule) {
-  return {.name = "dst", .desc = {std::move(shape), dtype}, .quant_rule = rule};
+  return {.name = "dst", .desc = {std::move(shape), dtype}, .role = Role::output, .quant_rule = rule};
 }
 
 std::vector<Operand> weighted_sum_operands(const Shape& src, const Shape& weights, bool bias, const Shape& dst,
@@ -53,20 +62,28 @@ std::vector<Operand> weighted_sum_operands(const Shape& src, const Shape& weight
   // 8-bit weights shrink as sums grow, which keeps a fused activation away from its flat parts.
   std::vector<Operand> operands{input_operand("src", src, dtype, {}, 2),
                                 input_operand("weights", weights, dtype, {}, 3 / growth)};
-  operands[0].role = {1, terms};
-  operands[1].role = {2, terms};
-  operands[1].storage = Storage::constant;
+  operands[0].fill_role = {1, terms};
+  operands[1].fill_role = {.factor = 2, .terms = terms, .summed_axis = 1};
+  operands[1].role = Role::constant;
   if (is_asymmetric8(dtype)) operands[1].desc.quant.zero_point += 9;
   if (bias) {
     operands.push_back({.name = "bias",
                         .desc = {{weights[0]}, is_float(dtype) ? dtype : DType::s32},
-                        .storage = Storage::constant,
+                        .role = Role::constant,
                         .fill = {is_float(dtype) ? FillKind::random_sign : FillKind::full_range},
-                        .role = {0, terms},
+                        .fill_role = {0, terms},
                         .quant_rule = QuantRule::bias});
   }
   operands.push_back(output_operand(dst, dtype));
   return operands;
+}
+
+std::vector<FreeAxis> axes_outside(Shape& shape, int64_t first, int64_t end) {
+  std::vector<FreeAxis> axes;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (axis < first || axis >= end) axes.push_back({{&shape[axis]}, axis});
+  }
+  return axes;
 }
 
 }  // namespace layercheck

@@ -12,14 +12,17 @@ constexpr double kLargestFloat = FLT_MAX;
 /// Of a kernel side, stride, dilation or padding. It keeps window arithmetic far from overflow.
 constexpr double kLargestWindow = 1 << 20;
 
+const std::vector<DType>& float_types();
+const std::vector<DType>& float_and_8bit_types();
+
 Field shape_field(Shape& member, std::string_view help = "input shape, outermost first");
 Field axis_field(int64_t& member, std::string_view help);
 Field pad_field(Sides& member);
+Field bias_field(bool& member);
 
-/// These three throw FieldError.
+/// These two throw FieldError.
 void check_axis(int64_t axis, const Shape& shape);
 void check_image_shape(const Shape& shape, std::string_view meaning = "N, C, H, W");
-const Shape& only_input(const std::vector<Shape>& shapes);
 
 /// `axis` counted from the front.
 inline int64_t positive_axis(int64_t axis, const Shape& shape) {
@@ -33,5 +36,9 @@ Operand output_operand(Shape shape, DType dtype, QuantRule rule = QuantRule::cal
 /// `src`, `weights`, `bias` if wanted, and `dst` of a layer whose outputs each sum one row of the weights.
 std::vector<Operand> weighted_sum_operands(const Shape& src, const Shape& weights, bool bias, const Shape& dst,
                                            DType dtype);
+
+/// For a layer whose inputs and outputs all have the axes of `shape`, and that couples those from `first` to before
+/// `end`.
+std::vector<FreeAxis> axes_outside(Shape& shape, int64_t first = 0, int64_t end = 0);
 
 }  // namespace layercheck

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "datasets/random.hpp"
 #include "layers/building_blocks.hpp"
+#include "layers/dice.hpp"
 
 namespace layercheck {
 
@@ -10,11 +11,20 @@ int64_t Concatenate::axis_index() const {
   return positive_axis(axis, shapes.front());
 }
 
+const LayerInfo& Concatenate::description() {
+  static const LayerInfo info{"concatenate", "joins tensors along one axis", float_and_8bit_types(),
+                              "--shapes 2x3+2x5 --axis 1", make};
+  return info;
+}
+
 std::vector<Field> Concatenate::fields() {
-  return {{"shapes", &shapes, "the shape of each input"},
+  return {with_role(FieldRole::shape, {"shapes", &shapes, "the shape of each input"}),
           axis_field(axis, "the axis to join along"),
-          {"shape", &shape, "instead of shapes: inputs like this, with extents along the axis drawn from the seed"},
-          {"count", &count, "with shape: the number of inputs (2 if not set)", 2, kMaxInputs}};
+          with_role(FieldRole::shorthand,
+                    {"shape", &shape,
+                     "instead of shapes: inputs like this, with extents along the axis drawn from the seed"}),
+          with_role(FieldRole::shorthand,
+                    {"count", &count, "with shape: the number of inputs (2 if not set)", 2, kMaxInputs})};
 }
 
 void Concatenate::draw_shapes(uint64_t seed) {
@@ -63,6 +73,20 @@ std::vector<Operand> Concatenate::operands(DType dtype) const {
   }
   result.push_back(output_operand(joined, dtype, QuantRule::as_input));
   return result;
+}
+
+std::vector<FreeAxis> Concatenate::free_axes() {
+  std::vector<FreeAxis> axes = axes_outside(shapes.front(), axis_index(), axis_index() + 1);
+  for (FreeAxis& free : axes) {
+    for (Shape& other : std::span(shapes).subspan(1)) free.extents.push_back(&other[free.axis]);
+  }
+  return axes;
+}
+
+void Concatenate::draw(Dice& dice, DType /*dtype*/) {
+  shape = dice.any_shape();
+  axis = dice.roll(0, std::ssize(shape) - 1);
+  count = dice.roll(2, 4);
 }
 
 }  // namespace layercheck

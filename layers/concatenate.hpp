@@ -6,7 +6,7 @@ namespace layercheck {
 
 /// An input whose quantization differs from the output's is requantized with saturation; the rest are copied bit for
 /// bit.
-struct Concatenate final : LayerOf<Concatenate, LayerKind::concatenate> {
+struct Concatenate final : LayerOf<Concatenate> {
   static constexpr int64_t kMaxInputs = 1024;
 
   std::vector<Shape> shapes;  ///< Always set once resolved.
@@ -17,10 +17,12 @@ struct Concatenate final : LayerOf<Concatenate, LayerKind::concatenate> {
   /// `axis` counted from the front.
   int64_t axis_index() const;
 
+  static const LayerInfo& description();
   std::vector<Field> fields() override;
   void resolve(DType dtype, uint64_t seed) override;
   std::vector<Operand> operands(DType dtype) const override;
-  void set_input_shapes(const std::vector<Shape>& input_shapes) override { shapes = input_shapes; }
+  std::vector<FreeAxis> free_axes() override;
+  void draw(Dice& dice, DType dtype) override;
 
  private:
   void draw_shapes(uint64_t seed);

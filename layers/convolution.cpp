@@ -2,9 +2,30 @@
 
 #include "core/error.hpp"
 #include "layers/building_blocks.hpp"
+#include "layers/dice.hpp"
+#include "layers/misreadings.hpp"
 #include "layers/winograd.hpp"
 
 namespace layercheck {
+namespace {
+
+void draw_window(Convolution& layer, Dice& dice) {
+  layer.kernel = dice.one_in(4) ? Pair{1, 1} : Pair{dice.roll(1, 4), dice.roll(1, 4)};
+  if (dice.one_in(2)) layer.stride = {dice.roll(1, 3), dice.roll(1, 3)};
+  if (dice.one_in(3)) layer.dilation = {dice.roll(1, 9), dice.roll(1, 9)};
+  layer.shape =
+      dice.image({(layer.kernel[0] - 1) * layer.dilation[0] + 1, (layer.kernel[1] - 1) * layer.dilation[1] + 1});
+  if (dice.one_in(4)) {
+    layer.groups = layer.shape[1];
+    layer.out_channels = layer.groups * dice.pick<int64_t>({1, 1, 1, 2});
+  } else if (dice.one_in(4)) {
+    layer.groups = dice.roll(2, 3);
+    layer.shape[1] = round_up(layer.shape[1], layer.groups);
+    layer.out_channels = round_up(layer.out_channels, layer.groups);
+  }
+}
+
+}  // namespace
 
 Pair Convolution::output_size() const {
   Pair size{};
@@ -22,19 +43,27 @@ std::string Convolution::winograd_obstacle(DType dtype) const {
   return winograd_tile_obstacle(kernel, tile);
 }
 
+const LayerInfo& Convolution::description() {
+  static const LayerInfo info{"convolution", "2-D cross-correlation", float_and_8bit_types(),
+                              "--shape 1x16x14x14 --out-channels 32 --kernel 3 --pad 1", make};
+  return info;
+}
+
 std::vector<Field> Convolution::fields() {
-  return {shape_field(shape, "input: N, C, H, W"),
-          required({"out_channels", &out_channels, "output channels"}),
-          required({"kernel", &kernel, "kernel height and width", 1, kLargestWindow}),
-          {"stride", &stride, "step between windows", 1, kLargestWindow},
-          pad_field(pad),
-          {"dilation", &dilation, "step between a window's taps", 1, kLargestWindow},
-          {"groups", &groups, "independent channel groups; C makes it depthwise"},
-          {"bias", &bias, "add a bias"},
-          activation_field(activation),
-          {"algorithm", enum_member(algorithm, "algorithm", {"auto", "gemm", "winograd"}),
-           "gemm stands for anything but Winograd"},
-          {"tile", &tile, "Winograd output tile; naming one forces Winograd", 1, kLargestWindow}};
+  return {
+      shape_field(shape, "input: N, C, H, W"),
+      required({"out_channels", &out_channels, "output channels"}),
+      required({"kernel", &kernel, "kernel height and width", 1, kLargestWindow}),
+      {"stride", &stride, "step between windows", 1, kLargestWindow},
+      pad_field(pad),
+      {"dilation", &dilation, "step between a window's taps", 1, kLargestWindow},
+      {"groups", &groups, "independent channel groups; C makes it depthwise"},
+      bias_field(bias),
+      activation_field(activation),
+      with_role(FieldRole::algorithm, {"algorithm", enum_member(algorithm, "algorithm", {"auto", "gemm", "winograd"}),
+                                       "gemm stands for anything but Winograd"}),
+      with_role(FieldRole::algorithm,
+                {"tile", &tile, "Winograd output tile; naming one forces Winograd", 1, kLargestWindow})};
 }
 
 void Convolution::resolve(DType /*dtype*/, uint64_t /*seed*/) {
@@ -56,10 +85,42 @@ std::vector<Operand> Convolution::operands(DType dtype) const {
                                {shape[0], out_channels, height, width}, dtype);
 }
 
+std::vector<FreeAxis> Convolution::free_axes() {
+  // A Winograd kernel's errors belong to its tiles, whose sides are 1 to 6, so no cut goes through one.
+  const int64_t alignment =
+      stride == Pair{1, 1} && dilation == Pair{1, 1} && groups == 1 && kernel != Pair{1, 1} ? 60 : 1;
+  std::vector<FreeAxis> axes{{{&shape[0]}, 0}};
+  if (groups == 1) {
+    axes.push_back({{&out_channels}, 1, {{"src", FreeAxis::kWhole}, {"weights", 0}, {"bias", 0}}});
+  } else {
+    axes.push_back({{&groups, &shape[1], &out_channels}, 1, {{"weights", 0}, {"bias", 0}}});
+  }
+  for (const int64_t side : {0, 1}) {
+    const int64_t span = (kernel[side] - 1) * dilation[side] + 1;
+    axes.push_back({{&shape[2 + side]}, 2 + side, {}, {{&pad[side], &pad[2 + side], stride[side], span, alignment}}});
+  }
+  return axes;
+}
+
+void Convolution::draw(Dice& dice, DType dtype) {
+  out_channels = dice.extent(20, 300);
+  if (is_float(dtype) && dice.one_in(3)) {
+    const WinogradTiling drawn = draw_tiling(dice);
+    kernel = drawn.kernel;
+    if (!dice.one_in(3)) tile = drawn.tile;
+    shape = dice.image(kernel);
+  } else {
+    draw_window(*this, dice);
+  }
+  if (dice.one_in(2)) pad = dice.sides(4);
+  bias = !dice.one_in(4);
+  activation = dice.fused_activation();
+}
+
 double Convolution::flops() const {
   const auto [height, width] = output_size();
   const int64_t terms = shape[1] / groups * kernel[0] * kernel[1];
-  return 2.0 * static_cast<double>(shape[0] * out_channels * height * width * terms);
+  return 2.0 * static_cast<double>(shape[0] * out_channels * height * width) * static_cast<double>(terms);
 }
 
 std::string Convolution::impossible_reason(DType dtype) const {
@@ -67,8 +128,24 @@ std::string Convolution::impossible_reason(DType dtype) const {
   return algorithm == Algorithm::gemm ? "a tile is for Winograd, not for algorithm gemm" : winograd_obstacle(dtype);
 }
 
-void Convolution::set_input_shapes(const std::vector<Shape>& shapes) {
-  shape = only_input(shapes);
+double Convolution::flops_given(const Declarations& declared) const {
+  if (!declared.uses_winograd()) return flops();
+  const WinogradTiling tiling{kernel, declared.winograd_tile, {}};
+  return flops() * static_cast<double>(tiling.points()) /
+         static_cast<double>(element_count(kernel) * element_count(tiling.tile));
+}
+
+std::vector<Pair> Convolution::possible_tiles(DType dtype) const {
+  return winograd_obstacle(dtype).empty() ? winograd_tiles(kernel) : std::vector<Pair>{};
+}
+
+Declarations Convolution::implied_declarations() const {
+  if (!forces_winograd()) return {};
+  return {.winograd_tile = tile != Pair{} ? tile : winograd_tiles(kernel).back()};
+}
+
+std::vector<Misreading> Convolution::misreadings() const {
+  return filter_misreadings(1);
 }
 
 }  // namespace layercheck

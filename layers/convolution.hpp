@@ -8,7 +8,7 @@ namespace layercheck {
 enum class Algorithm : uint8_t { automatic, gemm, winograd };
 
 /// Cross-correlation. `weights` is [out_channels, C / groups, kernel height, kernel width].
-struct Convolution final : LayerOf<Convolution, LayerKind::convolution> {
+struct Convolution final : LayerOf<Convolution> {
   Shape shape;
   int64_t out_channels = 0;
   Pair kernel{};
@@ -28,12 +28,19 @@ struct Convolution final : LayerOf<Convolution, LayerKind::convolution> {
   /// By `algorithm`, or by naming a `tile`.
   bool forces_winograd() const { return algorithm == Algorithm::winograd || tile != Pair{}; }
 
+  static const LayerInfo& description();
   std::vector<Field> fields() override;
   void resolve(DType dtype, uint64_t seed) override;
   std::vector<Operand> operands(DType dtype) const override;
+  std::vector<FreeAxis> free_axes() override;
+  void draw(Dice& dice, DType dtype) override;
+  Words optional_inputs() const override { return {"bias"}; }
+  double flops_given(const Declarations& declared) const override;
+  std::vector<Pair> possible_tiles(DType dtype) const override;
+  Declarations implied_declarations() const override;
+  std::vector<Misreading> misreadings() const override;
   double flops() const override;
   std::string impossible_reason(DType dtype) const override;
-  void set_input_shapes(const std::vector<Shape>& shapes) override;
 };
 
 }  // namespace layercheck

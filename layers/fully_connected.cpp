@@ -2,14 +2,20 @@
 
 #include "core/error.hpp"
 #include "layers/building_blocks.hpp"
+#include "layers/dice.hpp"
+#include "layers/misreadings.hpp"
 
 namespace layercheck {
 
+const LayerInfo& FullyConnected::description() {
+  static const LayerInfo info{"fully_connected", "src times transposed weights, plus bias", float_and_8bit_types(),
+                              "--shape 4x512 --out-features 10", make};
+  return info;
+}
+
 std::vector<Field> FullyConnected::fields() {
   return {shape_field(shape, "input shape: the batch, then dimensions that are flattened"),
-          required({"out_features", &out_features, "outputs per row"}),
-          {"bias", &bias, "add a bias"},
-          activation_field(activation)};
+          required({"out_features", &out_features, "outputs per row"}), bias_field(bias), activation_field(activation)};
 }
 
 std::vector<Operand> FullyConnected::operands(DType dtype) const {
@@ -17,12 +23,37 @@ std::vector<Operand> FullyConnected::operands(DType dtype) const {
   return weighted_sum_operands(shape, {out_features, in_features()}, bias, dst, dtype);
 }
 
-double FullyConnected::flops() const {
-  return 2.0 * static_cast<double>(element_count(shape) * out_features);
+std::vector<FreeAxis> FullyConnected::free_axes() {
+  const bool has_rows = shape.size() > 1;
+  std::vector<FreeAxis> axes;
+  if (has_rows) axes.push_back({{&shape[0]}, 0});
+  axes.push_back({{&out_features}, has_rows ? 1 : 0, {{"src", FreeAxis::kWhole}, {"weights", 0}, {"bias", 0}}});
+  return axes;
 }
 
-void FullyConnected::set_input_shapes(const std::vector<Shape>& shapes) {
-  shape = only_input(shapes);
+void FullyConnected::draw(Dice& dice, DType /*dtype*/) {
+  shape = dice.one_in(2) ? dice.shape(2) : dice.any_shape();
+  out_features = dice.extent(70, 600);
+  bias = !dice.one_in(4);
+  activation = dice.fused_activation();
+}
+
+std::map<std::string, int64_t> FullyConnected::derived_sizes() const {
+  return {{"rows", rows()}, {"in_features", in_features()}};
+}
+
+std::vector<Misreading> FullyConnected::misreadings() const {
+  std::vector<Misreading> result{read_in_order(1, "with the weights read as [in, out]", {1, 0})};
+  if (shape.size() == 4) {
+    result.push_back({"with the input flattened in NHWC order", 0, [](Tensor& src) {
+                        reinterpret_order(src, {0, 2, 3, 1}, {0, 1, 2, 3});
+                      }});
+  }
+  return result;
+}
+
+double FullyConnected::flops() const {
+  return 2.0 * static_cast<double>(element_count(shape)) * static_cast<double>(out_features);
 }
 
 }  // namespace layercheck

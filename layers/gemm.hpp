@@ -5,7 +5,7 @@
 namespace layercheck {
 
 /// dst = alpha * op(a) * op(b) + beta * c. With `batch` 1 the operands have rank 2; when `beta` is 0 there is no `c`.
-struct Gemm final : LayerOf<Gemm, LayerKind::gemm> {
+struct Gemm final : LayerOf<Gemm> {
   int64_t m = 0;
   int64_t n = 0;
   int64_t k = 0;
@@ -15,8 +15,12 @@ struct Gemm final : LayerOf<Gemm, LayerKind::gemm> {
   bool transpose_a = false;
   bool transpose_b = false;
 
+  static const LayerInfo& description();
   std::vector<Field> fields() override;
   std::vector<Operand> operands(DType dtype) const override;
+  std::vector<FreeAxis> free_axes() override;
+  void draw(Dice& dice, DType dtype) override;
+  Words optional_inputs() const override { return {"c"}; }
   double flops() const override;
 };
 

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "layers/problem.hpp"
-#include "layers/registry.hpp"
 
 namespace layercheck {
 
-void check_dtype(LayerKind kind, DType dtype) {
-  const LayerInfo& info = layer_info(kind);
+void check_dtype(const LayerInfo& info, DType dtype) {
   if (std::find(info.dtypes.begin(), info.dtypes.end(), dtype) != info.dtypes.end()) return;
   Words names;
   for (const DType each : info.dtypes) names.push_back(to_string(each));

@@ -5,7 +5,7 @@
 namespace layercheck {
 
 /// Throws FieldError unless the layer has that type.
-void check_dtype(LayerKind kind, DType dtype);
+void check_dtype(const LayerInfo& info, DType dtype);
 /// Throws InputError past kMaxCaseBytes.
 void check_case_bytes(int64_t bytes);
 

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "layers/building_blocks.hpp"
+#include "layers/dice.hpp"
 
 namespace layercheck {
 
@@ -11,13 +12,23 @@ int64_t Softmax::axis_index() const {
   return positive_axis(axis, shape);
 }
 
+const LayerInfo& Softmax::description() {
+  using enum DType;
+  static const LayerInfo info{"softmax",
+                              "softmax or log-softmax along one axis",
+                              {f32, f16, bf16, qasymm8, qasymm8_signed, qs8, qs16},
+                              "--shape 8x1000",
+                              make};
+  return info;
+}
+
 std::vector<Field> Softmax::fields() {
   return {shape_field(shape),
           axis_field(axis, "the axis whose values sum to 1"),
-          {"beta", &beta, "factor on the inputs", 1e-30, 1e30},
+          often_taken_as({1}, {"beta", &beta, "factor on the inputs", 1e-30, 1e30}),
           {"log", &log, "log-softmax"},
-          {"fraction_bits", &fraction_bits, "qs8 and qs16 only: real = raw / 2^fraction_bits (5 and 13 if not set)", 0,
-           15}};
+          with_role(FieldRole::code, {"fraction_bits", &fraction_bits,
+                                      "qs8 and qs16 only: real = raw / 2^fraction_bits (5 and 13 if not set)", 0, 15})};
 }
 
 void Softmax::resolve(DType dtype, uint64_t /*seed*/) {
@@ -36,7 +47,7 @@ void Softmax::resolve(DType dtype, uint64_t /*seed*/) {
 
 std::vector<Operand> Softmax::operands(DType dtype) const {
   Operand src = input_operand("src", shape, dtype, {FillKind::heavy_last}, 4);
-  src.role.axis = axis_index();
+  src.fill_role.axis = axis_index();
   Operand dst = output_operand(shape, dtype, QuantRule::preset);
   if (is_asymmetric8(dtype)) {
     const DTypeTraits& type = traits(dtype);
@@ -48,8 +59,15 @@ std::vector<Operand> Softmax::operands(DType dtype) const {
   return {src, dst};
 }
 
-void Softmax::set_input_shapes(const std::vector<Shape>& shapes) {
-  shape = only_input(shapes);
+std::vector<FreeAxis> Softmax::free_axes() {
+  return axes_outside(shape, axis_index(), axis_index() + 1);
+}
+
+void Softmax::draw(Dice& dice, DType /*dtype*/) {
+  shape = dice.any_shape();
+  axis = dice.roll(0, std::ssize(shape) - 1);
+  beta = dice.pick<float>({1, 0.3F, 7});
+  log = dice.one_in(3);
 }
 
 }  // namespace layercheck

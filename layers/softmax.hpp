@@ -5,7 +5,7 @@
 namespace layercheck {
 
 /// z = beta * (x - max); exp(z) / sum, or z - ln(sum). A row of only -inf, or with +inf or NaN, gives NaN.
-struct Softmax final : LayerOf<Softmax, LayerKind::softmax> {
+struct Softmax final : LayerOf<Softmax> {
   Shape shape;
   int64_t axis = -1;
   float beta = 1;
@@ -15,10 +15,12 @@ struct Softmax final : LayerOf<Softmax, LayerKind::softmax> {
   /// `axis` counted from the front.
   int64_t axis_index() const;
 
+  static const LayerInfo& description();
   std::vector<Field> fields() override;
   void resolve(DType dtype, uint64_t seed) override;
   std::vector<Operand> operands(DType dtype) const override;
-  void set_input_shapes(const std::vector<Shape>& shapes) override;
+  std::vector<FreeAxis> free_axes() override;
+  void draw(Dice& dice, DType dtype) override;
 };
 
 }  // namespace layercheck

@@ -4,6 +4,8 @@
 
 #include "core/error.hpp"
 #include "layers/building_blocks.hpp"
+#include "layers/dice.hpp"
+#include "layers/misreadings.hpp"
 
 namespace layercheck {
 
@@ -23,7 +25,7 @@ void check_tiling(const WinogradTiling& tiling) {
 }
 
 Operand in_logical_order(Operand operand) {
-  operand.storage = Storage::plain;
+  operand.keeps_logical_order = true;
   return operand;
 }
 
@@ -49,8 +51,24 @@ std::string winograd_tile_obstacle(const Pair& kernel, const Pair& tile) {
                      to_string(tile));
 }
 
+WinogradTiling draw_tiling(Dice& dice) {
+  const int64_t taps = dice.pick<int64_t>({3, 3, 5, 7});
+  const auto kernel = dice.pick<Pair>({{taps, taps}, {taps, taps}, {1, taps}, {taps, 1}});
+  return {kernel, dice.pick(winograd_tiles(kernel))};
+}
+
 WinogradTiling WinogradInputTransform::tiling() const {
   return {kernel, tile, {shape[2] + pad[0] + pad[2] - kernel[0] + 1, shape[3] + pad[1] + pad[3] - kernel[1] + 1}};
+}
+
+const LayerInfo& WinogradInputTransform::description() {
+  static const LayerInfo info{"winograd_input_transform",
+                              "BT d B for every tile of an image",
+                              float_types(),
+                              "--shape 1x8x14x14 --kernel 3 --tile 4 --pad 1",
+                              make,
+                              false};
+  return info;
 }
 
 std::vector<Field> WinogradInputTransform::fields() {
@@ -72,6 +90,24 @@ std::vector<Operand> WinogradInputTransform::operands(DType dtype) const {
           in_logical_order(output_operand({shape[0], tiling().points(), tiling().tiles(), shape[1]}, dtype))};
 }
 
+std::vector<FreeAxis> WinogradInputTransform::free_axes() {
+  return {{{&shape[0]}, 0}, {{&shape[1]}, 3, {{"src", 1}}}};
+}
+
+void WinogradInputTransform::draw(Dice& dice, DType /*dtype*/) {
+  const WinogradTiling drawn = draw_tiling(dice);
+  kernel = drawn.kernel;
+  tile = drawn.tile;
+  shape = dice.image(kernel);
+  pad = dice.sides(3);
+}
+
+const LayerInfo& WinogradFilterTransform::description() {
+  static const LayerInfo info{
+      "winograd_filter_transform", "G g GT for every filter", float_types(), "--shape 16x8x3x3 --tile 4", make, false};
+  return info;
+}
+
 std::vector<Field> WinogradFilterTransform::fields() {
   return {shape_field(shape, "weights: O, I, H, W"), winograd_tile_field(tile)};
 }
@@ -86,12 +122,33 @@ std::vector<Operand> WinogradFilterTransform::operands(DType dtype) const {
           in_logical_order(output_operand({tiling().points(), shape[1], shape[0]}, dtype))};
 }
 
+std::vector<FreeAxis> WinogradFilterTransform::free_axes() {
+  return {{{&shape[1]}, 1}, {{&shape[0]}, 2, {{"weights", 0}}}};
+}
+
+void WinogradFilterTransform::draw(Dice& dice, DType /*dtype*/) {
+  const WinogradTiling drawn = draw_tiling(dice);
+  tile = drawn.tile;
+  shape = {dice.extent(20, 100), dice.extent(20, 100), drawn.kernel[0], drawn.kernel[1]};
+}
+
+std::vector<Misreading> WinogradFilterTransform::misreadings() const {
+  return filter_misreadings(0);
+}
+
+const LayerInfo& WinogradOutputTransform::description() {
+  static const LayerInfo info{"winograd_output_transform",
+                              "AT M A plus bias for every tile",
+                              float_types(),
+                              "--shape 1x8x14x14 --kernel 3 --tile 4",
+                              make,
+                              false};
+  return info;
+}
+
 std::vector<Field> WinogradOutputTransform::fields() {
-  return {shape_field(shape, "output: N, O, H, W"),
-          winograd_kernel_field(kernel),
-          winograd_tile_field(tile),
-          {"bias", &bias, "add a bias"},
-          activation_field(activation)};
+  return {shape_field(shape, "output: N, O, H, W"), winograd_kernel_field(kernel), winograd_tile_field(tile),
+          bias_field(bias), activation_field(activation)};
 }
 
 void WinogradOutputTransform::resolve(DType /*dtype*/, uint64_t /*seed*/) {
@@ -102,9 +159,22 @@ void WinogradOutputTransform::resolve(DType /*dtype*/, uint64_t /*seed*/) {
 std::vector<Operand> WinogradOutputTransform::operands(DType dtype) const {
   std::vector<Operand> result{
       in_logical_order(input_operand("src", {shape[0], tiling().points(), tiling().tiles(), shape[1]}, dtype))};
-  if (bias) result.push_back({"bias", {{shape[1]}, dtype}, Storage::constant});
+  if (bias) result.push_back({"bias", {{shape[1]}, dtype}, Role::constant});
   result.push_back(output_operand(shape, dtype));
   return result;
+}
+
+std::vector<FreeAxis> WinogradOutputTransform::free_axes() {
+  return {{{&shape[0]}, 0}, {{&shape[1]}, 1, {{"src", 3}, {"bias", 0}}}};
+}
+
+void WinogradOutputTransform::draw(Dice& dice, DType /*dtype*/) {
+  const WinogradTiling drawn = draw_tiling(dice);
+  kernel = drawn.kernel;
+  tile = drawn.tile;
+  shape = dice.image({1, 1});
+  bias = !dice.one_in(4);
+  activation = dice.fused_activation();
 }
 
 }  // namespace layercheck

@@ -24,8 +24,11 @@ struct WinogradTiling {
   int64_t tiles() const { return grid()[0] * grid()[1]; }
 };
 
+/// A kernel with one of its tiles, and no output.
+WinogradTiling draw_tiling(Dice& dice);
+
 /// src [N, C, H, W] -> dst [N, points, tiles, C]
-struct WinogradInputTransform final : LayerOf<WinogradInputTransform, LayerKind::winograd_input_transform> {
+struct WinogradInputTransform final : LayerOf<WinogradInputTransform> {
   Shape shape;
   Pair kernel{};
   Pair tile{};
@@ -33,25 +36,34 @@ struct WinogradInputTransform final : LayerOf<WinogradInputTransform, LayerKind:
 
   WinogradTiling tiling() const;
 
+  static const LayerInfo& description();
   std::vector<Field> fields() override;
   void resolve(DType dtype, uint64_t seed) override;
   std::vector<Operand> operands(DType dtype) const override;
+  std::vector<FreeAxis> free_axes() override;
+  void draw(Dice& dice, DType dtype) override;
+  Words axis_nouns() const override { return {"image", "point", "tile", "channel"}; }
 };
 
 /// weights [O, I, H, W] -> dst [points, I, O]. Here the weights are an input of each run, always in logical order.
-struct WinogradFilterTransform final : LayerOf<WinogradFilterTransform, LayerKind::winograd_filter_transform> {
+struct WinogradFilterTransform final : LayerOf<WinogradFilterTransform> {
   Shape shape;
   Pair tile{};
 
   WinogradTiling tiling() const { return {{shape[2], shape[3]}, tile, tile}; }
 
+  static const LayerInfo& description();
   std::vector<Field> fields() override;
   void resolve(DType dtype, uint64_t seed) override;
   std::vector<Operand> operands(DType dtype) const override;
+  std::vector<FreeAxis> free_axes() override;
+  void draw(Dice& dice, DType dtype) override;
+  Words axis_nouns() const override { return {"point", "input channel", "output channel"}; }
+  std::vector<Misreading> misreadings() const override;
 };
 
 /// src [N, points, tiles, O] -> dst [N, O, H, W], which is `shape`
-struct WinogradOutputTransform final : LayerOf<WinogradOutputTransform, LayerKind::winograd_output_transform> {
+struct WinogradOutputTransform final : LayerOf<WinogradOutputTransform> {
   Shape shape;
   Pair kernel{};
   Pair tile{};
@@ -60,9 +72,13 @@ struct WinogradOutputTransform final : LayerOf<WinogradOutputTransform, LayerKin
 
   WinogradTiling tiling() const { return {kernel, tile, {shape[2], shape[3]}}; }
 
+  static const LayerInfo& description();
   std::vector<Field> fields() override;
   void resolve(DType dtype, uint64_t seed) override;
   std::vector<Operand> operands(DType dtype) const override;
+  std::vector<FreeAxis> free_axes() override;
+  void draw(Dice& dice, DType dtype) override;
+  Words optional_inputs() const override { return {"bias"}; }
 };
 
 }  // namespace layercheck

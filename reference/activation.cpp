@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "reference/activation_math.hpp"
+#include "reference/approximation.hpp"
 #include "reference/layers.hpp"
 
 namespace layercheck::reference {
+namespace {
 
 Answer activation(const Question& question) {
   const ActivationFunction& function = question.problem.as<Activation>().activation;
@@ -17,7 +19,12 @@ Answer activation(const Question& question) {
     budget[i] = activation_allowance(function, values[i], input);
     values[i] = activate(function, values[i]);
   }
-  return with_fixed_budget(std::move(values), std::move(budget));
+  Answer answer = with_fixed_budget(std::move(values), std::move(budget));
+  answer.approximation = approximation_of(function);
+  return answer;
 }
 
+const bool kHasActivation = add_reference<Activation>(activation);
+
+}  // namespace
 }  // namespace layercheck::reference

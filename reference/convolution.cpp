@@ -1,7 +1,7 @@
 #include "layers/convolution.hpp"
 
+#include "core/tasks.hpp"
 #include "reference/layers.hpp"
-#include "reference/tasks.hpp"
 #include "reference/weighted_sums.hpp"
 
 namespace layercheck::reference {
@@ -50,13 +50,9 @@ std::vector<WeightedSum> convolution_sums(const Question& question, const std::o
     filters.emplace_back(terms, group_outputs,
                          [&](int64_t tap, int64_t out) { return weights[(first + out) * terms + tap]; });
   }
-  std::vector<WeightedSum> outputs(question.problem.output.desc.elements());
+  std::vector<WeightedSum> outputs(question.problem.output().elements());
   const int64_t rows = layer.shape[0] * height;
-  const auto row_of = [&](int64_t element) {
-    return element / (layer.out_channels * height * width) * height + element / width % height;
-  };
   spread_tasks(rows, layer.flops(), [&](int64_t row) {
-    if (!is_sampled(question.sampling, row, rows, row_of)) return;
     const int64_t image = row / height;
     const int64_t y = row % height;
     for (int64_t group = 0; group < layer.groups; ++group) {
@@ -75,7 +71,7 @@ std::vector<WeightedSum> convolution_sums(const Question& question, const std::o
 
 Terms convolution_terms(const Question& question, int64_t index, int64_t count) {
   const auto& layer = question.problem.as<Convolution>();
-  const Shape at = unravel(index, question.problem.output.desc.shape);
+  const Shape at = unravel(index, question.problem.output().shape);
   const int64_t channels = layer.shape[1] / layer.groups;
   const int64_t taps = layer.kernel[0] * layer.kernel[1];
   const int64_t first_plane = at[0] * layer.shape[1] + at[1] / (layer.out_channels / layer.groups) * channels;
@@ -92,11 +88,14 @@ Terms convolution_terms(const Question& question, int64_t index, int64_t count) 
   return terms;
 }
 
-}  // namespace
-
 Answer convolution(const Question& question) {
-  return weighted_sum_answer(question,
-                             {convolution_sums, convolution_terms, question.problem.as<Convolution>().activation});
+  Answer answer = weighted_sum_answer(
+      question, {convolution_sums, convolution_terms, question.problem.as<Convolution>().activation});
+  answer.summed_noun = "input channel";
+  return answer;
 }
 
+const bool kHasConvolution = add_reference<Convolution>(convolution);
+
+}  // namespace
 }  // namespace layercheck::reference

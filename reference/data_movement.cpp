@@ -16,12 +16,15 @@ Budget movement_budget(const Question& question, std::span<const double> values,
   return budget;
 }
 
-}  // namespace
+bool keeps_format(const Problem& problem) {
+  const DType dtype = problem.output().dtype;
+  return std::ranges::all_of(problem.operands, [dtype](const Operand& operand) { return operand.desc.dtype == dtype; });
+}
 
 Answer concatenate(const Question& question) {
   const int64_t axis = question.problem.as<Concatenate>().axis_index();
-  const AxisSplit joined = split_at(question.problem.output.desc.shape, axis);
-  std::vector<double> values(question.problem.output.desc.elements());
+  const AxisSplit joined = split_at(question.problem.output().shape, axis);
+  std::vector<double> values(question.problem.output().elements());
   int64_t start = 0;
   for (const Tensor& input : question.inputs) {
     const std::vector<double> part = input.real_values();
@@ -31,12 +34,12 @@ Answer concatenate(const Question& question) {
     }
     start += run;
   }
-  return {std::move(values), movement_budget, true};
+  return {std::move(values), movement_budget, keeps_format(question.problem)};
 }
 
 Answer permute(const Question& question) {
   const Shape& order = question.problem.as<Permute>().order;
-  const Shape& permuted = question.problem.output.desc.shape;
+  const Shape& permuted = question.problem.output().shape;
   const Shape strides = row_major_strides(question.inputs[0].shape());
   const std::vector<double> source = question.inputs[0].real_values();
   std::vector<double> values(source.size());
@@ -46,7 +49,11 @@ Answer permute(const Question& question) {
     for (std::size_t axis = 0; axis < order.size(); ++axis) from += coordinates[axis] * strides[order[axis]];
     for (int64_t i = 0; i < permuted.back(); ++i) values[row + i] = source[from + i * strides[order.back()]];
   }
-  return {std::move(values), movement_budget, true};
+  return {std::move(values), movement_budget, keeps_format(question.problem)};
 }
 
+const bool kHasConcatenate = add_reference<Concatenate>(concatenate);
+const bool kHasPermute = add_reference<Permute>(permute);
+
+}  // namespace
 }  // namespace layercheck::reference

@@ -1,20 +1,21 @@
 #pragma once
 
+#include "layers/layer_table.hpp"
 #include "reference/reference.hpp"
 
 namespace layercheck::reference {
 
-Answer softmax(const Question& question);
-Answer fully_connected(const Question& question);
-Answer gemm(const Question& question);
-Answer activation(const Question& question);
-Answer concatenate(const Question& question);
-Answer permute(const Question& question);
-Answer roi_align(const Question& question);
-Answer convolution(const Question& question);
-Answer winograd_input_transform(const Question& question);
-Answer winograd_filter_transform(const Question& question);
-Answer winograd_output_transform(const Question& question);
+using References = LayerTable<std::function<std::vector<Answer>(const Question&)>>;
+
+/// Enters the reference of a layer that has one output.
+template <class LayerType>
+bool add_reference(Answer (*answer)(const Question&)) {
+  return References::add<LayerType>([answer](const Question& question) {
+    std::vector<Answer> one;
+    one.push_back(answer(question));
+    return one;
+  });
+}
 
 inline Omission dropped_term(decltype(Omission::value_at) value_at) {
   return {"dropped_term", "a dropped last term", std::move(value_at)};

@@ -1,7 +1,7 @@
+#include "core/tasks.hpp"
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
 #include "reference/layers.hpp"
-#include "reference/tasks.hpp"
 #include "reference/weighted_sums.hpp"
 
 namespace layercheck::reference {
@@ -21,9 +21,7 @@ struct MatrixProduct {
     constexpr int64_t kRowsPerTask = 16;
     const ColumnTable table(terms, columns, right);
     const int64_t tasks = ceil_div(rows, kRowsPerTask);
-    const auto task_of = [&](int64_t element) { return element / columns % rows / kRowsPerTask; };
     spread_tasks(tasks, question.problem.layer->flops(), [&](int64_t task) {
-      if (!is_sampled(question.sampling, task, tasks, task_of)) return;
       const int64_t first = task * kRowsPerTask;
       std::vector<float> block;
       for (int64_t row = first; row < std::min(first + kRowsPerTask, rows); ++row) {
@@ -118,8 +116,6 @@ Terms gemm_terms(const Question& question, int64_t index, int64_t count) {
   });
 }
 
-}  // namespace
-
 Answer fully_connected(const Question& question) {
   return weighted_sum_answer(
       question, {fully_connected_sums, fully_connected_terms, question.problem.as<FullyConnected>().activation});
@@ -130,4 +126,8 @@ Answer gemm(const Question& question) {
   return weighted_sum_answer(question, {gemm_sums, gemm_terms, {}, layer.alpha, layer.beta});
 }
 
+const bool kHasFullyConnected = add_reference<FullyConnected>(fully_connected);
+const bool kHasGemm = add_reference<Gemm>(gemm);
+
+}  // namespace
 }  // namespace layercheck::reference

@@ -10,45 +10,24 @@ namespace layercheck::reference {
 
 Budget Answer::budget(const Question& question, const Declarations& declared) const {
   Budget result = derive_budget(question, values, declared);
-  if (declared.has(Rounding::approximate_functions)) allow_approximate_functions(question.problem, values, result);
-  if (!is_float(question.problem.dtype)) {
+  if (declared.has(Rounding::approximate_functions)) allow_approximate_functions(approximation, values, result);
+  if (!is_float(question.problem.output(output).dtype)) {
     // Dividing by the output's scale in f32: the reciprocal, then the product.
     for (std::size_t i = 0; i < result.size(); ++i)
       result[i].add(std::isfinite(values[i]) ? 2 * kUnitRoundoff * std::abs(values[i]) : 0);
   } else if (!moves_data) {
-    allow_flushed_operands(question, values, declared, result);
+    allow_flushed_operands(question, *this, declared, result);
   }
   return result;
 }
 
-Answer answer(const Question& question) {
-  switch (question.problem.layer->kind()) {
-    case LayerKind::softmax:
-      return softmax(question);
-    case LayerKind::fully_connected:
-      return fully_connected(question);
-    case LayerKind::gemm:
-      return gemm(question);
-    case LayerKind::activation:
-      return activation(question);
-    case LayerKind::concatenate:
-      return concatenate(question);
-    case LayerKind::permute:
-      return permute(question);
-    case LayerKind::roi_align:
-      return roi_align(question);
-    case LayerKind::convolution:
-      return convolution(question);
-    case LayerKind::winograd_input_transform:
-      return winograd_input_transform(question);
-    case LayerKind::winograd_filter_transform:
-      return winograd_filter_transform(question);
-    case LayerKind::winograd_output_transform:
-      return winograd_output_transform(question);
-    case LayerKind::chain:
-      break;
-  }
-  throw std::logic_error("a chain is answered step by step");
+std::vector<Answer> answers(const Question& question) {
+  const auto* reference = References::find(*question.problem.layer);
+  require(reference != nullptr, "every layer needs a reference");
+  std::vector<Answer> result = (*reference)(question);
+  require(result.size() == question.problem.count(Role::output), "a reference answers for each output");
+  for (std::size_t i = 0; i < result.size(); ++i) result[i].output = i;
+  return result;
 }
 
 }  // namespace layercheck::reference

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/tasks.hpp"
 #include "reference/drift.hpp"
 #include "reference/layers.hpp"
-#include "reference/tasks.hpp"
 
 namespace layercheck::reference {
 namespace {
@@ -162,8 +162,6 @@ class BoxSamples {
   std::vector<double> samples_;  ///< Of the last bin.
 };
 
-}  // namespace
-
 Answer roi_align(const Question& question) {
   const auto& layer = question.problem.as<RoiAlign>();
   const int64_t channels = layer.shape[1];
@@ -172,7 +170,7 @@ Answer roi_align(const Question& question) {
   const int64_t bins = layer.pooled[0] * layer.pooled[1];
   const std::vector<SlopedPixel> pixels = sloped_pixels(question.inputs[0]);
   const std::vector<double> rois = question.inputs[1].real_values();
-  std::vector<double> values(question.problem.output.desc.elements());
+  std::vector<double> values(question.problem.output().elements());
   Budget budget(values.size());
 
   spread_tasks(layer.boxes, 200.0 * static_cast<double>(values.size()), [&](int64_t box) {
@@ -196,7 +194,12 @@ Answer roi_align(const Question& question) {
       }
     }
   });
-  return with_fixed_budget(std::move(values), std::move(budget));
+  Answer answer = with_fixed_budget(std::move(values), std::move(budget));
+  answer.can_saturate = false;  // Though a box on a tiny image gives only two values.
+  return answer;
 }
 
+const bool kHasRoiAlign = add_reference<RoiAlign>(roi_align);
+
+}  // namespace
 }  // namespace layercheck::reference

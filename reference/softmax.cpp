@@ -4,33 +4,24 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/tasks.hpp"
 #include "reference/drift.hpp"
 #include "reference/layers.hpp"
-#include "reference/tasks.hpp"
+#include "reference/softmax_deviations.hpp"
 
 namespace layercheck::reference {
 namespace {
 
-/// The elements of one softmax: first, first + step, and so on before end.
-struct SoftmaxRow {
-  int64_t first;
-  int64_t end;
-  int64_t step;
+double largest_in(const Row& row, std::span<const double> values) {
+  double result = -HUGE_VAL;
+  for (int64_t i = row.first; i < row.end; i += row.step) result = std::max(result, values[i]);
+  return result;
+}
 
-  double largest(std::span<const double> values) const {
-    double result = -HUGE_VAL;
-    for (int64_t i = first; i < end; i += step) result = std::max(result, values[i]);
-    return result;
-  }
-};
-
-void for_each_softmax_row(const Softmax& layer, const std::function<void(const SoftmaxRow&)>& action) {
+void for_each_softmax_row(const Softmax& layer, const std::function<void(const Row&)>& action) {
   const AxisSplit split = split_at(layer.shape, layer.axis_index());
-  const int64_t block = split.length * split.inner;
-  spread_tasks(split.outer * split.inner, 30.0 * static_cast<double>(split.outer * block), [&](int64_t row) {
-    const int64_t first = row / split.inner * block + row % split.inner;
-    action({first, first + block, split.inner});
-  });
+  spread_tasks(split.outer * split.inner, 30.0 * static_cast<double>(element_count(layer.shape)),
+               [&](int64_t row) { action(Row::numbered(split, row)); });
 }
 
 /// How a softmax that works in one pass meets the shares of a row.
@@ -57,8 +48,7 @@ struct OnlineScan {
 };
 
 /// The relative error of a row's sum.
-double sum_error(const Softmax& layer, const SoftmaxRow& row, std::span<const double> x,
-                 std::span<const double> values) {
+double sum_error(const Softmax& layer, const Row& row, std::span<const double> x, std::span<const double> values) {
   std::vector<double> shares;
   for (int64_t i = row.first; i < row.end; i += row.step) {
     if (std::isfinite(x[i])) shares.push_back(layer.log ? std::exp(values[i]) : values[i]);
@@ -74,7 +64,7 @@ double sum_error(const Softmax& layer, const SoftmaxRow& row, std::span<const do
 
 Budget softmax_budget(const Question& question, std::span<const double> values, const Declarations& declared) {
   const auto& layer = question.problem.as<Softmax>();
-  const DType dtype = question.problem.dtype;
+  const DType dtype = question.problem.input().dtype;
   const std::vector<double> x = question.inputs[0].real_values();
   // Dequantizing rounds each input before the subtraction, just as scaling first does.
   const bool rounds_inputs = declared.has(Rounding::softmax_scales_first) || !is_float(dtype);
@@ -84,9 +74,9 @@ Budget softmax_budget(const Question& question, std::span<const double> values, 
   const bool flushes = declared.has(Rounding::flushes_subnormals);
   const double least_exponential = !is_narrow || dtype == DType::bf16 ? 0 : flushes ? kLeastNormalHalf : 0x1p-24;
   Budget budget(values.size());
-  for_each_softmax_row(layer, [&](const SoftmaxRow& row) {
-    const double peak = row.largest(x);
-    const double largest_output = row.largest(values);
+  for_each_softmax_row(layer, [&](const Row& row) {
+    const double peak = largest_in(row, x);
+    const double largest_output = largest_in(row, values);
     if (!std::isfinite(largest_output)) return;
     // The relative error of a probability is the absolute error of its logarithm.
     double of_row = 32 * kUnitRoundoff + sum_error(layer, row, x, values);
@@ -108,18 +98,11 @@ Budget softmax_budget(const Question& question, std::span<const double> values, 
       double error = layer.log ? relative + 4 * kUnitRoundoff * std::abs(values[i])
                                : relative * values[i] + least_exponential * largest_output;
       if (declared.has(Rounding::fixed_point_math) && !is_float(dtype))
-        error = 1.5 * question.problem.output.desc.quant.scale();  // Two steps, with the final rounding.
+        error = 1.5 * question.problem.output().quant.scale();  // Two steps, with the final rounding.
       budget[i] = Allowance::around(error, scaling_overflows || (layer.log && peak - x[i] > FLT_MAX));
     }
   });
   return budget;
-}
-
-/// The elements of the row that holds `index`.
-SoftmaxRow row_around(const Softmax& layer, int64_t index) {
-  const AxisSplit split = split_at(layer.shape, layer.axis_index());
-  const int64_t first = index - index / split.inner % split.length * split.inner;
-  return {first, first + split.length * split.inner, split.inner};
 }
 
 /// `dropped` is the output whose term the sum lacks.
@@ -129,14 +112,14 @@ double without_term(const Softmax& layer, double value, double dropped) {
 
 double without_last_term(const Question& question, std::span<const double> values, int64_t index) {
   const auto& layer = question.problem.as<Softmax>();
-  const SoftmaxRow row = row_around(layer, index);
+  const Row row = Row::around(split_at(layer.shape, layer.axis_index()), index);
   return without_term(layer, values[index], values[row.end - row.step]);
 }
 
 double without_typical_term(const Question& question, std::span<const double> values, int64_t index) {
   constexpr int64_t kLookedAt = 64;
   const auto& layer = question.problem.as<Softmax>();
-  const SoftmaxRow row = row_around(layer, index);
+  const Row row = Row::around(split_at(layer.shape, layer.axis_index()), index);
   std::vector<double> outputs;
   for (int64_t i = row.first; i < row.end; i += row.step * ceil_div((row.end - row.first) / row.step, kLookedAt)) {
     if (!std::isnan(values[i])) outputs.push_back(values[i]);
@@ -145,13 +128,18 @@ double without_typical_term(const Question& question, std::span<const double> va
   return outputs.empty() ? values[index] : without_term(layer, values[index], outputs[outputs.size() / 2]);
 }
 
-}  // namespace
+/// The softmax of one element is 1 whatever the data, and a mask is meant to give zeros.
+bool is_masked_or_single(const Question& question) {
+  const auto& layer = question.problem.as<Softmax>();
+  const std::vector<double> logits = question.inputs[0].real_values();
+  return layer.shape[layer.axis_index()] == 1 || std::find(logits.begin(), logits.end(), -HUGE_VAL) != logits.end();
+}
 
 Answer softmax(const Question& question) {
   const auto& layer = question.problem.as<Softmax>();
   std::vector<double> values = question.inputs[0].real_values();
-  for_each_softmax_row(layer, [&](const SoftmaxRow& row) {
-    const double peak = row.largest(values);
+  for_each_softmax_row(layer, [&](const Row& row) {
+    const double peak = largest_in(row, values);
     double sum = 0;
     for (int64_t i = row.first; i < row.end; i += row.step) {
       const double z = layer.beta * (values[i] - peak);
@@ -168,7 +156,14 @@ Answer softmax(const Question& question) {
   typical.can_be_shown = false;
   return {.values = std::move(values),
           .derive_budget = softmax_budget,
-          .omissions = {dropped_term(without_last_term), typical}};
+          // A probability is a quotient of exponentials, so its error is relative.
+          .approximation = layer.log ? Approximation::relative_above_one : Approximation::relative,
+          .omissions = {dropped_term(without_last_term), typical},
+          .deviations = softmax_deviations,
+          .is_flat_on_purpose = is_masked_or_single};
 }
 
+const bool kHasSoftmax = add_reference<Softmax>(softmax);
+
+}  // namespace
 }  // namespace layercheck::reference

@@ -37,15 +37,21 @@ Tensor flushed(Tensor tensor) {
 
 }  // namespace
 
-void allow_flushed_operands(const Question& question, std::span<const double> values, const Declarations& declared,
+void allow_flushed_operands(const Question& question, const Answer& answer, const Declarations& declared,
                             Budget& budget) {
-  if (question.problem.dtype == DType::f16 && !declared.has(Rounding::flushes_subnormals)) return;
-  if (std::none_of(question.inputs.begin(), question.inputs.end(), holds_subnormals)) return;
+  const auto may_be_flushed = [&](const Tensor& input) {
+    const DType dtype = input.desc().dtype;
+    return is_float(dtype) && (dtype != DType::f16 || declared.has(Rounding::flushes_subnormals)) &&
+           holds_subnormals(input);
+  };
+  if (std::none_of(question.inputs.begin(), question.inputs.end(), may_be_flushed)) return;
+
   std::vector<Tensor> inputs;
-  for (const Tensor& input : question.inputs) inputs.push_back(flushed(input));
-  const Question other{question.problem, inputs, question.random_signs, question.sampling};
-  const Answer other_answer = answer(other);
+  for (const Tensor& input : question.inputs) inputs.push_back(may_be_flushed(input) ? flushed(input) : input);
+  const Question other{question.problem, inputs, question.random_signs};
+  const Answer other_answer = std::move(answers(other)[answer.output]);
   const Budget other_budget = other_answer.budget(other, declared);
+  const std::vector<double>& values = answer.values;
   for (std::size_t i = 0; i < budget.size(); ++i) {
     const double value = other_answer.values[i];
     const bool same = value == values[i] || (std::isnan(value) && std::isnan(values[i]));

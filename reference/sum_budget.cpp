@@ -46,7 +46,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     const WeightedSum& sum = sums[i];
     // Whole numbers add exactly while every partial sum, in whatever order, fits the accumulator.
     const double any_partial_sum = std::min<double>(sum.absolute, 5.0 * sum.walk);
-    if (sum.is_skipped() || !std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;
+    if (!std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;
     const double terms = sum.terms + 1;
     const double root = std::sqrt(terms);
     double error = std::max<double>(4 * roundoff * root * sum.walk, sum.drift);
@@ -64,7 +64,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
 /// 8-bit sums are exact; only the way back to a real value rounds.
 Budget requantization_budget(const Question& question, std::span<const WeightedSum> sums,
                              const Declarations& declared) {
-  const TensorDesc& dst = question.problem.output.desc;
+  const TensorDesc& dst = question.problem.output();
   const AxisSplit split = split_at(dst.shape, dst.rank() == 1 ? 0 : 1);
   const std::vector<ChannelTerms> channels = ChannelTerms::of_all(question);
   Budget budget(sums.size());
@@ -117,7 +117,7 @@ void allow_stored_parts(DType dtype, const WeightedSum& sum, Allowance& allowanc
 
 Budget sum_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
                   const Declarations& declared) {
-  const DType dtype = question.problem.dtype;
+  const DType dtype = question.problem.output().dtype;
   Budget budget = has_winograd_budget(question.problem, declared) ? winograd_budget(question, sums, declared)
                   : is_float(dtype)                               ? float_sum_budget(question, layer, sums, declared)
                                                                   : requantization_budget(question, sums, declared);
@@ -125,7 +125,7 @@ Budget sum_budget(const Question& question, const SumLayer& layer, std::span<con
   const bool stores_parts = is_float(dtype) && declared.has(Rounding::rounded_partial_sums);
   for (std::size_t i = 0; i < budget.size(); ++i) {
     const WeightedSum& sum = sums[i];
-    if (sum.is_skipped()) budget[i] = Allowance::unjudged();
+
     if (budget[i].is_judged() && std::isfinite(sum.value)) {
       if (stores_parts) allow_stored_parts(dtype, sum, budget[i]);
       if (stores_sums) allow_stored_sum(dtype, layer, sum, budget[i]);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "reference/activation_math.hpp"
+#include "reference/approximation.hpp"
 #include "reference/layers.hpp"
 #include "reference/sum_budget.hpp"
 
@@ -59,6 +60,7 @@ Answer weighted_sum_answer(const Question& question, const SumLayer& layer) {
     return sum_budget(asked, layer, layer.compute(asked, Precision::given(declared, Rounding::f16_accumulator)),
                       declared);
   };
+  answer.approximation = approximation_of(layer.activation);
   answer.terms_of = [layer](const Question& asked, int64_t index) { return layer.last_terms(asked, index, INT64_MAX); };
   // `lost` takes the last `count` terms.
   const auto without = [=](int64_t count, double (*lost)(const Terms&)) {

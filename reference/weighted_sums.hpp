@@ -16,11 +16,10 @@ struct WeightedSum {
   float walk = 0;      ///< The L2 norm of the terms plus the largest partial sum.
   float absolute = 0;  ///< The sum of the terms' sizes.
   float drift = 0;
-  float terms = -1;  ///< Those that are not zero. It stays negative for an output that sampling skips.
+  float terms = 0;  ///< Those that are not zero.
 
   /// factor * products + addend
   static WeightedSum of(const ProductSum& products, double factor, double addend);
-  bool is_skipped() const { return terms < 0; }
 };
 
 /// Turns the products of `src` and `weights` into an output channel's real value: scales and bias.
@@ -45,12 +44,6 @@ struct SumLayer {
   double alpha = 1;  ///< The layer's own factors on the products and on the addend.
   double beta = 1;
 };
-
-/// Whether sampling keeps that one of `count` tasks. `task_of(element)` is the task that computes an output.
-template <class TaskOf>
-bool is_sampled(const Sampling& sampling, int64_t task, int64_t count, TaskOf task_of) {
-  return ((sampling.element < 0 ? count - 1 : task_of(sampling.element)) - task) % sampling.every == 0;
-}
 
 Answer weighted_sum_answer(const Question& question, const SumLayer& layer);
 

@@ -1,7 +1,7 @@
 #include "reference/winograd_budget.hpp"
 
+#include "core/tasks.hpp"
 #include "layers/convolution.hpp"
-#include "reference/tasks.hpp"
 #include "reference/winograd_math.hpp"
 
 namespace layercheck::reference {
@@ -190,16 +190,9 @@ class WinogradStudy {
     return errors;
   }
 
-  /// Leaves out the rows that sampling skipped.
   void for_each_tile_row(const std::function<void(int64_t image, int64_t ty)>& action) const {
     const int64_t down = tiling_.grid()[0];
-    spread_tasks(layer_.shape[0] * down, layer_.flops(), [&](int64_t task) {
-      const int64_t image = task / down;
-      const int64_t ty = task % down;
-      for (int64_t y = ty * tiling_.tile[0]; y < std::min((ty + 1) * tiling_.tile[0], tiling_.output[0]); ++y) {
-        if (!outputs_[plane(image, 0) + y * tiling_.output[1]].is_skipped()) return action(image, ty);
-      }
-    });
+    spread_tasks(layer_.shape[0] * down, layer_.flops(), [&](int64_t task) { action(task / down, task % down); });
   }
 
   const Question& question_;
@@ -220,10 +213,10 @@ class WinogradStudy {
 }  // namespace
 
 bool has_winograd_budget(const Problem& problem, const Declarations& declared) {
-  if (!declared.uses_winograd() || problem.layer->kind() != LayerKind::convolution) return false;
-  const auto& layer = problem.as<Convolution>();
-  const Pair patch = WinogradTiling{layer.kernel, declared.winograd_tile, {}}.patch();
-  return layer.winograd_obstacle(problem.dtype).empty() && patch[0] <= 8 && patch[1] <= 8;
+  const auto* layer = dynamic_cast<const Convolution*>(problem.layer.get());
+  if (!declared.uses_winograd() || layer == nullptr) return false;
+  const Pair patch = WinogradTiling{layer->kernel, declared.winograd_tile, {}}.patch();
+  return layer->winograd_obstacle(problem.dtype).empty() && patch[0] <= 8 && patch[1] <= 8;
 }
 
 Budget winograd_budget(const Question& question, std::span<const WeightedSum> outputs, const Declarations& declared) {

@@ -1,9 +1,10 @@
 #include <cmath>
 
+#include "core/tasks.hpp"
 #include "reference/activation_math.hpp"
+#include "reference/approximation.hpp"
 #include "reference/layers.hpp"
 #include "reference/products.hpp"
-#include "reference/tasks.hpp"
 #include "reference/winograd_math.hpp"
 
 namespace layercheck::reference {
@@ -44,7 +45,7 @@ class PointsAnswer {
       : transform_(transform),
         absolute_(transform.absolute()),
         points_(points),
-        values_(question.problem.output.desc.elements()),
+        values_(question.problem.output().elements()),
         budget_(values_.size()) {}
 
   double operations() const { return kOperationsPerTransformedValue * static_cast<double>(values_.size()); }
@@ -66,8 +67,6 @@ class PointsAnswer {
   std::vector<double> values_;
   Budget budget_;
 };
-
-}  // namespace
 
 Answer winograd_input_transform(const Question& question) {
   const auto& layer = question.problem.as<WinogradInputTransform>();
@@ -113,7 +112,7 @@ Answer winograd_output_transform(const Question& question) {
   const TileTransform absolute = transform.absolute();
   const int64_t channels = layer.shape[1];
   const std::vector<float> src = centred_values(question.inputs[0]);
-  std::vector<double> values(question.problem.output.desc.elements());
+  std::vector<double> values(question.problem.output().elements());
   Budget budget(values.size());
   spread_tasks(layer.shape[0] * tiling.tiles(), kOperationsPerTransformedValue * static_cast<double>(src.size()),
                [&](int64_t task) {
@@ -139,7 +138,14 @@ Answer winograd_output_transform(const Question& question) {
                    });
                  }
                });
-  return with_fixed_budget(std::move(values), std::move(budget));
+  Answer answer = with_fixed_budget(std::move(values), std::move(budget));
+  answer.approximation = approximation_of(layer.activation);
+  return answer;
 }
 
+const bool kHasWinogradInputTransform = add_reference<WinogradInputTransform>(winograd_input_transform);
+const bool kHasWinogradFilterTransform = add_reference<WinogradFilterTransform>(winograd_filter_transform);
+const bool kHasWinogradOutputTransform = add_reference<WinogradOutputTransform>(winograd_output_transform);
+
+}  // namespace
 }  // namespace layercheck::reference

@@ -39,13 +39,14 @@ Words dtype_words(const LayerInfo& info) {
 std::string layer_help(const LayerInfo& info, const std::string& command) {
   std::string text = fmt::format("{}: {}\nTypes: {}\n\nExample:\n  layercheck {} {} {}\n\nFields:\n", info.name,
                                  info.summary, join(dtype_words(info), ", "), command, info.name, info.example);
-  const std::unique_ptr<Layer> layer = info.make();
-  text += field_rows(layer->fields());
-  if (layer->kind() == LayerKind::chain) text += help_row("--steps JSON", find_setting("steps")->help);
+  Network network = Network::of(info);
+  text += field_rows(network.fields());
+  if (network.chain) text += help_row("--steps JSON", find_setting("steps")->help);
   text += "\nFields of every layer:\n" + field_rows(CommonFields().fields());
   for (const auto& [flag, key] : std::initializer_list<std::pair<const char*, const char*>>{
            {"--backend NAME", "backend"},
            {"--dataset NAME", "dataset"},
+           {"--type NAME=FORMAT", "types"},
            {"--input NAME=SOURCE", "inputs"},
            {"--quant NAME=SCALE:ZERO_POINT", "quant"},
            {"--tolerance ABS:REL:FRACTION", "tolerance"},

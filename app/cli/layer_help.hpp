@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "layers/registry.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 

@@ -40,10 +40,11 @@ std::string columns_text(ListingTable table) {
 
 Listing list_layers() {
   Listing listing{.table = {{"LAYER", "TYPES", "COMPUTES"}}};
-  for (const LayerInfo& info : all_layers()) {
-    const std::unique_ptr<Layer> layer = info.make();
+  for (const LayerInfo* kind : network_kinds()) {
+    const LayerInfo& info = *kind;
+    Network network = Network::of(info);
     Json fields = Json::array();
-    for (const Field& field : layer->fields()) {
+    for (const Field& field : network.fields()) {
       fields.push_back(
           {{"name", field.name}, {"required", field.required}, {"default", field_value(field)}, {"help", field.help}});
     }

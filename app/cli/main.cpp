@@ -70,8 +70,8 @@ const Command* named_command(const std::vector<Command>& commands, const Words& 
 
 /// The layer that a request for help names; null if there is none.
 const LayerInfo* layer_among(const Words& words) {
-  const auto found = std::find_first_of(words.begin(), words.end(), layer_names().begin(), layer_names().end());
-  return found == words.end() ? nullptr : &find_layer(*found);
+  const auto found = std::find_first_of(words.begin(), words.end(), network_names().begin(), network_names().end());
+  return found == words.end() ? nullptr : &find_network_kind(*found);
 }
 
 int dispatch(const Words& words) {

@@ -30,16 +30,19 @@ std::vector<Option> WorkerFlags::backend_flags() {
 }
 
 std::vector<Option> WorkerFlags::flags() {
-  std::vector<Option> result{{"--threads", &threads, "N", "threads inside a CPU kernel [all cores]", 1, 1024},
-                             {"--cores", &cores, "LIST", "run and time only on these cores, such as 4-7 [all]"},
-                             {"--require-support", &require_support, "", "a case that its backend declines has failed"},
-                             {"--memory-checks", &memory_checks, "on|off", "guard pages, canaries and reruns [on]"}};
+  std::vector<Option> result{
+      {"--threads", &threads, "N", "threads inside a CPU kernel [all cores]", 1, 1024},
+      {"--cores", &cores, "LIST", "run and time only on these cores, such as 4-7 [all]"},
+      {"--require-support", &require_support, "", "a case that its backend declines has failed"},
+      {"--memory-checks", &memory_checks, "on|off", "guard pages, canaries and reruns [on]"},
+      {"--judge", &judge, "all|sample", "every element, or a costly case's borders and a spread [all]"}};
   for (Option& option : backend_flags()) result.push_back(std::move(option));
   return result;
 }
 
 WorkerOptions WorkerFlags::options() const {
   WorkerOptions result{.memory_checks = choice_of("--memory-checks", memory_checks, {"off", "on"}) == 1};
+  result.samples = choice_of("--judge", judge, {"all", "sample"}) == 1;
   result.require_support = require_support;
   try {
     if (!cores.empty()) result.cores = parse_cores(cores);
@@ -65,6 +68,7 @@ std::string WorkerFlags::replay_flags() const {
   std::string line = threads > 0 ? fmt::format(" --threads {}", threads) : "";
   const WorkerOptions settled = options();
   if (!settled.memory_checks) line += " --memory-checks off";
+  if (settled.samples) line += " --judge sample";
   if (require_support) line += " --require-support";
   if (!cores.empty()) line += " --cores " + cores_text(settled.cores);
   for (const std::string& path : settled.backends.plugins) line += " --plugin " + shell_word(path);

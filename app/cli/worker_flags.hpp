@@ -12,6 +12,7 @@ struct WorkerFlags {
   Words plugins;
   Words backend_options;
   std::string memory_checks = "on";
+  std::string judge = "all";
   std::string cores;
   bool require_support = false;
   double timeout_seconds = 600;

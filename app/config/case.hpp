@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "app/json.hpp"
-#include "backends/plugin/user_kernel.hpp"
+#include "backends/user_kernel.hpp"
 #include "layers/declarations.hpp"
-#include "layers/problem.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 
@@ -46,18 +46,26 @@ struct CommonFields {
   std::vector<Field> fields();
 };
 
-/// One problem with its data and its pass mark, on no particular backend.
+/// One graph with its data and its pass mark, on no particular backend. Its maps are by the names of the graph's
+/// values.
 struct Case : CommonFields {
-  Problem problem;  ///< With the layer's default quantization; app/judge/case_data settles the final one.
+  Network network;
+  Formats formats;  ///< Only those that differ from what `dtype` stands for.
+  Graph graph;      ///< With the layers' default quantization; app/judge/case_data settles the final one.
   std::map<std::string, InputSource> inputs;
   std::map<std::string, QuantChoice> quant;
   std::optional<Tolerance> tolerance;
   std::filesystem::path actual;
   Declarations declares;
-  std::optional<plugin::UserKernel> opencl_kernel;
+  std::optional<UserKernel> opencl_kernel;
 
-  /// Where an operand's data comes from. `prefix` is "<step>." within a chain.
-  InputSource source_of(const Operand& operand, const std::string& prefix = {}) const;
+  Storage storage() const { return {dtype, layout, tensor_padding, formats}; }
+  /// Makes `graph` from the settings. Throws InputError.
+  void resolve();
+  /// Of a lone layer.
+  const Problem& problem() const { return graph.nodes.front().problem; }
+  /// Where the data of one of the graph's values comes from.
+  InputSource source_of(const Operand& value) const;
 };
 
 /// Reads one test without sweeps, datasets or labels. Paths are absolute or relative to the working directory, and no

@@ -7,9 +7,8 @@
 #include "app/config/field_json.hpp"
 #include "app/config/operand_settings.hpp"
 #include "app/config/settings.hpp"
-#include "layers/chain.hpp"
-#include "layers/limits.hpp"
-#include "layers/registry.hpp"
+#include "backends/plugin/user_kernel.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 namespace {
@@ -33,27 +32,31 @@ void read_fields(const std::vector<Field>& fields, const Json& settings, std::st
   }
 }
 
-std::unique_ptr<Layer> named_layer(const Json& settings) {
+const LayerInfo& named_kind(const Json& settings) {
   if (!settings.is_object()) throw InputError("expected an object, got {}", describe(settings));
-  std::unique_ptr<Layer> layer;
-  if (read_key(settings, "layer", [&](const Json& value) { layer = find_layer(read_string(value)).make(); }))
-    return layer;
+  const LayerInfo* kind = nullptr;
+  if (read_key(settings, "layer", [&](const Json& value) { kind = &find_network_kind(read_string(value)); }))
+    return *kind;
   check_keys(settings, every_key());
   throw FieldError("", R"(the key "layer" is missing)");
 }
 
-ChainStep read_step(const Json& settings, std::size_t index) {
-  std::unique_ptr<Layer> layer = named_layer(settings);
-  layer->clone()->set_input_shapes({{1}});  // Refuses a layer that cannot be a step before its keys are looked at.
-  std::vector<Field> fields = layer->fields();
-  std::erase_if(fields, [](const Field& field) { return field.name.starts_with("shape") || field.name == "count"; });
+Step read_step(const Json& settings, std::size_t index) {
+  const LayerInfo& kind = named_kind(settings);
+  if (!kind.can_be_step) throw FieldError("layer", "{} cannot be a step of a chain", kind.name);
+  Step step(kind.make());
+  std::vector<Field> fields = step.layer->fields();
+  for (const Field& field : fields) {
+    if (field.gives_shapes() && settings.contains(field.name))
+      throw FieldError(std::string(field.name), "a step takes its shape from the steps that it reads");
+  }
+  std::erase_if(fields, [](const Field& field) { return field.gives_shapes(); });
   Words keys = field_names(fields);
   keys.insert(keys.end(), {"layer", "name", "from"});
-  if (settings.contains("shape")) throw FieldError("shape", "a step takes its shape from the steps that it reads");
   check_keys(settings, keys);
-  read_fields(fields, settings, layer->name());
+  read_fields(fields, settings, kind.name);
 
-  ChainStep step{fmt::format("step{}", index + 1), {}, std::move(layer)};
+  step.name = fmt::format("step{}", index + 1);
   read_key(settings, "from", [&](const Json& value) { step.from = read_words(value); });
   read_key(settings, "name", [&](const Json& value) {
     step.name = read_string(value);
@@ -65,11 +68,11 @@ ChainStep read_step(const Json& settings, std::size_t index) {
   return step;
 }
 
-void read_steps(const Json& value, Chain& chain) {
+void read_steps(const Json& value, std::vector<Step>& steps) {
   if (!value.is_array()) throw InputError("expected a list of steps, got {}", describe(value));
   for (const Json& each : value) {
-    const std::size_t index = chain.steps.size();
-    chain.steps.push_back(within_field(std::to_string(index), [&] { return read_step(each, index); }));
+    const std::size_t index = steps.size();
+    steps.push_back(within_field(std::to_string(index), [&] { return read_step(each, index); }));
   }
 }
 
@@ -84,14 +87,14 @@ std::optional<Tolerance> read_tolerance(const Json& value) {
   return tolerance;
 }
 
-plugin::UserKernel read_user_kernel(const Json& value, const Problem& problem) {
+UserKernel read_user_kernel(const Json& value, const Problem& problem) {
   check_keys(value, {"file", "entry", "args", "global", "local", "options"});
   const auto expressions_into = [](Words& target) {
     return [&target](const Json& list) {
       for (const Json& each : list) target.push_back(each.is_number() ? to_text(each) : read_string(each));
     };
   };
-  plugin::UserKernel kernel;
+  UserKernel kernel;
   if (!read_key(value, "file", [&](const Json& text) { kernel.file = read_path(text); }))
     throw InputError("opencl_kernel needs a file");
   read_key(value, "entry", [&](const Json& text) { kernel.entry = read_exact_string(text); });
@@ -106,17 +109,18 @@ plugin::UserKernel read_user_kernel(const Json& value, const Problem& problem) {
 }  // namespace
 
 Case parse_case(const Json& settings) {
-  std::unique_ptr<Layer> layer = named_layer(settings);
-  const bool is_chain = layer->kind() == LayerKind::chain;
-  check_keys(settings, keys_of(layer->kind()));
+  const LayerInfo& kind = named_kind(settings);
+  check_keys(settings, keys_of(kind));
+
   Case item;
-  read_fields(item.fields(), settings, layer->name());
+  item.network = Network::of(kind);
+  const bool is_chain = item.network.chain.has_value();
+  read_fields(item.fields(), settings, kind.name);
   if (item.fill && item.fill->kind == FillKind::boxes) throw FieldError("fill", "the fill boxes is for rois only");
-  read_fields(layer->fields(), settings, layer->name());
-  read_key(settings, "steps", [&](const Json& value) { read_steps(value, static_cast<Chain&>(*layer)); });
-  check_dtype(layer->kind(), item.dtype);
-  layer->resolve(item.dtype, item.seed);
-  item.problem = make_problem(std::move(layer), item.dtype, item.layout, item.tensor_padding);
+  read_fields(item.network.fields(), settings, kind.name);
+  read_key(settings, "steps", [&](const Json& value) { read_steps(value, item.network.steps); });
+  item.resolve();
+  if (read_key(settings, "types", [&](const Json& value) { read_types(value, item); })) item.resolve();
 
   read_key(settings, "inputs", [&](const Json& value) { read_inputs(value, item); });
   read_key(settings, "quant", [&](const Json& value) { read_quant(value, item); });
@@ -130,7 +134,7 @@ Case parse_case(const Json& settings) {
   });
   read_key(settings, "opencl_kernel", [&](const Json& value) {
     if (is_chain) throw InputError("one kernel cannot stand for a chain");
-    item.opencl_kernel = read_user_kernel(value, item.problem);
+    item.opencl_kernel = read_user_kernel(value, item.problem());
   });
   return item;
 }

@@ -5,8 +5,7 @@
 #include "app/config/flags.hpp"
 #include "app/config/input_files.hpp"
 #include "app/config/operand_settings.hpp"
-#include "layers/chain.hpp"
-#include "layers/registry.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 namespace {
@@ -22,25 +21,41 @@ void write_fields(const std::vector<Field>& fields, const std::vector<Field>& de
   }
 }
 
-Json layer_settings(const Layer& layer, Detail detail) {
-  Json result{{"layer", layer.name()}};
-  write_fields(layer.clone()->fields(), layer_info(layer.kind()).make()->fields(), detail, result);
-  if (layer.kind() != LayerKind::chain) return result;
-  Json steps = Json::array();
-  for (const ChainStep& step : static_cast<const Chain&>(layer).steps) {
-    Json settings = layer_settings(*step.layer, detail);
-    for (const char* key : {"shape", "shapes", "count"}) settings.erase(key);
-    settings["name"] = step.name;
-    if (!step.from.empty()) settings["from"] = step.from;
-    steps.push_back(std::move(settings));
+Json step_settings(const Step& step, Detail detail) {
+  Json settings{{"layer", step.layer->name()}};
+  const std::vector<Field> fields = step.layer->fields();
+  write_fields(fields, step.layer->info().make()->fields(), detail, settings);
+  for (const Field& field : fields) {
+    if (field.gives_shapes()) settings.erase(std::string(field.name));
   }
-  result["steps"] = std::move(steps);
+  settings["name"] = step.name;
+  if (!step.from.empty()) settings["from"] = step.from;
+  return settings;
+}
+
+Json network_settings(Network network, Detail detail) {
+  Json result{{"layer", network.kind().name}};
+  write_fields(network.fields(), Network::of(network.kind()).fields(), detail, result);
+  if (!network.chain) return result;
+  for (const Step& step : network.steps) result["steps"].push_back(step_settings(step, detail));
   return result;
 }
 
+/// Leaves out the shapes that follow from a shorthand and the seed, and the fields whose role is `left_out`.
+void drop_fields(Network network, Json& settings, std::optional<FieldRole> left_out = {}) {
+  const std::vector<Field> fields = network.fields();
+  const bool is_drawn = std::any_of(fields.begin(), fields.end(), [&](const Field& field) {
+    return field.role == FieldRole::shorthand && settings.contains(field.name);
+  });
+  for (const Field& field : fields) {
+    if (field.role == left_out || (is_drawn && field.role == FieldRole::shape)) settings.erase(std::string(field.name));
+  }
+}
+
 Json settings_of(const Case& item, Detail detail) {
-  Json result = layer_settings(*item.problem.layer, detail);
+  Json result = network_settings(item.network, detail);
   write_fields(CommonFields(item).fields(), CommonFields().fields(), detail, result);
+  for (const auto& [name, format] : item.formats) result["types"][name] = to_string(format);
   for (const auto& [name, source] : item.inputs) result["inputs"][name] = input_json(source);
   for (const auto& [name, choice] : item.quant) result["quant"][name] = quant_json(choice);
   if (const auto& tolerance = item.tolerance) {
@@ -82,12 +97,14 @@ std::string steps_in_id(const Json& steps) {
   return (layers.size() > kMostListed ? std::to_string(layers.size()) : join(layers, "+")) + short_digest(steps);
 }
 
-std::string id_without(const Case& item, std::initializer_list<const char*> left_out) {
+std::string id_without(const Case& item, std::initializer_list<const char*> left_out,
+                       std::optional<FieldRole> role_left_out = {}) {
   Json settings = settings_of(item, Detail::changed_fields);
-  for (const char* key : {"layer", "inputs", "quant", "actual", "declares", "opencl_kernel"}) settings.erase(key);
+  for (const char* key : {"layer", "types", "inputs", "quant", "actual", "declares", "opencl_kernel"})
+    settings.erase(key);
   for (const char* key : left_out) settings.erase(key);
-  if (settings.contains("count")) settings.erase("shapes");  // They follow from shape, count and seed.
-  std::string id(item.problem.layer->name());
+  drop_fields(item.network, settings, role_left_out);
+  std::string id(item.network.kind().name);
   for (const auto& entry : settings.items()) {
     const Json& value = entry.value();
     id += " " + entry.key() + "=";
@@ -98,6 +115,7 @@ std::string id_without(const Case& item, std::initializer_list<const char*> left
       id += entry.key() == "steps" ? steps_in_id(value) : flag_text(value);
     }
   }
+  for (const auto& [name, format] : item.formats) id += fmt::format(" types.{}={}", name, to_string(format));
   for (const auto& [name, source] : item.inputs) id += fmt::format(" inputs.{}={}", name, input_in_id(source));
   for (const auto& [name, choice] : item.quant) id += fmt::format(" quant.{}={}", name, quant_in_id(choice));
   return id;
@@ -114,8 +132,9 @@ Json case_params(const Case& item, const std::map<std::string, Quantization>& qu
   Json tolerance = params.value("tolerance", Json("derived"));
   Json chosen = params.value("quant", Json(Json::object()));
   for (const char* key : {"inputs", "quant", "tolerance"}) params.erase(key);  // They go last, in one order.
-  for (const Operand& operand : item.problem.inputs)
-    params["inputs"][operand.name] = input_json(item.source_of(operand));
+  for (const Operand& value : item.graph.values) {
+    if (value.role != Role::output) params["inputs"][value.name] = input_json(item.source_of(value));
+  }
   if (!quant.empty()) chosen = Json::object();
   for (const auto& [name, settled] : quant) chosen[name] = quant_json({settled.scales, settled.zero_point});
   params["quant"] = std::move(chosen);
@@ -128,16 +147,14 @@ std::string case_id(const Case& item) {
 }
 
 std::string reference_key(const Case& item) {
-  if (item.problem.layer->kind() == LayerKind::convolution)
-    return id_without(item, {"layout", "tensor_padding", "tolerance", "algorithm", "tile"});
-  return id_without(item, {"layout", "tensor_padding", "tolerance"});
+  return id_without(item, {"layout", "tensor_padding", "tolerance"}, FieldRole::algorithm);
 }
 
 Words case_words(const Case& item) {
   Json settings = case_settings(item);
-  for (const char* key : {"layer", "seed", "inputs"}) settings.erase(key);
-  if (settings.contains("count")) settings.erase("shapes");
-  Words words{std::string(item.problem.layer->name())};
+  for (const char* key : {"layer", "seed", "types", "inputs"}) settings.erase(key);
+  drop_fields(item.network, settings);
+  Words words{std::string(item.network.kind().name)};
   const auto add = [&](const std::string& flag, const std::string& value) {
     if (value.starts_with("--")) return words.push_back(flag + "=" + value);
     words.insert(words.end(), {flag, value});
@@ -149,6 +166,7 @@ Words case_words(const Case& item) {
       add(flag_name(entry.key()), flag_text(entry.value()));
     }
   }
+  for (const auto& [name, format] : item.formats) add("--type", name + "=" + to_string(format));
   for (const auto& [name, source] : item.inputs) add("--input", name + "=" + flag_text(input_json(source)));
   add("--seed", std::to_string(item.seed));
   return words;

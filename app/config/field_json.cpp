@@ -16,7 +16,7 @@ constexpr std::size_t kLongestNumberList = 1024;
 Shape read_integers(const Field& field, const Json& value) {
   if (!value.is_array() && !value.is_number())
     throw InputError("expected a list of whole numbers, got {}", describe(value));
-  const std::size_t longest = field.name.starts_with("shape") ? kMaxRank : kLongestNumberList;
+  const std::size_t longest = field.gives_shapes() ? kMaxRank : kLongestNumberList;
   if (value.empty() || value.size() > longest)
     throw InputError("expected 1 to {} numbers, got {}", longest, value.size());
   Shape numbers;
@@ -49,7 +49,7 @@ struct FieldReader {
   void operator()(const WordMember& member) const { member.set(read_string(value)); }
   void operator()(Shape* member) const {
     *member = read_integers(field, value);
-    if (field.name == "shape") element_count(*member);
+    if (field.gives_shapes()) element_count(*member);
   }
   void operator()(std::vector<Shape>* member) const {
     if (!value.is_array() ||

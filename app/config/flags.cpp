@@ -10,7 +10,7 @@
 #include "app/config/field_json.hpp"
 #include "app/config/json_file.hpp"
 #include "app/config/settings.hpp"
-#include "layers/registry.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 namespace {
@@ -59,12 +59,13 @@ class FlagReader {
   FlagReader(const LayerInfo* info, const Words& other_flags) : fields_(common_.fields()), other_flags_(other_flags) {
     keys_ = common_keys();
     if (info != nullptr) {
-      layer_ = info->make();
-      keys_ = keys_of(layer_->kind());
-      for (Field& field : layer_->fields()) fields_.push_back(std::move(field));
+      network_ = Network::of(*info);
+      keys_ = keys_of(*info);
+      for (Field& field : network_->fields()) fields_.push_back(std::move(field));
       settings_["layer"] = info->name;
     }
-    keys_.insert(keys_.end(), {"input", "cl_file", "cl_entry", "cl_args", "cl_global", "cl_local", "cl_options"});
+    keys_.insert(keys_.end(),
+                 {"input", "type", "cl_file", "cl_entry", "cl_args", "cl_global", "cl_local", "cl_options"});
   }
 
   void read(const std::string& flag, const std::optional<std::string>& value) {
@@ -83,10 +84,10 @@ class FlagReader {
   SettingsSource source() const {
     const auto place = [](const std::string& path) {
       Words parts = split(path, '/');
-      const bool names_operand =
-          parts.size() > 1 && (parts[0] == "inputs" || parts[0] == "quant" || parts[0] == "steps");
+      const bool names_operand = parts.size() > 1 && (parts[0] == "inputs" || parts[0] == "quant" ||
+                                                      parts[0] == "types" || parts[0] == "steps");
       if (parts[0] == "opencl_kernel" && parts.size() > 1) return flag_name(std::string(kKernelFlagPrefix) + parts[1]);
-      if (parts[0] == "inputs") parts[0] = "input";
+      if (parts[0] == "inputs" || parts[0] == "types") parts[0].pop_back();
       return path.empty() ? std::string("command line") : flag_name(parts[0]) + (names_operand ? " " + parts[1] : "");
     };
     return {std::make_shared<const Json>(settings_), place, {}};
@@ -100,7 +101,8 @@ class FlagReader {
 
   [[noreturn]] void refuse(const std::string& flag, const std::string& key) const {
     if (key != "layer" && std::find(every_key().begin(), every_key().end(), key) != every_key().end()) {
-      if (layer_) throw InputError("{0} is not a field of {1}; see `layercheck run {1} --help`", flag, layer_->name());
+      if (network_)
+        throw InputError("{0} is not a field of {1}; see `layercheck run {1} --help`", flag, network_->kind().name);
       throw InputError("{} belongs to a layer, so it cannot override a config file", flag);
     }
     Words flags = other_flags_;
@@ -131,6 +133,10 @@ class FlagReader {
     if (key == "input") {
       const auto [name, source] = split_assignment(text, "NAME=FILE or NAME=FILL");
       return set_once(object_at("inputs"), name, source.starts_with('{') ? json_from_flag(source) : Json(source));
+    }
+    if (key == "type") {
+      const auto [name, format] = split_assignment(text, "NAME=FORMAT");
+      return set_once(object_at("types"), name, format);
     }
     if (key == "quant" && !is_json_text(text)) {
       const auto [name, numbers] = split_assignment(text, "NAME=SCALE:ZERO_POINT or JSON");
@@ -196,7 +202,7 @@ class FlagReader {
   }
 
   CommonFields common_;
-  std::unique_ptr<Layer> layer_;
+  std::optional<Network> network_;
   std::vector<Field> fields_;
   const Words& other_flags_;
   Words keys_;
@@ -228,7 +234,7 @@ SortedWords sort_words(const Words& words) {
 
 bool names_config(const std::string& word) {
   std::error_code ignored;
-  const bool is_layer = std::find(layer_names().begin(), layer_names().end(), word) != layer_names().end();
+  const bool is_layer = std::find(network_names().begin(), network_names().end(), word) != network_names().end();
   return !is_layer &&
          (word.find_first_of("./") != std::string::npos || std::filesystem::is_regular_file(word, ignored));
 }
@@ -242,7 +248,7 @@ std::string flag_name(std::string_view key) {
 std::vector<Test> tests_from_words(const Words& words, const Words& other_flags) {
   const SortedWords sorted = sort_words(words);
   const LayerInfo* layer =
-      sorted.targets.empty() || names_config(sorted.targets[0]) ? nullptr : &find_layer(sorted.targets[0]);
+      sorted.targets.empty() || names_config(sorted.targets[0]) ? nullptr : &find_network_kind(sorted.targets[0]);
   if (sorted.targets.empty())
     throw InputError("name a layer or a config file; `layercheck list layers` shows the layers");
   if (layer != nullptr && sorted.targets.size() > 1) {

@@ -3,25 +3,23 @@
 #include <cmath>
 
 #include "datasets/npy.hpp"
-#include "layers/roi_boxes.hpp"
 
 namespace layercheck {
 
-void check_operand_values(const Problem& problem, const Operand& operand, std::span<const double> values) {
+void check_operand_values(const Graph& graph, const Operand& operand, std::span<const double> values) {
   const DType dtype = operand.desc.dtype;
   for (int64_t i = 0; i < std::ssize(values) && !is_float(dtype); ++i) {
     if (round_to(dtype, values[i]) == values[i]) continue;
     throw InputError("element {} is {}, but {} data is raw whole numbers from {} to {}", i, values[i], to_string(dtype),
                      traits(dtype).lowest, traits(dtype).highest);
   }
-  if (operand.fill.kind == FillKind::boxes) check_boxes(problem.as<RoiAlign>(), Tensor::from_raw(operand.desc, values));
+  if (operand.steers) graph.first_user(operand).problem.layer->check(operand, Tensor::from_raw(operand.desc, values));
 }
 
-std::vector<double> load_operand_values(const Problem& problem, const Operand& operand,
-                                        const std::filesystem::path& path) {
+std::vector<double> load_operand_values(const Graph& graph, const Operand& operand, const std::filesystem::path& path) {
   NpyArray array = read_npy(path, operand.desc.shape);
   try {
-    check_operand_values(problem, operand, array.values);
+    check_operand_values(graph, operand, array.values);
   } catch (const InputError& error) {
     throw InputError("{} ({}): {}", path.string(), array.type, error.what());
   }
@@ -36,21 +34,20 @@ void InputFileChecker::check(Case& item) {
   for (auto& entry : item.inputs) {
     auto* file = std::get_if<InputFile>(&entry.second);
     if (file == nullptr) continue;
-    const Operand& operand = item.problem.inputs[item.problem.find_input(entry.first)];
+    const Operand& operand = *item.graph.find(entry.first);
     file->digest =
-        within_field("inputs/" + entry.first, [&] { return checked_digest(item.problem, operand, file->path); });
+        within_field("inputs/" + entry.first, [&] { return checked_digest(item.graph, operand, file->path); });
   }
   if (!item.actual.empty())
-    within_field("actual", [&] { return checked_digest(item.problem, item.problem.output, item.actual); });
+    within_field("actual", [&] { return checked_digest(item.graph, *item.graph.find("dst"), item.actual); });
 }
 
-const std::string& InputFileChecker::checked_digest(const Problem& problem, const Operand& operand,
+const std::string& InputFileChecker::checked_digest(const Graph& graph, const Operand& operand,
                                                     const std::filesystem::path& path) {
   std::string& digest =
       digests_[fmt::format("{} {} {}", to_string(operand.desc.dtype), to_string(operand.desc.shape), path.string())];
-  // Whether boxes are valid depends on the layer's other fields too.
-  if (digest.empty() || operand.fill.kind == FillKind::boxes)
-    digest = digest_of(load_operand_values(problem, operand, path));
+  // Whether data that steers is valid depends on the layer's other fields too.
+  if (digest.empty() || operand.steers) digest = digest_of(load_operand_values(graph, operand, path));
   return digest;
 }
 

@@ -8,11 +8,10 @@
 
 namespace layercheck {
 
-/// Throws InputError unless the operand can hold these stored numbers.
-void check_operand_values(const Problem& problem, const Operand& operand, std::span<const double> values);
+/// Throws InputError unless that value of the graph can hold these stored numbers.
+void check_operand_values(const Graph& graph, const Operand& operand, std::span<const double> values);
 /// The checked contents of a .npy file. Throws InputError.
-std::vector<double> load_operand_values(const Problem& problem, const Operand& operand,
-                                        const std::filesystem::path& path);
+std::vector<double> load_operand_values(const Graph& graph, const Operand& operand, const std::filesystem::path& path);
 std::string digest_of(std::span<const double> values);
 
 /// Reads the files of cases before anything runs, each as seldom as it can.
@@ -22,7 +21,7 @@ class InputFileChecker {
   void check(Case& item);
 
  private:
-  const std::string& checked_digest(const Problem& problem, const Operand& operand, const std::filesystem::path& path);
+  const std::string& checked_digest(const Graph& graph, const Operand& operand, const std::filesystem::path& path);
 
   std::map<std::string, std::string> digests_;
 };

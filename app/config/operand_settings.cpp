@@ -7,18 +7,21 @@
 
 #include "app/config/field_json.hpp"
 #include "app/config/input_files.hpp"
-#include "layers/chain.hpp"
 
 namespace layercheck {
 namespace {
 
-/// Also those that the layer has only with other settings, so that a test may name `bias` and sweep it on and off.
-Words operand_names(const Problem& problem) {
+/// Also the inputs that a layer has only with other settings, so that a test may name `bias` and sweep it on and off.
+Words value_names(const Case& item, bool with_outputs) {
   Words names;
-  for (const Operand& operand : problem.inputs) names.push_back(operand.name);
-  if (problem.layer->kind() == LayerKind::gemm && problem.find_input("c") < 0) names.emplace_back("c");
-  if (problem.find_input("bias") < 0 && find_field(problem.layer->clone()->fields(), "bias") != nullptr)
-    names.emplace_back("bias");
+  for (const Operand& value : item.graph.values) {
+    if (with_outputs || value.role != Role::output) names.push_back(value.name);
+  }
+  for (const Node& node : item.graph.nodes) {
+    for (const std::string& input : node.problem.layer->optional_inputs()) {
+      if (node.name.empty() && node.problem.find(input) < 0) names.push_back(input);
+    }
+  }
   return names;
 }
 
@@ -66,13 +69,13 @@ InputSource read_source(const Json& value) {
   return parse_fill(text);
 }
 
-void check_source(const InputSource& source, const Problem& problem, const Operand& operand) {
+void check_source(const InputSource& source, const Graph& graph, const Operand& operand) {
   if (const auto* values = std::get_if<std::vector<double>>(&source)) {
     if (std::ssize(*values) != operand.desc.elements()) {
       throw InputError("{} has shape {} and needs {} values, not {}", operand.name, to_string(operand.desc.shape),
                        operand.desc.elements(), values->size());
     }
-    check_operand_values(problem, operand, *values);
+    check_operand_values(graph, operand, *values);
   } else if (const auto* fill = std::get_if<Fill>(&source)) {
     if ((fill->kind == FillKind::boxes) != (operand.fill.kind == FillKind::boxes)) {
       throw InputError("the fill boxes is for rois, and rois takes no other fill");
@@ -110,7 +113,7 @@ void check_quant_choice(const QuantChoice& choice, const Operand& operand) {
                      type.highest);
   }
   if (!choice.per_channel && choice.scales.size() <= 1) return;
-  if (operand.storage != Storage::constant) throw FieldError("scale", "only weights may have a scale per channel");
+  if (!operand.is_weights()) throw FieldError("scale", "only weights may have a scale per channel");
   if (!choice.per_channel && std::ssize(choice.scales) != operand.desc.shape[0]) {
     throw FieldError("scale", "expected one scale or one for each of the {} output channels, got {}",
                      operand.desc.shape[0], choice.scales.size());
@@ -124,40 +127,37 @@ bool names_file(std::string_view text) {
          (text.find('.') != std::string::npos && text.find(':') == std::string::npos);
 }
 
+void read_types(const Json& value, Case& item) {
+  check_keys(value, value_names(item, true), "operand");
+  for (const auto& entry : value.items())
+    item.formats[entry.key()] = within_field(entry.key(), [&] { return parse_dtype(read_string(entry.value())); });
+}
+
 void read_inputs(const Json& value, Case& item) {
-  check_keys(value, operand_names(item.problem), "operand");
+  check_keys(value, value_names(item, false), "operand");
   for (const auto& entry : value.items()) {
     within_field(entry.key(), [&] {
       InputSource source = read_source(entry.value());
-      const int index = item.problem.find_input(entry.key());
-      if (index < 0) return;
-      const Operand& operand = item.problem.inputs[index];
-      check_source(source, item.problem, operand);
+      const Operand* operand = item.graph.find(entry.key());
+      if (operand == nullptr) return;
+      check_source(source, item.graph, *operand);
       // Naming the default changes neither the data nor the id.
       const auto* fill = std::get_if<Fill>(&source);
-      if (fill == nullptr || *fill != std::get<Fill>(item.source_of(operand)))
+      if (fill == nullptr || *fill != std::get<Fill>(item.source_of(*operand)))
         item.inputs[entry.key()] = std::move(source);
     });
   }
 }
 
 void read_quant(const Json& value, Case& item) {
-  std::map<std::string, const Operand*> operands{{"dst", &item.problem.output}};
-  for (const Operand& operand : item.problem.inputs) operands[operand.name] = &operand;
-  Words names = operand_names(item.problem);
-  names.emplace_back("dst");
-  if (item.problem.layer->kind() == LayerKind::chain) {
-    const std::vector<ChainStep>& steps = item.problem.as<Chain>().steps;
-    for (const ChainStep& step : std::span(steps).first(steps.size() - 1))
-      operands[names.emplace_back(step.name + ".dst")] = &item.problem.output;
-  }
-  check_keys(value, names, "operand");
+  check_keys(value, value_names(item, true), "operand");
   for (const auto& entry : value.items()) {
     within_field(entry.key(), [&] {
       const QuantChoice choice = read_quant_choice(entry.value());
-      // Float types ignore it, so that one test may sweep float and 8-bit types together.
-      if (is_float(item.dtype) || !operands.contains(entry.key()) || entry.value().empty()) return;
-      check_quant_choice(choice, *operands[entry.key()]);
+      const Operand* operand = item.graph.find(entry.key());
+      // A float operand ignores it, so that one test may sweep float and 8-bit types together.
+      if (operand == nullptr || is_float(operand->desc.dtype) || entry.value().empty()) return;
+      check_quant_choice(choice, *operand);
       item.quant[entry.key()] = choice;
     });
   }

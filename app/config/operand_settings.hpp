@@ -1,12 +1,13 @@
 #pragma once
 
-// The settings `inputs` and `quant`, in both directions.
+// The settings `types`, `inputs` and `quant`, in both directions.
 
 #include "app/config/case.hpp"
 
 namespace layercheck {
 
-/// These two need the case's problem. They throw InputError.
+/// These need the case's graph. They throw InputError.
+void read_types(const Json& value, Case& item);
 void read_inputs(const Json& value, Case& item);
 void read_quant(const Json& value, Case& item);
 

@@ -5,8 +5,7 @@
 #include "app/config/config_file.hpp"
 #include "app/config/field_json.hpp"
 #include "app/config/settings.hpp"
-#include "layers/activation_function.hpp"
-#include "layers/registry.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 namespace {
@@ -48,18 +47,14 @@ Json word_schema(const Words& choices, const Words& aliases, bool takes_argument
 Json value_schema(const Field& field) {
   if (std::holds_alternative<bool*>(field.member)) return {{"type", "boolean"}};
   if (const auto* word = std::get_if<WordMember>(&field.member)) {
-    return word_schema(word->choices,
-                       field.name == "dtype"        ? dtype_aliases()
-                       : field.name == "activation" ? activation_aliases()
-                                                    : Words{},
-                       field.name == "activation" || field.name == "fill");
+    return word_schema(word->choices, word->aliases != nullptr ? word->aliases() : Words{}, word->arguments != nullptr);
   }
   Json number{{"type", std::holds_alternative<float*>(field.member) ? "number" : "integer"},
               {"minimum", field.min},
               {"maximum", field.max}};
   if (own_depth(field) == 0) return number;
   Json numbers = list_of(number);
-  if (field.name.starts_with("shape")) numbers["maxItems"] = kMaxRank;
+  if (field.gives_shapes()) numbers["maxItems"] = kMaxRank;
   if (std::holds_alternative<Pair*>(field.member)) numbers["maxItems"] = 2;
   if (std::holds_alternative<Sides*>(field.member)) numbers["maxItems"] = 4;
   return own_depth(field) == 2 ? list_of(numbers) : any_of({number, numbers});
@@ -79,6 +74,7 @@ Json field_schema(const Field& field) {
 
 Json setting_schema(const Setting& setting) {
   static const Json objects = Json::parse(R"({
+    "types": {"type": "object", "additionalProperties": {"type": "string"}},
     "inputs": {"type": "object", "additionalProperties": {"type": ["string", "object"], "minProperties": 1, "maxProperties": 1}},
     "quant": {"type": "object", "additionalProperties": {"type": "object", "additionalProperties": false, "properties": {
       "scale": {"type": ["number", "array"], "exclusiveMinimum": 0, "items": {"type": "number", "exclusiveMinimum": 0}},
@@ -91,7 +87,7 @@ Json setting_schema(const Setting& setting) {
     "steps": {"type": "array", "minItems": 1, "items": {"type": "object", "required": ["layer"]}}})");
   const std::string name(setting.name);
   Json schema = one_or_list(objects.value(name, Json{{"type", "string"}}));
-  if (name == "layer") schema = one_or_list(word_schema(layer_names(), {}, false));
+  if (name == "layer") schema = one_or_list(word_schema(network_names(), {}, false));
   if (setting.form == Setting::Form::words && name != "backend") schema["anyOf"][1].erase("minItems");
   if (setting.form == Setting::Form::number) schema = {{"type", "integer"}, {"minimum", 1}};
   schema["description"] = setting.help;
@@ -114,7 +110,7 @@ Json all_properties() {
     }
   };
   add(CommonFields().fields());
-  for (const LayerInfo& info : all_layers()) add(info.make()->fields());
+  for (const LayerInfo* kind : network_kinds()) add(Network::of(*kind).fields());
   return properties;
 }
 
@@ -122,10 +118,10 @@ Json all_properties() {
 
 std::string config_schema_text() {
   Json test{{"allOf", Json::array({{{"$ref", "#/definitions/settings"}}})}};
-  for (const LayerInfo& info : all_layers()) {
+  for (const LayerInfo* kind : network_kinds()) {
+    const LayerInfo& info = *kind;
     const Json is_layer{{"properties", {{"layer", {{"const", info.name}}}}}, {"required", Json::array({"layer"})}};
-    test["allOf"].push_back(
-        {{"if", is_layer}, {"then", {{"propertyNames", {{"enum", keys_of(info.make()->kind())}}}}}});
+    test["allOf"].push_back({{"if", is_layer}, {"then", {{"propertyNames", {{"enum", keys_of(info)}}}}}});
   }
   Json schema{{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "layercheck config"}};
   schema.update(closed_object({{"version", {{"const", kConfigVersion}}},

@@ -5,33 +5,49 @@
 #include "app/config/case.hpp"
 #include "app/config/field_json.hpp"
 #include "layers/building_blocks.hpp"
-#include "layers/registry.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 
 std::vector<Field> CommonFields::fields() {
   constexpr double kLargestSeed = 0x1p53 - 1;  // Every JSON reader holds it exactly.
   Words fill_choices = fill_names();
-  fill_choices.back() = "default";  // In place of "boxes", which suits one operand only.
+  fill_choices[static_cast<std::size_t>(FillKind::boxes)] = "default";  // That one suits one operand only.
   const WordMember dtype_member{[this] { return to_string(dtype); },
-                                [this](std::string_view word) { dtype = parse_dtype(word); }, dtype_names()};
+                                [this](std::string_view word) { dtype = parse_dtype(word); }, dtype_names(),
+                                dtype_aliases};
   const WordMember fill_member{[this] { return fill ? to_string(*fill) : "default"; },
                                [this](std::string_view word) {
                                  if (lowercase(word) != "default") fill = parse_fill(word);
                                },
-                               fill_choices};
+                               fill_choices, nullptr,
+                               [this] {
+                                 return std::array{fill.value_or(Fill{}).a, fill.value_or(Fill{}).b};
+                               }};
   return {{"dtype", dtype_member, "data type"},
           {"layout", enum_member(layout, "layout", layout_names()), "how rank-4 tensors lie in the backend's memory"},
-          {"seed", &seed, "seed of the generated data", 0, kLargestSeed},
+          with_role(FieldRole::code, {"seed", &seed, "seed of the generated data", 0, kLargestSeed}),
           {"tensor_padding", &tensor_padding, "unused rows and elements around each plane: top, left, bottom, right", 0,
            kLargestWindow},
           {"fill", fill_member, "data for every operand that inputs does not name"}};
 }
 
-InputSource Case::source_of(const Operand& operand, const std::string& prefix) const {
-  if (const auto given = inputs.find(prefix + operand.name); given != inputs.end()) return given->second;
-  const bool needs_its_own = operand.fill.kind == FillKind::boxes || operand.desc.dtype == DType::s32;
-  return needs_its_own ? operand.fill : fill.value_or(operand.fill);
+void Case::resolve() {
+  if (!formats.empty()) {
+    // Naming the default changes neither the data nor the id.
+    const Graph usual = network.resolve({dtype, layout, tensor_padding}, seed);
+    std::erase_if(formats, [&](const auto& entry) {
+      const Operand* value = usual.find(entry.first);
+      return value == nullptr || value->desc.dtype == entry.second;
+    });
+  }
+  graph = network.resolve(storage(), seed);
+}
+
+InputSource Case::source_of(const Operand& value) const {
+  if (const auto given = inputs.find(value.name); given != inputs.end()) return given->second;
+  const bool needs_its_own = value.steers || value.desc.dtype == DType::s32;
+  return needs_its_own ? value.fill : fill.value_or(value.fill);
 }
 
 const std::vector<Setting>& all_settings() {
@@ -43,6 +59,7 @@ const std::vector<Setting>& all_settings() {
       {"occurrences", Form::number, true, "how often the layer occurs in a model; only reported"},
       {"dataset", Form::word, true, "a built-in list of rows, or a JSON file of rows; each row sets several fields"},
       {"backend", Form::words, true, "where to run; by default cpu and every OpenCL device"},
+      {"types", Form::object, false, "an operand's own format, where it differs from dtype's"},
       {"inputs", Form::object, false, "data by operand: a .npy file, a fill, or {\"values\": [...]}"},
       {"quant", Form::object, false, "scale and zero_point by operand; weights may have per_channel"},
       {"tolerance", Form::object, false, "abs, rel and mismatch_fraction in place of the derived budget"},
@@ -71,24 +88,25 @@ const Words& common_keys() {
   return keys;
 }
 
-const Words& keys_of(LayerKind kind) {
-  static const std::vector<Words> by_layer = [] {
-    std::vector<Words> result;
-    for (const LayerInfo& info : all_layers()) {
-      Words& keys = result.emplace_back(field_names(info.make()->fields()));
-      if (info.make()->kind() == LayerKind::chain) keys.emplace_back("steps");
+const Words& keys_of(const LayerInfo& kind) {
+  static const std::map<const LayerInfo*, Words> by_kind = [] {
+    std::map<const LayerInfo*, Words> result;
+    for (const LayerInfo* each : network_kinds()) {
+      Network network = Network::of(*each);
+      Words& keys = result[each] = field_names(network.fields());
+      if (network.chain) keys.emplace_back("steps");
       keys.insert(keys.end(), common_keys().begin(), common_keys().end());
     }
     return result;
   }();
-  return by_layer[static_cast<std::size_t>(kind)];
+  return by_kind.at(&kind);
 }
 
 const Words& every_key() {
   static const Words keys = [] {
     Words result;
-    for (const LayerInfo& info : all_layers()) {
-      for (const std::string& key : keys_of(info.make()->kind())) {
+    for (const LayerInfo* kind : network_kinds()) {
+      for (const std::string& key : keys_of(*kind)) {
         if (std::find(result.begin(), result.end(), key) == result.end()) result.push_back(key);
       }
     }

@@ -29,7 +29,7 @@ const Setting* find_setting(std::string_view name);
 /// The keys that any test may have.
 const Words& common_keys();
 /// Those, and the layer's own.
-const Words& keys_of(LayerKind kind);
+const Words& keys_of(const LayerInfo& kind);
 /// The keys of all layers together.
 const Words& every_key();
 

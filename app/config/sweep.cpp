@@ -9,7 +9,7 @@
 #include "app/config/input_files.hpp"
 #include "app/config/operand_settings.hpp"
 #include "app/config/settings.hpp"
-#include "layers/registry.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 namespace {
@@ -89,11 +89,11 @@ const SettingsSource* source_with(const std::vector<SettingsSource>& sources, co
 class Sweep {
  public:
   Sweep(const Test& test, const LayerInfo& info) : test_(test), layer_name_(info.name) {
-    const std::unique_ptr<Layer> layer = info.make();
+    Network network = Network::of(info);
     CommonFields common;
-    std::vector<Field> fields = layer->fields();
+    std::vector<Field> fields = network.fields();
     for (Field& field : common.fields()) fields.push_back(std::move(field));
-    const Words& keys = keys_of(layer->kind());
+    const Words& keys = keys_of(info);
     for (const SettingsSource& source : test.sources) {
       at_place(source, "", [&] {
         check_keys(*source.values, source.is_defaults ? every_key() : keys,
@@ -212,7 +212,8 @@ void for_each_layer(const Test& test, const std::function<void(const Sweep&)>& a
     throw InputError(R"({}: the key "layer" is missing)", own.place(""));
   }
   for (const std::string& name : layers) {
-    action(Sweep(test, *at_place(*source_with(test.sources, "layer"), "layer", [&] { return &find_layer(name); })));
+    action(
+        Sweep(test, *at_place(*source_with(test.sources, "layer"), "layer", [&] { return &find_network_kind(name); })));
   }
 }
 

@@ -1,124 +1,127 @@
 #include "app/judge/case_data.hpp"
 
 #include <algorithm>
-#include <cmath>
-
-#include "app/config/input_files.hpp"
-#include "datasets/random.hpp"
-#include "layers/roi_boxes.hpp"
+#include <deque>
 
 namespace layercheck {
 namespace {
 
-Quantization covering_values(DType dtype, std::span<const double> values) {
-  double lowest = 0;
-  double highest = 0;
-  for (const double value : values) {
-    if (!std::isfinite(value)) continue;
-    lowest = std::min(lowest, value);
-    highest = std::max(highest, value);
+/// Copies what `values` holds, and draws the rest unless an earlier node should have given it.
+Instance instance_of(const DataDraw& draw, Problem problem, ValueTensors values) {
+  Instance instance{std::move(problem), {}, draw.gives_random_signs()};
+  instance.inputs.reserve(instance.problem.input_count());
+  for (std::size_t i = 0; i < instance.problem.input_count(); ++i) {
+    const Tensor*& tensor = values[draw.value_of(i)];
+    TensorDesc& desc = instance.problem.operands[i].desc;
+    if (tensor != nullptr) desc.quant = tensor->desc().quant;
+    tensor = &instance.inputs.emplace_back(tensor != nullptr      ? *tensor
+                                           : draw.is_handed_on(i) ? Tensor(desc)
+                                                                  : draw.input(instance.problem, i));
   }
-  return quantization_covering(dtype, lowest, highest);
+  return instance;
 }
 
-void apply_choice(const DataDraw& draw, const std::string& name, TensorDesc& desc) {
-  const auto found = draw.item.quant.find(name);
-  if (found == draw.item.quant.end()) return;
-  const QuantChoice& choice = found->second;
-  if (!choice.scales.empty()) desc.quant.scales = choice.scales;
-  desc.quant.zero_point = choice.zero_point.value_or(desc.quant.zero_point);
-  if (!choice.per_channel) return;
-  const RandomStream random(draw.item.seed, name + ".scale");
-  const double typical = desc.quant.scale();
-  desc.quant.scales.clear();
-  for (int64_t channel = 0; channel < desc.shape[0]; ++channel) {
-    desc.quant.scales.push_back(static_cast<float>(typical * random.uniform(channel, 0.5, 1.5)));
-  }
+Tensor rotated(Tensor tensor) {
+  const std::span<std::byte> bytes = tensor.bytes();
+  std::rotate(bytes.begin(), bytes.begin() + size_of(tensor.desc().dtype), bytes.end());
+  return tensor;
 }
 
-/// `real_values` are those of a fill that is about to be quantized; empty for raw data.
-void settle_input(const DataDraw& draw, Problem& problem, Operand& operand, std::span<const double> real_values) {
-  if (is_float(operand.desc.dtype) || operand.quant_rule == QuantRule::fixed) return;
-  Quantization& quant = operand.desc.quant;
-  if (operand.quant_rule == QuantRule::bias) {
-    quant.scales = problem.input(1).quant.scales;
-    for (float& scale : quant.scales) scale *= problem.input(0).quant.scale();
-    return;
-  }
-  if (!real_values.empty()) quant = covering_values(operand.desc.dtype, real_values);
-  apply_choice(draw, draw.prefix + operand.name, operand.desc);
-}
-
-void quantize_in_place(std::span<double> values, const Quantization& quant) {
-  const std::size_t per_scale = values.size() / quant.scales.size();
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = std::nearbyint(values[i] / quant.scales[i / per_scale]) + quant.zero_point;
+Coverage second_coverage(const Oracle& first) {
+  constexpr double kFlopsWorthComputing = 2e7;
+  constexpr double kLeastShare = 1.0 / 16;
+  const double flops = first.problem().layer->flops();
+  const double share = flops < 2 * kFlopsWorthComputing ? 1 : std::max(kFlopsWorthComputing / flops, kLeastShare);
+  const Coverage& own = first.coverage();
+  return {.share = own.share < 1 ? std::min(share, own.share / 4) : share, .seed = own.seed + 1};
 }
 
 }  // namespace
 
-Tensor DataDraw::input(Problem& problem, std::size_t index) const {
-  Operand& operand = problem.inputs[index];
-  const InputSource source = item.source_of(operand, prefix);
-  const uint64_t seed = item.seed + static_cast<uint64_t>(round) * 0x9e3779b97f4a7c15;
-  const bool is_boxes = operand.fill.kind == FillKind::boxes;
-  const auto* fill = std::get_if<Fill>(&source);
-  const bool is_real = fill != nullptr && !is_boxes && !gives_raw_values(*fill, operand.desc.dtype);
-
-  std::vector<double> values;
-  if (fill != nullptr) {
-    values = is_boxes ? generate_boxes(problem.as<RoiAlign>(), operand.desc, seed)
-                      : generate_fill(*fill, operand.desc, operand.role, seed, prefix + operand.name);
-  } else {
-    const auto* file = std::get_if<InputFile>(&source);
-    values = file != nullptr
-                 ? load_operand_values(item.problem,
-                                       item.problem.inputs[item.problem.find_input(prefix + operand.name)], file->path)
-                 : std::get<std::vector<double>>(source);
+const Oracle& NodeData::second() {
+  if (second_) return *second_;
+  const Problem& problem = first_.problem();
+  ValueTensors values(draw_.item.graph.values.size());
+  std::deque<Tensor> handed_on;
+  for (std::size_t i = 0; i < problem.input_count(); ++i) {
+    if (problem.operands[i].role == Role::constant) values[draw_.value_of(i)] = &first_.inputs()[i];
+    if (draw_.is_handed_on(i)) values[draw_.value_of(i)] = &handed_on.emplace_back(rotated(first_.inputs()[i]));
   }
-  const bool repeats_itself = fill == nullptr || fill->kind == FillKind::ramp || fill->kind == FillKind::all_values;
-  if (repeats_itself && (round > 0 || std::ssize(values) != operand.desc.elements())) {
-    // Whole boxes move together. A chain's other batch sizes take as much as they need, going round.
-    const std::vector<double> given = std::exchange(values, std::vector<double>(operand.desc.elements()));
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = given[(i + round * (is_boxes ? 5 : 1)) % given.size()];
+  return second_.emplace(instance_of({draw_.item, draw_.node, draw_.round + 1}, problem, std::move(values)),
+                         second_coverage(first_));
+}
+
+Coverage CaseData::coverage_of(const Problem& problem) const {
+  return samples_ ? Coverage::sample_of(problem, item_.seed) : Coverage{.seed = static_cast<uint64_t>(item_.seed)};
+}
+
+const std::vector<std::shared_ptr<NodeData>>& CaseData::nodes() {
+  if (!nodes_.empty()) return nodes_;
+  std::vector<std::shared_ptr<NodeData>> made;
+  ValueTensors values(item_.graph.values.size());
+  std::deque<Tensor> outputs;
+  for (const Node& node : item_.graph.nodes) {
+    const DataDraw draw{item_, made.size()};
+    const bool is_read_later = !is_float(item_.dtype) && &node != &item_.graph.nodes.back();
+    Oracle oracle(instance_of(draw, node.problem, values), is_read_later ? Coverage{} : coverage_of(node.problem));
+    draw.settle_outputs(oracle);
+    for (std::size_t i = 0; is_read_later && i < node.values.size(); ++i) {
+      const std::size_t inputs = oracle.inputs().size();
+      values[node.values[i]] =
+          i < inputs ? &oracle.inputs()[i] : &outputs.emplace_back(oracle.rounded_output(i - inputs));
+    }
+    made.push_back(std::make_shared<NodeData>(draw, std::move(oracle)));
   }
-  if (round == 0) settle_input(*this, problem, operand, is_real ? std::span(values) : std::span<double>());
-  if (is_real) quantize_in_place(values, operand.desc.quant);
-  return Tensor::from_raw(operand.desc, values);
+  return nodes_ = std::move(made);
 }
 
-void DataDraw::settle_output(Problem& problem, std::span<const double> values) const {
-  Operand& output = problem.output;
-  if (round > 0 || is_float(output.desc.dtype)) return;
-  if (output.quant_rule == QuantRule::calibrated) output.desc.quant = covering_values(output.desc.dtype, values);
-  if (output.quant_rule == QuantRule::as_input) output.desc.quant = problem.input(0).quant;
-  apply_choice(*this, prefix + output.name, output.desc);
+Graph CaseData::settled(Graph graph) {
+  // Only quantization needs the data, so a float case that the backend lacks costs no reference.
+  if (is_float(item_.dtype)) return graph;
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    Node& node = graph.nodes[index];
+    for (std::size_t i = 0; i < node.values.size(); ++i) {
+      graph.values[node.values[i]].desc.quant = node.problem.operands[i].desc.quant =
+          nodes()[index]->first().problem().operands[i].desc.quant;
+    }
+  }
+  return graph;
 }
 
-bool DataDraw::gives_random_signs(const Problem& problem, std::size_t foreign_inputs) const {
-  // One side is enough, whatever the other holds.
-  return std::any_of(problem.inputs.begin() + static_cast<int64_t>(foreign_inputs), problem.inputs.end(),
-                     [&](const Operand& operand) {
-                       const InputSource source = item.source_of(operand, prefix);
-                       const auto* fill = std::get_if<Fill>(&source);
-                       return operand.role.factor != 0 && fill != nullptr && has_random_signs(*fill);
-                     });
+std::vector<Constants> CaseData::constants() {
+  std::vector<Constants> result;
+  for (const std::shared_ptr<NodeData>& node : nodes()) result.push_back(node->constants());
+  return result;
 }
 
-Problem with_quantization_of(Problem problem, const Problem& settled) {
-  for (std::size_t i = 0; i < problem.inputs.size(); ++i) problem.inputs[i].desc.quant = settled.input(i).quant;
-  problem.output.desc.quant = settled.output.desc.quant;
-  return problem;
+std::shared_ptr<NodeData> CaseData::own() {
+  return nodes().front();
 }
 
-std::map<std::string, Quantization> chosen_quantization(const Problem& problem) {
+std::shared_ptr<NodeData> CaseData::of_node(const Graph& graph, std::size_t node, int64_t round,
+                                            const ValueTensors& values) {
+  if (node == 0 && round == 0) return own();
+  const DataDraw draw{item_, node, round};
+  const Problem& problem = graph.nodes[node].problem;
+  ValueTensors known = values;
+  for (std::size_t i = problem.count(Role::input); i < problem.input_count(); ++i)
+    known[draw.value_of(i)] = &nodes()[node]->first().inputs()[i];
+  return std::make_shared<NodeData>(draw, Oracle(instance_of(draw, problem, std::move(known)), coverage_of(problem)));
+}
+
+Expectation expectation_of(const Case& item) {
+  const DataDraw draw{item};
+  Oracle oracle(instance_of(draw, item.problem(), ValueTensors(item.graph.values.size())), {}, {.whole = INT64_MAX});
+  draw.settle_outputs(oracle);
+  return oracle.block(0)->outputs.front();
+}
+
+std::map<std::string, Quantization> chosen_quantization(const Graph& settled) {
   std::map<std::string, Quantization> result;
-  const auto note = [&](const Operand& operand) {
-    const bool is_free = operand.quant_rule != QuantRule::fixed && operand.quant_rule != QuantRule::bias;
-    if (is_free && !is_float(operand.desc.dtype)) result[operand.name] = operand.desc.quant;
-  };
-  std::for_each(problem.inputs.begin(), problem.inputs.end(), note);
-  note(problem.output);
+  for (const Operand& value : settled.values) {
+    const bool is_free = value.quant_rule != QuantRule::fixed && value.quant_rule != QuantRule::bias;
+    if (is_free && !is_float(value.desc.dtype)) result[value.name] = value.desc.quant;
+  }
   return result;
 }
 

@@ -1,183 +1,223 @@
 #include "app/judge/check_case.hpp"
 
+#include <algorithm>
+#include <list>
+
 #include "app/config/input_files.hpp"
-#include "app/judge/diagnosis/diagnosis.hpp"
-#include "app/judge/diagnosis/location.hpp"
-#include "app/judge/diagnosis/weak_tests.hpp"
-#include "app/judge/kernel_buffers.hpp"
+#include "app/judge/dump.hpp"
+#include "app/judge/judged_result.hpp"
+#include "app/judge/managed_runs.hpp"
 #include "app/judge/revealing_fill.hpp"
-#include "app/judge/timed/judged_timing.hpp"
-#include "app/judge/trial.hpp"
+#include "app/judge/timed/graph_timing.hpp"
+#include "app/judge/timed/timed_work.hpp"
 #include "app/timing/stopwatch.hpp"
-#include "datasets/npy.hpp"
-#include "layers/convolution.hpp"
-#include "layers/winograd.hpp"
 
 namespace layercheck {
 namespace {
 
-/// Throws TimingFault.
-Timing time_kernel(Backend& backend, const Problem& problem, CaseExpectations& expectations, const Trial& trial,
-                   const TimingOptions& options) {
-  Device& device = backend.device();
-  const Expectation& first = expectations.first();
-  KernelBuffers buffers(device, problem, *trial.kernel, Guard::none);
-  buffers.run(first.inputs(), Poison::all(kZeros));
-  Timing timing{.prepare_us = 1e6 * trial.prepare_seconds};
-  timing.add_work(problem, trial.criterion.declared);
-  if (!device.is_host()) {
-    const Stopwatch transferring;
-    buffers.transfer_again();
-    timing.transfer_us = 1e6 * transferring.seconds();
-  }
-  TimedWork work = TimedWork::of(*trial.kernel, buffers.arguments(), problem);
-  work.repeats_bits = !trial.criterion.declared.has(Rounding::nondeterministic);
-  for (std::size_t i = 0; i < work.inputs.size(); ++i) {
-    work.own.inputs.push_back(&first.inputs()[i]);
-    work.other.inputs.push_back(&expectations.second().inputs()[i]);
-  }
-  work.own.is_right = [&](const Tensor& output) {
-    return same_bits(output, trial.output) || compare(first, output, trial.criterion).passed;
-  };
-  work.other.is_right = [&](const Tensor& output) {
-    return passes_on_second_data(backend, problem, expectations, trial.criterion, output);
-  };
-  timing.run = sample_judged_runs(device, work, options);
-  return timing;
+/// What goes before a remark on a node: nothing for a lone layer.
+std::string place_of(const Node& node) {
+  return node.name.empty() ? "" : step_title(node) + ": ";
 }
 
-/// A file cannot declare anything, so a forced Winograd stands for the declaration.
-Declarations declarations_of_file(const Case& item) {
-  Declarations declared = item.declares;
-  if (item.problem.layer->kind() != LayerKind::convolution || declared.uses_winograd()) return declared;
-  const auto& layer = item.problem.as<Convolution>();
-  if (layer.forces_winograd())
-    declared.winograd_tile = layer.tile != Pair{} ? layer.tile : winograd_tiles(layer.kernel).back();
-  return declared;
+template <class ReasonOf>
+std::string first_reason(const Graph& graph, ReasonOf reason_of) {
+  for (const Node& node : graph.nodes) {
+    if (const std::string reason = reason_of(node.problem); !reason.empty()) return place_of(node) + reason;
+  }
+  return {};
 }
 
-void dump_if_asked(const CheckOptions& options, const Expectation& expectation, const Tensor* output) {
-  if (!options.dump.empty()) dump_tensors(options.dump, expectation, output);
+/// A step's layer as a case of its own, with the layer's fills and quantization.
+Case step_alone(const Case& chain, const Node& node) {
+  Case alone = chain;
+  alone.network = {};
+  alone.network.steps.emplace_back(node.problem.layer->clone());
+  alone.inputs.clear();
+  alone.quant.clear();
+  alone.formats.clear();
+  for (const Operand& operand : node.problem.operands) alone.formats[operand.name] = operand.desc.dtype;
+  alone.resolve();
+  return alone;
 }
+
+class GraphCheck {
+ public:
+  GraphCheck(const Case& item, CaseData& data, Backend& backend, const CheckOptions& options)
+      : item_(item),
+        chain_(item.network.chain),
+        data_(data),
+        backend_(backend),
+        options_(options),
+        managed_(backend, chain_ ? chain_->memory : MemoryReuse::none, chain_ ? chain_->pools : 1) {}
+
+  CaseResult run() {
+    Graph graph = data_.settled(item_.graph);
+    std::map<std::string, Quantization> quant = chosen_quantization(graph);
+    if (std::string reason = unsupported_reason(backend_, graph); !reason.empty())
+      return {.status = Status::unsupported, .reason = std::move(reason), .quant = std::move(quant)};
+    // Before a kernel has a chance to crash.
+    if (is_dumping()) dump_case_data(options_.dump, data_);
+    if (is_dumping() && graph.nodes.size() == 1) dump_references(options_.dump, data_.own()->first());
+
+    const std::vector<Constants> constants = data_.constants();
+    const Stopwatch preparing;
+    managed_.configure(std::move(graph), constants);
+    backend_.device().finish();
+    const double prepare_seconds = preparing.seconds();
+
+    if (passes_everywhere() && options_.timing) time(*options_.timing, prepare_seconds);
+    if (result_.status == Status::passed) result_.warnings = std::move(warnings_);
+    Words implementations;
+    for (std::size_t node = 0; node < item_.graph.nodes.size(); ++node)
+      implementations.push_back(managed_.kernel(node).implementation());
+    result_.implementation = join(implementations, " + ");
+    result_.quant = std::move(quant);
+    if (chain_) result_.memory = managed_.memory();
+    return std::move(result_);
+  }
+
+ private:
+  bool is_dumping() const { return !options_.dump.empty(); }
+  int64_t batch() const { return managed_.graph().values.front().desc.shape.front(); }
+
+  void set_batch(int64_t size) {
+    if (size != batch())
+      managed_.configure(data_.settled(item_.network.chain_graph(item_.storage(), size)), data_.constants());
+    managed_.allocate();
+  }
+
+  bool passes_everywhere() {
+    if (!chain_) return passes_round(own_);
+    for (const int64_t size : chain_->batch_sequence()) {
+      set_batch(size);
+      std::list<Round> others;
+      std::vector<const Round*> pools;
+      while (std::ssize(pools) < chain_->pools) {
+        Round& round = rounds_done_ == 0 ? own_ : others.emplace_back();
+        if (!passes_round(round)) return false;
+        pools.push_back(&round);
+      }
+      if (const auto fault = check_managed_runs(backend_.device(), managed_, pools))
+        return fail(fault->place, fault->cause);
+    }
+    return true;
+  }
+
+  bool fail(const std::string& place, const std::string& cause) {
+    result_.status = Status::failed;
+    result_.reason = fmt::format("{} at batch {}: {}", place, batch(), cause);
+    return false;
+  }
+
+  bool passes_round(Round& round) {
+    const Graph& graph = managed_.graph();
+    round.values.resize(graph.values.size());
+    round.nodes.reserve(graph.nodes.size());
+    for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+      const Node& node = graph.nodes[index];
+      std::shared_ptr<NodeData> data = data_.of_node(graph, index, rounds_done_, round.values);
+      Trial trial = try_kernel({backend_, node.problem, managed_.kernel(index), *data},
+                               {item_.declares, item_.tolerance}, options_.memory_checks);
+      if (is_dumping()) dump(node, data->first(), trial);
+      keep_result(node, data->first(), trial);
+      if (result_.status != Status::passed) return chain_ && fail(step_title(node), std::string(result_.reason));
+
+      const std::size_t inputs = node.problem.input_count();
+      for (std::size_t i = 0; index == 0 && i < inputs; ++i) round.values[node.values[i]] = &data->first().inputs()[i];
+      if (index > 0 && !(options_.timing && &round == &own_)) data.reset();
+      round.nodes.push_back({std::move(data), std::move(trial)});
+      for (std::size_t i = inputs; i < node.values.size(); ++i)
+        round.values[node.values[i]] = &round.nodes.back().trial.outputs[i - inputs];
+    }
+    ++rounds_done_;
+    return true;
+  }
+
+  void dump(const Node& node, const Oracle& oracle, const Trial& trial) const {
+    if (chain_ && !trial.passed()) dump_step(options_.dump, node, oracle, trial.outputs);
+    if (rounds_done_ > 0 || &node != &managed_.graph().nodes.back()) return;
+    if (item_.graph.nodes.size() > 1) dump_references(options_.dump, oracle);
+    dump_actuals(options_.dump, node.problem, trial.outputs);
+  }
+
+  /// The result is that of the node that failed, or else came nearest to it. In the first round, every node says what
+  /// the case's own data hides from it.
+  void keep_result(const Node& node, const Oracle& oracle, const Trial& trial) {
+    CaseResult result = judged_result(oracle, trial, item_.layout);
+    if (rounds_done_ == 0) {
+      if (!chain_) look_into_blind_spots(item_, data_.samples(), backend_, result);
+      if (chain_ && is_generated(item_))
+        look_into_blind_spots(step_alone(item_, node), data_.samples(), backend_, result);
+      warn_of_blind_spots(result);
+      for (const std::string& warning : result.warnings) warnings_.push_back(place_of(node) + warning);
+    }
+    if (result.status != Status::passed || !result_.accuracy ||
+        result.accuracy.value().comparison.budget_used > result_.accuracy->comparison.budget_used)
+      result_ = std::move(result);
+  }
+
+  void time(const TimingOptions& options, double prepare_seconds) try {
+    set_batch(item_.graph.values.front().desc.shape.front());
+    Round other;
+    if (item_.graph.nodes.size() > 1 && !passes_round(other)) return;
+    Timing timing = time_graph(backend_, managed_, own_, other, options);
+    timing.prepare_us = 1e6 * prepare_seconds;
+    result_.timing = std::move(timing);
+  } catch (const TimingFault& fault) {
+    result_.status = Status::failed;
+    result_.reason = fmt::format("the kernel {}", fault.what());
+    result_.failed_when_timed = true;
+    result_.warnings.clear();
+  }
+
+  const Case& item_;
+  const std::optional<Chain>& chain_;
+  CaseData& data_;
+  Backend& backend_;
+  const CheckOptions& options_;
+  ManagedGraph managed_;
+  Round own_;  ///< On the case's own data.
+  int64_t rounds_done_ = 0;
+  CaseResult result_;
+  Words warnings_;
+};
 
 }  // namespace
 
-CaseResult judged_result(const Case& item, const Expectation& expectation, const Tensor& output,
-                         const Criterion& criterion, Comparison comparison, const Words& faults) {
-  CaseResult result{.status = comparison.passed && faults.empty() ? Status::passed : Status::failed};
-  Words reasons;
-  for (const std::string& fault : faults) reasons.push_back("the kernel " + fault);
-  if (!comparison.passed) {
-    reasons.push_back(fmt::format("{} of {} elements are outside {}", comparison.mismatches, comparison.elements,
-                                  criterion.tolerance ? "the tolerance" : "their budget"));
-  }
-  result.reason = join(reasons, "; ");
-  result.quant = chosen_quantization(expectation.problem());
-  std::optional<HeatMap> heat_map;
-  Sharpness sharpness = measure_sharpness(expectation, criterion);
-  if (comparison.passed) {
-    result.warnings = weak_test_warnings(expectation, criterion);
-  } else {
-    const Failure failure{expectation, output, criterion, comparison, item.actual.empty() ? item.layout : Layout::nchw};
-    result.diagnosis = diagnose(failure);
-    heat_map = heat_map_of(failure);
-  }
-  result.accuracy = {criterion, std::move(comparison), output.shape(), std::move(sharpness), std::move(heat_map)};
-  return result;
+std::string impossible_reason(const Graph& graph) {
+  return first_reason(graph, [](const Problem& problem) { return problem.layer->impossible_reason(problem.dtype); });
 }
 
-void warn_of_blind_spots(CaseResult& result, const std::string& place) {
-  if (result.status != Status::passed) return;
-  const Accuracy& accuracy = result.accuracy.value();
-  for (const std::string& warning : sharpness_warnings(accuracy.sharpness, accuracy.comparison))
-    result.warnings.push_back(place + warning);
+std::string unsupported_reason(Backend& backend, const Graph& graph) {
+  return first_reason(graph, [&](const Problem& problem) { return backend.unsupported_reason(problem); });
 }
 
-void look_into_blind_spots(const Case& item, Backend& backend, CaseResult& result) {
-  if (result.status != Status::passed || item.tolerance || !is_generated(item)) return;
-  Accuracy& own = result.accuracy.value();
-  const std::string blind_spots = own.sharpness.blind_spots();
-  if (blind_spots.empty()) return;
-  std::optional<RevealingCase> other = find_revealing_case(item, own.criterion, own.sharpness);
-  if (!other) return;
-  const Expectation& expectation = other->expectations.first();
-  const Problem problem = with_quantization_of(item.problem, expectation.problem());
-  if (!backend.unsupported_reason(problem).empty()) return;
-  Trial trial = try_kernel(backend, problem, other->expectations, {item.declares}, false);
-  own.sharpness.revealing_fill = other->fill;
-  if (trial.passed()) return;
-
-  CaseResult failure =
-      judged_result(other->item, expectation, trial.output, trial.criterion, std::move(trial.comparison), trial.faults);
-  failure.reason =
-      fmt::format("its own data would hide {}, and on the fill {}, {}", blind_spots, other->fill, failure.reason);
-  failure.accuracy.value().sharpness = own.sharpness;
-  failure.quant = result.quant;
-  result = std::move(failure);
-}
-
-void fail_timed_runs(CaseResult& result, const TimingFault& fault) {
-  result.status = Status::failed;
-  result.reason = fmt::format("the kernel {}", fault.what());
-  result.failed_when_timed = true;
-  result.warnings.clear();
-}
-
-void dump_tensors(const std::filesystem::path& folder, const Expectation& expectation, const Tensor* output) {
-  const Problem& problem = expectation.problem();
-  std::filesystem::create_directories(folder);
-  for (std::size_t i = 0; i < problem.inputs.size(); ++i)
-    write_npy(folder / (problem.inputs[i].name + ".npy"), expectation.inputs()[i]);
-  dump_outputs(folder, expectation, output);
-}
-
-void dump_outputs(const std::filesystem::path& folder, const Expectation& expectation, const Tensor* output) {
-  const Problem& problem = expectation.problem();
-  if (is_float(problem.dtype)) {
-    write_npy(folder / "reference.npy", problem.output.desc.shape, expectation.values());
-  } else {
-    write_npy(folder / "reference.npy", expectation.rounded_output());
-  }
-  if (output != nullptr) write_npy(folder / "actual.npy", *output);
-}
-
-CaseResult check_on_backend(const Case& item, CaseExpectations& expectations, Backend& backend,
-                            const CheckOptions& options) try {
-  // Only quantization needs the data, so a float case that the backend lacks costs no reference.
-  const Problem problem =
-      is_float(item.dtype) ? item.problem : with_quantization_of(item.problem, expectations.first().problem());
-  if (std::string reason = backend.unsupported_reason(problem); !reason.empty()) {
-    return {.status = Status::unsupported, .reason = std::move(reason), .quant = chosen_quantization(problem)};
-  }
-  const Expectation& expectation = expectations.first();
-  dump_if_asked(options, expectation, nullptr);  // Before the kernel has a chance to crash.
-  Trial trial = try_kernel(backend, problem, expectations, {item.declares, item.tolerance}, options.memory_checks);
-  if (!options.dump.empty()) write_npy(options.dump / "actual.npy", trial.output);
-
-  CaseResult result =
-      judged_result(item, expectation, trial.output, trial.criterion, std::move(trial.comparison), trial.faults);
-  look_into_blind_spots(item, backend, result);
-  warn_of_blind_spots(result);
-  result.implementation = trial.kernel->implementation();
-  try {
-    if (result.status == Status::passed && options.timing)
-      result.timing = time_kernel(backend, problem, expectations, trial, *options.timing);
-  } catch (const TimingFault& fault) {
-    fail_timed_runs(result, fault);
-  }
-  return result;
+CaseResult check_on_backend(const Case& item, CaseData& data, Backend& backend, const CheckOptions& options) try {
+  return GraphCheck(item, data, backend, options).run();
 } catch (const Unsupported& limit) {
   return {Status::unsupported, limit.what()};
 }
 
-CaseResult check_actual_file(const Case& item, CaseExpectations& expectations, const CheckOptions& options) {
-  const Expectation& expectation = expectations.first();
-  const Operand& dst = expectation.problem().output;
-  const Tensor output = Tensor::from_raw(dst.desc, load_operand_values(item.problem, dst, item.actual));
-  const Criterion criterion{declarations_of_file(item), item.tolerance};
-  dump_if_asked(options, expectation, &output);
-  CaseResult result = judged_result(item, expectation, output, criterion, compare(expectation, output, criterion), {});
+CaseResult check_actual_file(const Case& item, CaseData& data, const CheckOptions& options) {
+  const Oracle& oracle = data.own()->first();
+  const Problem& problem = oracle.problem();
+  // A file cannot declare anything, so the case's fields stand for that.
+  Trial trial{{Declarations(item.declares).add(item.problem().layer->implied_declarations()), item.tolerance}, {}, {}};
+  trial.outputs.push_back(
+      Tensor::from_raw(problem.output(), load_operand_values(item.graph, *item.graph.find("dst"), item.actual)));
+  if (!options.dump.empty()) {
+    dump_case_data(options.dump, data);
+    dump_references(options.dump, oracle);
+    dump_actuals(options.dump, problem, trial.outputs);
+  }
+  trial.assessment = assess(oracle, trial.outputs, trial.criterion);
+
+  CaseResult result = judged_result(oracle, trial, Layout::nchw);
   warn_of_blind_spots(result);
+  for (const Operand& other : problem.outputs().subspan(1))
+    result.warnings.push_back(fmt::format("{} was not judged: actual holds only dst", other.name));
+  result.quant = chosen_quantization(data.settled(item.graph));
   result.implementation = "file/" + item.actual.filename().string();
   return result;
 }

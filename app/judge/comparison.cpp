@@ -1,6 +1,7 @@
 #include "app/judge/comparison.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace layercheck {
@@ -9,15 +10,19 @@ namespace {
 /// Lets a device flush f32 subnormals to zero.
 constexpr double kUnderflowAllowance = 0x1p-124;
 
-void keep_if_among_worst(std::vector<ElementVerdict>& worst, const ElementVerdict& verdict) {
-  const auto is_worse = [](const ElementVerdict& a, const ElementVerdict& b) {
-    return a.budget_used() > b.budget_used();
-  };
-  if (worst.size() == Comparison::kWorstKept) {
-    if (!is_worse(verdict, worst.back())) return;
-    worst.pop_back();
+/// Calls `take` with the verdict on each element in turn.
+template <class Take>
+void judge_each(const Expectation& expectation, const Tensor& output, const Criterion& criterion, Take take) {
+  constexpr int64_t kChunk = 1024;
+  const ElementJudge judge(expectation, criterion);
+  const int64_t elements = output.desc().elements();
+  require(elements == std::ssize(expectation.values()), "the reference gives one value for each element");
+  std::array<double, kChunk> stored;
+  for (int64_t first = 0; first < elements; first += kChunk) {
+    const int64_t count = std::min(kChunk, elements - first);
+    output.read_raw(first, std::span(stored).first(count));
+    for (int64_t i = 0; i < count; ++i) take(judge(first + i, stored[i]));
   }
-  worst.insert(std::upper_bound(worst.begin(), worst.end(), verdict, is_worse), verdict);
 }
 
 }  // namespace
@@ -26,11 +31,11 @@ ElementJudge::ElementJudge(const Expectation& expectation, const Criterion& crit
     : values_(expectation.values()),
       budget_(expectation.budget(criterion.declared)),
       tolerance_(criterion.tolerance),
-      dtype_(expectation.problem().output.desc.dtype),
+      dtype_(expectation.desc().dtype),
       type_(traits(dtype_)),
-      scale_(expectation.problem().output.desc.quant.scale()),
-      zero_point_(expectation.problem().output.desc.quant.zero_point),
-      moves_data_(expectation.moves_data()),
+      scale_(expectation.desc().quant.scale()),
+      zero_point_(expectation.desc().quant.zero_point),
+      moves_data_(expectation.answer().moves_data),
       flushed_below_(criterion.declared.has(Rounding::flushes_subnormals) ? std::ldexp(1.0, type_.min_exponent) : 0) {}
 
 ElementVerdict ElementJudge::operator()(int64_t index, double got) const {
@@ -80,13 +85,34 @@ ElementVerdict ElementJudge::judge_integer(int64_t index, double got) const {
   return {index, expected, got, 0.5 + std::abs(end - expected), std::abs(got - expected)};
 }
 
+void keep_if_among_worst(std::vector<ElementVerdict>& worst, const ElementVerdict& verdict) {
+  const auto is_worse = [](const ElementVerdict& a, const ElementVerdict& b) {
+    return a.budget_used() > b.budget_used();
+  };
+  if (worst.size() == Comparison::kWorstKept) {
+    if (!is_worse(verdict, worst.back())) return;
+    worst.pop_back();
+  }
+  worst.insert(std::upper_bound(worst.begin(), worst.end(), verdict, is_worse), verdict);
+}
+
+bool is_tolerated(const Criterion& criterion, int64_t mismatches, int64_t compared) {
+  return static_cast<double>(mismatches) / static_cast<double>(compared) <=
+         (criterion.tolerance ? criterion.tolerance->mismatch_fraction : 0);
+}
+
+int64_t count_mismatches(const Expectation& expectation, const Tensor& output, const Criterion& criterion) {
+  int64_t count = 0;
+  judge_each(expectation, output, criterion,
+             [&](const ElementVerdict& verdict) { count += verdict.is_wrong() ? 1 : 0; });
+  return count;
+}
+
 Comparison compare(const Expectation& expectation, const Tensor& output, const Criterion& criterion) {
-  const ElementJudge judge(expectation, criterion);
-  Comparison result{.elements = output.desc().elements()};
+  Comparison result{.elements = output.desc().elements(), .compared = output.desc().elements()};
   double squares = 0;
   double signed_sum = 0;
-  for (int64_t i = 0; i < result.elements; ++i) {
-    const ElementVerdict verdict = judge(i, output.raw(i));
+  judge_each(expectation, output, criterion, [&](const ElementVerdict& verdict) {
     const double used = verdict.budget_used();
     result.max_abs_error = std::max(result.max_abs_error, verdict.error);
     result.budget_used = std::max(result.budget_used, used);
@@ -95,16 +121,15 @@ Comparison compare(const Expectation& expectation, const Tensor& output, const C
       signed_sum += std::copysign(used, verdict.got - verdict.expected);
     }
     result.unjudged += verdict.is_judged() ? 0 : 1;
-    if (!verdict.is_wrong()) continue;
+    if (!verdict.is_wrong()) return;
     if (result.mismatches++ == 0) result.wrong.resize(result.elements);
-    result.wrong[i] = true;
+    result.wrong[verdict.index] = true;
     keep_if_among_worst(result.worst, verdict);
-  }
+  });
   const auto count = static_cast<double>(result.elements);
   result.rms_budget_used = std::sqrt(squares / count);
   result.mean_signed_budget_used = signed_sum / count;
-  result.passed = static_cast<double>(result.mismatches) / count <=
-                  (criterion.tolerance ? criterion.tolerance->mismatch_fraction : 0);
+  result.passed = is_tolerated(criterion, result.mismatches, result.compared);
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "app/config/case.hpp"
 #include "app/judge/expectation.hpp"
 
 namespace layercheck {
@@ -60,6 +61,7 @@ struct Comparison {
 
   bool passed = true;
   int64_t elements = 0;
+  int64_t compared = 0;  ///< Fewer if they are a sample.
   int64_t mismatches = 0;
   int64_t unjudged = 0;
   double max_abs_error = 0;
@@ -71,7 +73,14 @@ struct Comparison {
   std::vector<bool> wrong;            ///< Row-major; empty without mismatches.
 };
 
-/// `output` is row-major.
+/// Whether that is few enough wrong elements.
+bool is_tolerated(const Criterion& criterion, int64_t mismatches, int64_t compared);
+
+/// Keeps `worst` in order, and no longer than Comparison::kWorstKept.
+void keep_if_among_worst(std::vector<ElementVerdict>& worst, const ElementVerdict& verdict);
+
+/// `output` is row-major in these two.
+int64_t count_mismatches(const Expectation& expectation, const Tensor& output, const Criterion& criterion);
 Comparison compare(const Expectation& expectation, const Tensor& output, const Criterion& criterion);
 
 }  // namespace layercheck

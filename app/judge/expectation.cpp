@@ -5,42 +5,15 @@
 
 namespace layercheck {
 
-Expectation::Expectation(const DataDraw& draw, Problem problem, std::vector<Tensor> given)
-    : problem_(std::move(problem)),
-      inputs_(std::move(given)),
-      random_signs_(draw.gives_random_signs(problem_, inputs_.size())) {
-  for (std::size_t i = 0; i < inputs_.size(); ++i) problem_.inputs[i].desc.quant = inputs_[i].desc().quant;
-  while (inputs_.size() < problem_.inputs.size()) inputs_.push_back(draw.input(problem_, inputs_.size()));
-  answer_ = reference::answer(question());
-  draw.settle_output(problem_, answer_.values);
+std::vector<Expectation> Expectation::of_outputs(const std::shared_ptr<const Instance>& instance) {
+  std::vector<Expectation> result;
+  for (reference::Answer& answer : reference::answers(instance->question()))
+    result.push_back({instance, std::move(answer)});
+  return result;
 }
 
-Expectation::Expectation(const DataDraw& draw, const Expectation& first)
-    : problem_(first.problem_), random_signs_(first.random_signs_) {
-  constexpr double kFlopsWorthComputing = 2e7;
-  constexpr double kSparsestSample = 16;
-  for (std::size_t i = 0; i < problem_.inputs.size(); ++i) {
-    inputs_.push_back(i < problem_.run_input_count() ? draw.input(problem_, i) : first.inputs_[i]);
-  }
-  sampling_.every =
-      static_cast<int64_t>(std::clamp(problem_.layer->flops() / kFlopsWorthComputing, 1.0, kSparsestSample));
-  answer_ = reference::answer(question());
-}
-
-Expectation::Expectation(Problem problem, std::vector<Tensor> inputs, bool random_signs,
-                         const reference::Sampling& sampling)
-    : problem_(std::move(problem)),
-      inputs_(std::move(inputs)),
-      random_signs_(random_signs),
-      sampling_(sampling),
-      answer_(reference::answer(question())) {}
-
-Constants Expectation::constants() const {
-  Constants constants;
-  for (std::size_t i = problem_.run_input_count(); i < inputs_.size(); ++i) {
-    (problem_.inputs[i].name == "bias" ? constants.bias : constants.weights) = &inputs_[i];
-  }
-  return constants;
+Expectation Expectation::of(Instance instance) {
+  return std::move(of_outputs(std::make_shared<const Instance>(std::move(instance))).front());
 }
 
 const reference::Budget& Expectation::budget(const Declarations& declared) const {
@@ -51,24 +24,16 @@ const reference::Budget& Expectation::budget(const Declarations& declared) const
 }
 
 Tensor Expectation::rounded_output() const {
-  return rounded_tensor(problem_.output.desc, answer_.values);
+  return rounded_tensor(desc(), answer_.values);
 }
 
-const Expectation& CaseExpectations::first() {
-  if (!first_) first_ = std::make_unique<Expectation>(DataDraw{item_}, item_.problem);
-  return *first_;
-}
-
-const Expectation& CaseExpectations::second() {
-  if (!second_) second_ = std::make_unique<Expectation>(DataDraw{item_, 1}, first());
-  return *second_;
+double stored_number(const TensorDesc& desc, double real) {
+  return is_float(desc.dtype) ? real : std::nearbyint(real / desc.quant.scale()) + desc.quant.zero_point;
 }
 
 Tensor rounded_tensor(const TensorDesc& desc, std::span<const double> real_values) {
-  if (is_float(desc.dtype)) return Tensor::from_raw(desc, real_values);
   Tensor tensor = Tensor::zeros(desc.logical());
-  for (int64_t i = 0; i < std::ssize(real_values); ++i)
-    tensor.set_raw(i, std::nearbyint(real_values[i] / desc.quant.scale()) + desc.quant.zero_point);
+  for (int64_t i = 0; i < std::ssize(real_values); ++i) tensor.set_raw(i, stored_number(desc, real_values[i]));
   return tensor;
 }
 

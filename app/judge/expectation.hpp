@@ -2,60 +2,54 @@
 
 #include <list>
 #include <memory>
-#include <utility>
+#include <span>
+#include <vector>
 
-#include "app/judge/case_data.hpp"
-#include "backends/backend.hpp"
 #include "reference/reference.hpp"
 
 namespace layercheck {
 
-/// One set of inputs with the reference's answer. It serves every backend, layout and algorithm.
+/// A problem with its data.
+struct Instance {
+  Problem problem;
+  std::vector<Tensor> inputs;  ///< Row-major, in the order of Problem::inputs().
+  bool random_signs = false;   ///< See reference::Question.
+
+  reference::Question question() const { return {problem, inputs, random_signs}; }
+};
+
+/// The reference's answer for one output, held whole. It serves every backend, layout and algorithm.
 class Expectation {
  public:
-  /// Draws the inputs after those in `given`, asks the reference, and settles the quantization.
-  Expectation(const DataDraw& draw, Problem problem, std::vector<Tensor> given = {});
-  /// New data for a kernel that was prepared for `first`: the same constants and quantization. A costly answer is
-  /// only sampled.
-  Expectation(const DataDraw& draw, const Expectation& first);
-  /// All inputs are given and all quantization is settled.
-  Expectation(Problem problem, std::vector<Tensor> inputs, bool random_signs, const reference::Sampling& sampling = {});
+  /// One for each output. Their quantization may change until a budget is asked for.
+  static std::vector<Expectation> of_outputs(const std::shared_ptr<const Instance>& instance);
+  /// For `dst`.
+  static Expectation of(Instance instance);
 
-  const Problem& problem() const { return problem_; }
-  const std::vector<Tensor>& inputs() const { return inputs_; }
-  Constants constants() const;
-  bool has_random_signs() const { return random_signs_; }
+  const Instance& instance() const { return *instance_; }
+  const Problem& problem() const { return instance_->problem; }
+  const std::vector<Tensor>& inputs() const { return instance_->inputs; }
+  reference::Question question() const { return instance_->question(); }
+
+  const TensorDesc& desc() const { return problem().output(answer_.output); }
+  const reference::Answer& answer() const { return answer_; }
   /// Row-major, real and unrounded.
   const std::vector<double>& values() const { return answer_.values; }
-  bool moves_data() const { return answer_.moves_data; }
-  const reference::Answer& answer() const { return answer_; }
-  reference::Question question() const { return {problem_, inputs_, random_signs_, sampling_}; }
   const reference::Budget& budget(const Declarations& declared) const;
   /// What a perfect kernel would store.
   Tensor rounded_output() const;
 
  private:
-  Problem problem_;
-  std::vector<Tensor> inputs_;
-  bool random_signs_;
-  reference::Sampling sampling_;
+  Expectation(std::shared_ptr<const Instance> instance, reference::Answer answer)
+      : instance_(std::move(instance)), answer_(std::move(answer)) {}
+
+  std::shared_ptr<const Instance> instance_;
   reference::Answer answer_;
   mutable std::list<std::pair<Declarations, reference::Budget>> budgets_;
 };
 
-/// The two sets of data that a case runs on, each made when it is first needed.
-class CaseExpectations {
- public:
-  explicit CaseExpectations(Case item) : item_(std::move(item)) {}
-
-  const Expectation& first();
-  const Expectation& second();
-
- private:
-  Case item_;
-  std::unique_ptr<Expectation> first_;
-  std::unique_ptr<Expectation> second_;
-};
+/// The number of `desc` that stands for a real value, before it is rounded to a float type or saturated.
+double stored_number(const TensorDesc& desc, double real);
 
 /// Real values as the stored numbers of `desc`, row-major.
 Tensor rounded_tensor(const TensorDesc& desc, std::span<const double> real_values);

@@ -17,35 +17,28 @@ struct Poison {
 };
 
 struct RunOutcome {
-  Tensor output;  ///< Row-major.
-  Words faults;   ///< Writes to the inputs or to the output's padding.
+  std::vector<Tensor> outputs;  ///< Row-major.
+  Words faults;                 ///< Writes to the inputs or to the outputs' padding.
 };
 
-/// The buffers for runs of one prepared kernel. With Guard::none they are plain, and nothing but the output is read
+/// The buffers for runs of one prepared kernel. With Guard::none they are plain, and only the outputs are read
 /// back.
 class KernelBuffers {
  public:
   KernelBuffers(Device& device, const Problem& problem, const Kernel& kernel, Guard guard);
 
-  const Arguments& arguments() const { return arguments_; }
-  /// `inputs` are row-major, in the order of Problem::inputs.
+  /// `inputs` are row-major, in the order of Problem::inputs().
   RunOutcome run(std::span<const Tensor> inputs, const Poison& poison);
   /// Writes outside the buffers, by any run so far.
   Words canary_faults() const;
-  /// Sends the inputs of the last run again and fetches the output.
-  void transfer_again();
 
  private:
   Device& device_;
   const Problem& problem_;
   const Kernel& kernel_;
   bool watches_;
-  std::vector<WatchedBuffer> buffers_;  ///< The inputs, the output, and the workspace if there is one.
-  std::vector<Tensor> sent_;            ///< What the inputs and the output held before the last run.
+  std::vector<WatchedBuffer> buffers_;  ///< The inputs of each run, the outputs, and the workspace if there is one.
   Arguments arguments_;
 };
-
-/// Fills a whole buffer.
-void poison_buffer(Buffer& buffer, const Pattern& pattern);
 
 }  // namespace layercheck

@@ -7,7 +7,7 @@
 #include "app/judge/sharpness.hpp"
 #include "app/report/status.hpp"
 #include "app/timing/timing.hpp"
-#include "backends/memory/managed_chain.hpp"
+#include "backends/memory/managed_graph.hpp"
 
 namespace layercheck {
 
@@ -26,6 +26,7 @@ struct Accuracy {
   Shape shape;
   Sharpness sharpness;
   std::optional<HeatMap> heat_map{};
+  std::string output{};  ///< Which one this is about, if there are several.
 };
 
 /// The outcome of one case on one backend.

@@ -9,10 +9,11 @@ bool is_generated(const Case& item) {
                      [](const auto& entry) { return std::holds_alternative<Fill>(entry.second); });
 }
 
-std::optional<RevealingCase> find_revealing_case(const Case& item, const Criterion& criterion, const Sharpness& own) {
-  const Operand& first = item.problem.inputs.front();
+std::unique_ptr<CaseData> find_revealing_case(const Case& item, const Criterion& criterion, const Sharpness& own,
+                                              bool samples) {
+  const Operand& first = item.graph.values.front();
   const std::vector<Fill> fills =
-      first.role.factor == 0
+      first.fill_role.factor == 0
           ? std::vector<Fill>{first.fill, {FillKind::heavy_last}}
           : std::vector<Fill>{first.fill, {FillKind::exact}, {FillKind::striped_exact}, {FillKind::sparse}};
   for (const Fill& fill : fills) {
@@ -20,13 +21,15 @@ std::optional<RevealingCase> find_revealing_case(const Case& item, const Criteri
     other.inputs.clear();
     other.fill = fill;
     // Many 8-bit kernels are exact only on narrow weights, which a case gives them on purpose.
-    const int weights = item.problem.find_input("weights");
-    if (!is_float(item.dtype) && weights >= 0 && (item.fill || item.inputs.contains("weights")))
-      other.inputs["weights"] = item.source_of(item.problem.inputs[weights]);
-    RevealingCase candidate{other, to_string(fill), CaseExpectations(other)};
-    if (measure_sharpness(candidate.expectations.first(), criterion).makes_up_for(own)) return candidate;
+    for (const Operand& value : item.graph.values) {
+      if (value.is_weights() && !is_float(value.desc.dtype) && (item.fill || item.inputs.contains(value.name)))
+        other.inputs[value.name] = item.source_of(value);
+    }
+    auto candidate = std::make_unique<CaseData>(std::move(other), samples);
+    if (measure_sharpness(candidate->own()->first().block(0)->outputs.front(), criterion).makes_up_for(own))
+      return candidate;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 }  // namespace layercheck

@@ -22,7 +22,7 @@ class SharpnessStudy {
         criterion_(criterion),
         values_(expectation.values()),
         budget_(expectation.budget(criterion.declared)),
-        dst_(expectation.problem().output.desc),
+        dst_(expectation.desc()),
         judge_(expectation, criterion),
         probed_(sample_of_indices(dst_.elements(), kSampleForOmissions)) {
     std::vector<double> sizes;
@@ -82,11 +82,7 @@ class SharpnessStudy {
   static constexpr int64_t kSampleForSizes = 256;
   static constexpr int64_t kSampleForOmissions = 4096;
 
-  double stored(double real) const {
-    if (is_float(dst_.dtype)) return round_to(dst_.dtype, real);
-    return std::isnan(real) ? 0
-                            : round_to(dst_.dtype, std::nearbyint(real / dst_.quant.scale()) + dst_.quant.zero_point);
-  }
+  double stored(double real) const { return round_to(dst_.dtype, stored_number(dst_, real)); }
 
   const Expectation& expectation_;
   const Criterion& criterion_;
@@ -122,6 +118,10 @@ Sharpness measure_sharpness(const Expectation& expectation, const Criterion& cri
   return result;
 }
 
+int64_t count_loosely_judged(const Expectation& expectation, const Criterion& criterion) {
+  return SharpnessStudy(expectation, criterion).count_loosely_judged();
+}
+
 Words sharpness_warnings(const Sharpness& sharpness, const Comparison& comparison) {
   Words warnings;
   if (const std::string blind = sharpness.blind_spots(); !blind.empty()) {
@@ -132,11 +132,11 @@ Words sharpness_warnings(const Sharpness& sharpness, const Comparison& compariso
   }
   if (sharpness.loosely_judged > 0) {
     warnings.push_back(fmt::format("{} of {} elements have a budget far wider than the rounding of their type",
-                                   sharpness.loosely_judged, comparison.elements));
+                                   sharpness.loosely_judged, comparison.compared));
   }
   if (comparison.unjudged > 0) {
     warnings.push_back(fmt::format("{} of {} elements were not judged: correct kernels disagree on them",
-                                   comparison.unjudged, comparison.elements));
+                                   comparison.unjudged, comparison.compared));
   }
   return warnings;
 }

@@ -2,40 +2,66 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "app/judge/kernel_buffers.hpp"
-#include "app/timing/stopwatch.hpp"
 
 namespace layercheck {
 namespace {
 
+using Outputs = std::vector<Tensor>;
+
 /// Of a newly prepared kernel on the second set of data.
-Tensor fresh_output(Backend& backend, const Problem& problem, CaseExpectations& expectations) {
-  const std::unique_ptr<Kernel> fresh = backend.prepare(problem, expectations.first().constants());
-  return KernelBuffers(backend.device(), problem, *fresh, Guard::before)
-      .run(expectations.second().inputs(), Poison::all(kFirstPoison))
-      .output;
+Outputs fresh_outputs(const Candidate& candidate) {
+  const std::unique_ptr<Kernel> fresh = candidate.backend.prepare(candidate.problem, candidate.data.constants());
+  return KernelBuffers(candidate.backend.device(), candidate.problem, *fresh, Guard::before)
+      .run(candidate.data.second().inputs(), Poison::all(kFirstPoison))
+      .outputs;
+}
+
+/// An element that holds each run's own poison was never written. Empty if there is none.
+std::string unwritten_fault(const Tensor& on_first_poison, const Tensor& on_second_poison, const std::string& name) {
+  if (same_bits(on_first_poison, on_second_poison)) return {};
+  const int64_t size = size_of(on_first_poison.desc().dtype);
+  const std::byte* first_run = on_first_poison.bytes().data();
+  const std::byte* second_run = on_second_poison.bytes().data();
+  const auto is_poison = [&](int64_t at) {
+    const auto is_byte = [&](std::size_t i) {
+      return first_run[at] == kFirstPoison[i] && second_run[at] == kSecondPoison[i];
+    };
+    return is_byte(0) || is_byte(1);
+  };
+  int64_t count = 0;
+  int64_t first = 0;
+  for (int64_t i = on_first_poison.desc().elements(); i-- > 0;) {
+    int64_t at = i * size;
+    while (at < (i + 1) * size && is_poison(at)) ++at;
+    if (at < (i + 1) * size) continue;
+    ++count;
+    first = i;
+  }
+  if (count == 0) return {};
+  return fmt::format("left {} element(s) of {} unwritten, the first at {}", count, name,
+                     index_text(unravel(first, on_first_poison.shape())));
 }
 
 /// The runs after the first, and the experiments that put a name to what they find.
 class Reruns {
  public:
-  Reruns(Backend& backend, const Problem& problem, CaseExpectations& expectations, Trial& trial, KernelBuffers& buffers)
-      : backend_(backend),
-        problem_(problem),
-        expectations_(expectations),
-        first_(expectations.first()),
-        second_(expectations.second()),
-        trial_(trial),
-        buffers_(buffers) {}
+  Reruns(const Candidate& candidate, Trial& trial, KernelBuffers& buffers)
+      : candidate_(candidate), first_(candidate.data.first()), trial_(trial), buffers_(buffers) {}
 
   void check() {
-    const Tensor on_new_data = run(second_, Poison::all(kFirstPoison));
-    const Tensor again = run(first_, Poison::all(kSecondPoison));
-    const bool repeats = repeats_itself(trial_.output, again);
-    const bool explained = (!trial_.comparison.passed || !repeats) && (names_unwritten(again) || names_poison_read());
-    if (explained || !trial_.comparison.passed) return;
-    if (!passes_on_second_data(backend_, problem_, expectations_, trial_.criterion, on_new_data)) {
+    const bool passed = trial_.assessment.passed();
+    const bool passes_anew = passes_on_new_data();
+    bool repeats = false;
+    {
+      const Outputs again = run(first_, Poison::all(kSecondPoison));
+      if (names_unwritten(again)) return;
+      repeats = repeats_itself(trial_.outputs, again);
+    }
+    if (((!passed || !repeats) && names_poison_read()) || !passed) return;
+    if (!passes_anew) {
       note(is_right_when_fresh() ? "is wrong when run again on new data, but right when freshly prepared: it keeps "
                                    "state from an earlier run"
                                  : "is right on this data but wrong on a second set; other seeds should show it");
@@ -46,64 +72,55 @@ class Reruns {
     }
   }
 
+  void check_all_are_written() { names_unwritten(run(first_, Poison::all(kSecondPoison))); }
+
  private:
   void note(const std::string& fault) {
     if (std::find(trial_.faults.begin(), trial_.faults.end(), fault) == trial_.faults.end())
       trial_.faults.push_back(fault);
   }
 
-  Tensor run(const Expectation& expectation, const Poison& poison) {
-    RunOutcome outcome = buffers_.run(expectation.inputs(), poison);
+  Outputs run(const Oracle& data, const Poison& poison) {
+    RunOutcome outcome = buffers_.run(data.inputs(), poison);
     if (trial_.faults.empty()) trial_.faults = outcome.faults;
-    return std::move(outcome.output);
+    return std::move(outcome.outputs);
   }
 
-  bool passes(const Tensor& output) const { return compare(first_, output, trial_.criterion).passed; }
+  bool passes_on_new_data() {
+    const Outputs outputs = run(candidate_.data.second(), Poison::all(kFirstPoison));
+    return trial_.assessment.passed() && passes_on_second_data(candidate_, trial_.criterion, outputs);
+  }
 
-  bool repeats_itself(const Tensor& before, const Tensor& after) const {
-    return same_bits(before, after) || (trial_.criterion.declared.has(Rounding::nondeterministic) && passes(after));
+  bool repeats_itself(const Outputs& before, const Outputs& after) const {
+    return same_bits(before, after) || (!trial_.repeats_bits() && passes(first_, after, trial_.criterion));
   }
 
   bool is_right_when_fresh() const {
-    return trial_.criterion.tolerance ||
-           compare(second_, fresh_output(backend_, problem_, expectations_), trial_.criterion).passed;
+    return trial_.criterion.tolerance || passes(candidate_.data.second(), fresh_outputs(candidate_), trial_.criterion);
   }
 
-  /// An element that holds each run's own poison was never written.
-  bool names_unwritten(const Tensor& again) {
-    const auto poisoned = [&](const Pattern& pattern) {
-      Tensor stored = Tensor::zeros(problem_.output.desc);
-      fill_with(stored.bytes(), pattern);
-      return logical_values(stored);
-    };
-    const Tensor first_poison = poisoned(kFirstPoison);
-    const Tensor second_poison = poisoned(kSecondPoison);
-    const int64_t size = size_of(again.desc().dtype);
-    const auto same_at = [&](const Tensor& a, const Tensor& b, int64_t i) {
-      return std::memcmp(&a.bytes()[i * size], &b.bytes()[i * size], size) == 0;
-    };
-    int64_t count = 0;
-    int64_t first = 0;
-    for (int64_t i = again.desc().elements(); i-- > 0;) {
-      if (!same_at(trial_.output, first_poison, i) || !same_at(again, second_poison, i)) continue;
-      ++count;
-      first = i;
+  bool names_unwritten(const Outputs& again) {
+    // Where all was judged and passed, a tolerance may have let a few elements go.
+    if (trial_.assessment.passed() && first_.coverage().share >= 1 && repeats_itself(trial_.outputs, again))
+      return false;
+    bool found = false;
+    for (std::size_t i = 0; i < again.size(); ++i) {
+      const std::string fault = unwritten_fault(trial_.outputs[i], again[i], candidate_.problem.outputs()[i].name);
+      if (!fault.empty()) note(fault);
+      found = found || !fault.empty();
     }
-    if (count > 0)
-      note(fmt::format("left {} element(s) of dst unwritten, the first at {}", count,
-                       index_text(unravel(first, again.shape()))));
-    return count > 0;
+    return found;
   }
 
   /// Whether the kernel is right and repeatable while `harmless` holds zeros; null leaves everything poisoned.
   bool is_sound_with(Pattern Poison::*harmless) {
-    const auto output_with = [&](const Pattern& pattern) {
+    const auto outputs_with = [&](const Pattern& pattern) {
       Poison poison = Poison::all(pattern);
       if (harmless != nullptr) poison.*harmless = kZeros;
       return run(first_, poison);
     };
-    const Tensor output = output_with(kFirstPoison);
-    return passes(output) && repeats_itself(output, output_with(kSecondPoison));
+    const Outputs outputs = outputs_with(kFirstPoison);
+    return passes(first_, outputs, trial_.criterion) && repeats_itself(outputs, outputs_with(kSecondPoison));
   }
 
   bool names_poison_read() {
@@ -112,36 +129,36 @@ class Reruns {
       if (guilty) note(fault);
       return guilty;
     };
-    return (trial_.kernel->workspace_bytes() > 0 &&
+    return (candidate_.kernel.workspace_bytes() > 0 &&
             blame(&Poison::workspace,
                   "reads its workspace before writing it: it is right only if the workspace starts as zeros")) ||
-           (problem_.output.desc.is_padded() &&
+           (candidate_.problem.output().is_padded() &&
             blame(&Poison::padding, "uses the padding of an input: it is right only if the padding holds zeros")) ||
            blame(&Poison::output, "reads dst before writing it: it is right only if dst starts as zeros");
   }
 
-  Backend& backend_;
-  const Problem& problem_;
-  CaseExpectations& expectations_;
-  const Expectation& first_;
-  const Expectation& second_;
+  const Candidate& candidate_;
+  const Oracle& first_;
   Trial& trial_;
   KernelBuffers& buffers_;
 };
 
 }  // namespace
 
-bool passes_on_second_data(Backend& backend, const Problem& problem, CaseExpectations& expectations,
-                           const Criterion& criterion, const Tensor& output) {
+bool passes_on_second_data(const Candidate& candidate, const Criterion& criterion, std::span<const Tensor> outputs) {
   // A user's tolerance was chosen for the case's own data, so here the derived budget may pass the kernel too.
-  if (compare(expectations.second(), output, {criterion.declared}).passed) return true;
+  if (passes(candidate.data.second(), outputs, {criterion.declared})) return true;
   // A kernel that needs the user's tolerance cannot be held to more than giving the same bits as a fresh one.
-  return criterion.tolerance && (criterion.declared.has(Rounding::nondeterministic) ||
-                                 same_bits(output, fresh_output(backend, problem, expectations)));
+  return criterion.tolerance &&
+         (criterion.declared.has(Rounding::nondeterministic) || same_bits(outputs, fresh_outputs(candidate)));
 }
 
 bool same_bits(const Tensor& a, const Tensor& b) {
   return a.bytes().size() == b.bytes().size() && std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
+}
+
+bool same_bits(std::span<const Tensor> a, std::span<const Tensor> b) {
+  return std::ranges::equal(a, b, [](const Tensor& one, const Tensor& other) { return same_bits(one, other); });
 }
 
 std::string index_text(const Shape& coordinates) {
@@ -150,30 +167,28 @@ std::string index_text(const Shape& coordinates) {
   return "[" + join(parts, ", ") + "]";
 }
 
-Trial try_kernel(Backend& backend, const Problem& problem, CaseExpectations& expectations, Criterion criterion,
-                 bool memory_checks) {
-  const Expectation& expectation = expectations.first();
-  const Stopwatch preparing;
-  std::unique_ptr<Kernel> kernel = backend.prepare(problem, expectation.constants());
-  backend.device().finish();
-  const double prepare_seconds = preparing.seconds();
-  criterion.declared = kernel->declarations().add(criterion.declared);
+Trial try_kernel(const Candidate& candidate, Criterion criterion, bool memory_checks) {
+  Device& device = candidate.backend.device();
+  const Oracle& first = candidate.data.first();
+  criterion.declared = candidate.kernel.declarations().add(criterion.declared);
 
-  std::optional<KernelBuffers> buffers(std::in_place, backend.device(), problem, *kernel,
+  std::optional<KernelBuffers> buffers(std::in_place, device, candidate.problem, candidate.kernel,
                                        memory_checks ? Guard::after : Guard::none);
-  RunOutcome outcome = buffers->run(expectation.inputs(), Poison::all(kFirstPoison));
-  Comparison comparison = compare(expectation, outcome.output, criterion);
-  Trial trial{std::move(kernel),         prepare_seconds,       criterion,
-              std::move(outcome.output), std::move(comparison), std::move(outcome.faults)};
-  if (!memory_checks) return trial;
+  RunOutcome outcome = buffers->run(first.inputs(), Poison::all(kFirstPoison));
+  Assessment assessment = assess(first, outcome.outputs, criterion);
+  Trial trial{criterion, std::move(outcome.outputs), std::move(assessment), std::move(outcome.faults)};
+  if (!memory_checks) {
+    if (first.coverage().share < 1) Reruns(candidate, trial, *buffers).check_all_are_written();
+    return trial;
+  }
 
   Words overruns;
   // A device's buffers have canaries at both ends, so they serve the reruns too.
-  if (backend.device().is_host()) {
+  if (device.is_host()) {
     overruns = buffers->canary_faults();
-    buffers.emplace(backend.device(), problem, *trial.kernel, Guard::before);
+    buffers.emplace(device, candidate.problem, candidate.kernel, Guard::before);
   }
-  Reruns(backend, problem, expectations, trial, *buffers).check();
+  Reruns(candidate, trial, *buffers).check();
   if (overruns.empty()) overruns = buffers->canary_faults();
   trial.faults.insert(trial.faults.begin(), overruns.begin(), overruns.end());
   return trial;

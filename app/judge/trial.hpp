@@ -1,32 +1,39 @@
 #pragma once
 
-#include "app/judge/comparison.hpp"
+#include "app/judge/assessment.hpp"
+#include "app/judge/case_data.hpp"
 #include "backends/backend.hpp"
 
 namespace layercheck {
 
-/// How a kernel did on one case.
-struct Trial {
-  std::unique_ptr<Kernel> kernel;
-  double prepare_seconds;
-  Criterion criterion;  ///< With what the kernel declared.
-  Tensor output;        ///< Of the first run, row-major.
-  Comparison comparison;
-  Words faults;  ///< What the memory and rerun checks found; each completes "the kernel ...".
-
-  bool passed() const { return comparison.passed && faults.empty(); }
+/// A prepared kernel, with the data that it is judged on.
+struct Candidate {
+  Backend& backend;
+  const Problem& problem;  ///< With the quantization of `data`.
+  const Kernel& kernel;
+  NodeData& data;
 };
 
-/// Prepares `problem`, whose quantization is that of the first expectation, and judges it. With `memory_checks` it runs
-/// three times: on the case's data with a guard after each buffer, then on new data and on the case's data again with
-/// a guard before each.
-Trial try_kernel(Backend& backend, const Problem& problem, CaseExpectations& expectations, Criterion criterion,
-                 bool memory_checks);
+/// How a kernel did on one problem.
+struct Trial {
+  Criterion criterion;          ///< With what the kernel declared.
+  std::vector<Tensor> outputs;  ///< Of the first run, row-major.
+  Assessment assessment;
+  Words faults{};  ///< What the memory and rerun checks found; each completes "the kernel ...".
 
-bool passes_on_second_data(Backend& backend, const Problem& problem, CaseExpectations& expectations,
-                           const Criterion& criterion, const Tensor& output);
+  bool passed() const { return assessment.passed() && faults.empty(); }
+  bool repeats_bits() const { return !criterion.declared.has(Rounding::nondeterministic); }
+};
+
+/// With `memory_checks` it runs three times: on the first data with a guard after each buffer, then on the second and
+/// on the first again with a guard before each.
+Trial try_kernel(const Candidate& candidate, Criterion criterion, bool memory_checks);
+
+bool passes_on_second_data(const Candidate& candidate, const Criterion& criterion, std::span<const Tensor> outputs);
 
 bool same_bits(const Tensor& a, const Tensor& b);
+bool same_bits(std::span<const Tensor> a, std::span<const Tensor> b);
+
 /// "[0, 3, 5]"
 std::string index_text(const Shape& coordinates);
 

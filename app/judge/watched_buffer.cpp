@@ -8,6 +8,9 @@
 namespace layercheck {
 namespace {
 
+/// A buffer is filled or checked this much at a time, so that no copy of it is needed.
+constexpr int64_t kTransferBytes = 4 << 20;
+
 /// The offset of the first byte that differs, or -1.
 int64_t first_difference(std::span<const std::byte> a, std::span<const std::byte> b) {
   if (std::memcmp(a.data(), b.data(), a.size()) == 0) return -1;
@@ -27,6 +30,14 @@ void fill_with(std::span<std::byte> bytes, const Pattern& pattern) {
   if (bytes.size() % 2 == 1) bytes.back() = pattern[0];
 }
 
+void poison_buffer(Buffer& buffer, const Pattern& pattern) {
+  std::vector<std::byte> chunk(std::min(buffer.size(), kTransferBytes));
+  fill_with(chunk, pattern);
+  for (int64_t offset = 0; offset < buffer.size(); offset += kTransferBytes) {
+    buffer.write(std::span(chunk).first(std::min(kTransferBytes, buffer.size() - offset)), offset);
+  }
+}
+
 Tensor laid_out(const Tensor& values, const TensorDesc& desc, const Pattern& padding) {
   Tensor stored = Tensor::zeros(desc);
   if (desc.is_padded()) fill_with(stored.bytes(), padding);
@@ -34,7 +45,8 @@ Tensor laid_out(const Tensor& values, const TensorDesc& desc, const Pattern& pad
   return stored;
 }
 
-Tensor logical_values(const Tensor& stored) {
+Tensor logical_values(Tensor stored) {
+  if (stored.desc().is_dense()) return stored;
   return laid_out(stored, stored.desc().logical(), kZeros);
 }
 
@@ -82,11 +94,18 @@ std::string padding_fault(const Tensor& stored, const Pattern& pattern, const st
                               at / size_of(stored.desc().dtype));
 }
 
-std::string input_fault(const Tensor& before, const Tensor& after, const std::string& name) {
-  const int64_t at = first_difference(before.bytes(), after.bytes());
-  return at < 0 ? ""
-                : fmt::format("changed its input {}, first at element {} of its buffer", name,
-                              at / size_of(before.desc().dtype));
+std::string input_fault(const Tensor& sent, const WatchedBuffer& buffer) {
+  const std::span<const std::byte> before = sent.bytes();
+  std::vector<std::byte> chunk(std::min(kTransferBytes, std::ssize(before)));
+  for (int64_t offset = 0; offset < std::ssize(before); offset += kTransferBytes) {
+    chunk.resize(std::min(kTransferBytes, std::ssize(before) - offset));
+    buffer.buffer().read(chunk, offset);
+    if (const int64_t at = first_difference(chunk, before.subspan(offset)); at >= 0) {
+      return fmt::format("changed its input {}, first at element {} of its buffer", buffer.label(),
+                         (offset + at) / size_of(sent.desc().dtype));
+    }
+  }
+  return {};
 }
 
 }  // namespace layercheck

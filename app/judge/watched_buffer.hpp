@@ -19,10 +19,14 @@ constexpr Pattern kSecondPoison{std::byte{0xda}, std::byte{0xff}};
 constexpr Pattern kZeros{};
 
 void fill_with(std::span<std::byte> bytes, const Pattern& pattern);
+/// Fills a whole buffer.
+void poison_buffer(Buffer& buffer, const Pattern& pattern);
+
 /// Row-major `values` in the layout of `desc`, with `padding` around them.
 Tensor laid_out(const Tensor& values, const TensorDesc& desc, const Pattern& padding);
 /// The valid elements of a tensor in any layout, row-major.
-Tensor logical_values(const Tensor& stored);
+Tensor logical_values(Tensor stored);
+
 Tensor read_stored(const Buffer& buffer, const TensorDesc& desc);
 
 /// A device buffer with a guard page at one end, if the device has them, and canaries everywhere else around it.
@@ -46,7 +50,7 @@ class WatchedBuffer {
 
 /// Names a write to the padding of `stored`, which held `pattern` before the run; empty if there was none.
 std::string padding_fault(const Tensor& stored, const Pattern& pattern, const std::string& name);
-/// Names the change from `before` to `after`, two images of an input; empty if there is none.
-std::string input_fault(const Tensor& before, const Tensor& after, const std::string& name);
+/// Names the change to an input whose buffer held `sent`; empty if there is none.
+std::string input_fault(const Tensor& sent, const WatchedBuffer& buffer);
 
 }  // namespace layercheck

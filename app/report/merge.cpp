@@ -44,7 +44,7 @@ ShardReport read_shard(const std::string& path, std::vector<PlacedEntry>& entrie
 }
 
 void check_same_sweep(const ShardReport& first, const ShardReport& other) {
-  for (const char* key : {"mode", "cache", "plan_digest"}) {
+  for (const char* key : {"mode", "cache", "judge", "plan_digest"}) {
     const std::string ours = first.header["run"].value(key, "");
     const std::string theirs = other.header["run"].value(key, "");
     if (ours == theirs) continue;

@@ -6,7 +6,6 @@
 #include <fstream>
 
 #include "core/file.hpp"
-#include "layers/chain.hpp"
 
 namespace layercheck {
 namespace {
@@ -73,11 +72,6 @@ Words source_with_includes(const std::string& file, const std::string& build_opt
   return files;
 }
 
-void add_dumped_tensors(const Problem& problem, const std::filesystem::path& folder, Folders& files) {
-  for (const Operand& operand : problem.inputs) files.push_back(folder / (operand.name + ".npy"));
-  for (const char* name : {"reference.npy", "actual.npy"}) files.push_back(folder / name);
-}
-
 }  // namespace
 
 Words CaseFiles::note_inputs(const Case& item) {
@@ -97,22 +91,6 @@ Words CaseFiles::note_inputs(const Case& item) {
     if (const auto* file = std::get_if<InputFile>(&input.second)) note_input_file(file->path);
   }
   return outside_id;
-}
-
-std::vector<std::filesystem::path> dumped_files(const Case& item) {
-  std::vector<std::filesystem::path> files{"params.json"};
-  add_dumped_tensors(item.problem, {}, files);
-  if (item.problem.layer->kind() != LayerKind::chain) return files;
-  const auto& chain = item.problem.as<Chain>();
-  const std::vector<ChainLink> links = chain.links(chain.shape[0], item.dtype);
-  for (std::size_t i = 0; i < links.size(); ++i) {
-    const std::string& step = chain.steps[i].name;
-    const Problem& problem = links[i].problem;
-    add_dumped_tensors(problem, "step-" + step, files);
-    for (std::size_t input = problem.run_input_count(); input < problem.inputs.size(); ++input)
-      files.emplace_back(fmt::format("{}.{}.npy", step, problem.inputs[input].name));
-  }
-  return files;
 }
 
 }  // namespace layercheck

@@ -20,7 +20,4 @@ class CaseFiles {
   std::map<std::string, Words> kernel_sources_;
 };
 
-/// Every file that --dump may write for the case, within its folder.
-std::vector<std::filesystem::path> dumped_files(const Case& item);
-
 }  // namespace layercheck

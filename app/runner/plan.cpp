@@ -7,9 +7,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "app/judge/blocks/block_plan.hpp"
 #include "app/runner/case_files.hpp"
 #include "app/runner/id_pattern.hpp"
-#include "layers/chain.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 namespace {
@@ -24,28 +25,36 @@ uint64_t variant_of(const Case& item, const Json& settings) {
                      to_text(settings.value("opencl_kernel", Json())));
 }
 
-void estimate_needs(const Case& item, PlannedCase& planned) {
-  // The reference holds each input twice over, and for each output a value, magnitudes and budgets, all for two runs.
-  constexpr int64_t kBytesPerInput = 24;
-  constexpr int64_t kBytesPerOutput = 120;
+/// Shards are cut by this figure, so changing it moves cases between them.
+int64_t estimated_cost(const Case& item, const Graph& largest) {
   constexpr int64_t kFixedCost = 300'000;
   constexpr int64_t kLargestCost = INT64_MAX / kMaxCases - kFixedCost;  // So that a whole sweep's can be summed.
-  int64_t inputs = 0;
-  for (const Operand& operand : item.problem.inputs)
-    inputs += operand.desc.storage_bytes() / size_of(operand.desc.dtype);
-  int64_t outputs = item.problem.output.desc.elements();
-  int64_t runs = 1;
-  if (item.problem.layer->kind() == LayerKind::chain) {
-    const auto& chain = item.problem.as<Chain>();
-    const Shape batches = chain.batch_sequence();
-    for (const ChainLink& link : chain.links(*std::max_element(batches.begin(), batches.end()), item.dtype))
-      outputs += link.problem.output.desc.elements();
-    runs = std::ssize(batches) * chain.pools;
+  const std::optional<Chain>& chain = item.network.chain;
+  int64_t cost = static_cast<int64_t>(std::min<double>(item.graph.flops() / 4, kLargestCost));
+  for (const Operand& value : item.graph.values) {
+    if (value.role != Role::output) cost += 30 * (value.desc.storage_bytes() / size_of(value.desc.dtype));
   }
-  planned.memory_bytes = kBytesPerInput * inputs + kBytesPerOutput * outputs;
-  const int64_t run_cost = static_cast<int64_t>(std::min<double>(item.problem.layer->flops() / 4, kLargestCost)) +
-                           30 * inputs + 100 * outputs;
-  planned.cost = kFixedCost + runs * std::min(run_cost, kLargestCost / runs);
+  for (const Operand& value : largest.values) cost += value.role == Role::output ? 100 * value.desc.elements() : 0;
+  if (chain) cost += 100 * item.graph.find("dst")->desc.elements();
+  const int64_t runs = chain ? std::ssize(chain->batch_sequence()) * chain->pools : 1;
+  return kFixedCost + runs * std::min(cost, kLargestCost / runs);
+}
+
+void estimate_needs(const Case& item, PlannedCase& planned) {
+  std::optional<Graph> at_other_batch;
+  if (const std::optional<Chain>& chain = item.network.chain)
+    at_other_batch = item.network.chain_graph(item.storage(), std::ranges::max(chain->batch_sequence()));
+  const Graph& largest = at_other_batch ? *at_other_batch : item.graph;
+  planned.cost = estimated_cost(item, largest);
+  for (const Node& node : largest.nodes) {
+    planned.memory_bytes += reference_bytes(node.problem);
+    for (const Operand& operand : node.problem.operands) {
+      // Two sets of data and the kernel's buffer. Laying out takes another copy, and packing may widen.
+      const int64_t copies = operand.role == Role::constant ? 6 : operand.desc.is_dense() ? 3 : 5;
+      planned.memory_bytes += copies * operand.desc.storage_bytes();
+      planned.timing_bytes += operand.role == Role::constant ? 0 : 4 * operand.desc.storage_bytes();
+    }
+  }
 }
 
 }  // namespace

@@ -14,11 +14,12 @@ struct PlannedCase {
   std::string settings;  ///< JSON text.
   std::string flags;
   CaseLabels labels;
-  Words files_outside_id;  ///< See CaseFiles.
-  uint64_t variant;        ///< Tells apart cases with one id: another `actual`, kernel file or declaration.
-  uint64_t group;          ///< Equal for cases that share a reference.
-  int64_t cost;            ///< A rough time in nanoseconds, the same on every machine.
-  int64_t memory_bytes;    ///< A rough peak for its worker.
+  Words files_outside_id;    ///< See CaseFiles.
+  uint64_t variant;          ///< Tells apart cases with one id: another `actual`, kernel file or declaration.
+  uint64_t group;            ///< Equal for cases that share a reference.
+  int64_t cost;              ///< A rough time in nanoseconds, the same on every machine.
+  int64_t memory_bytes;      ///< A rough peak for its worker.
+  int64_t timing_bytes = 0;  ///< What timing adds to that.
 };
 
 /// One line of the report to be.

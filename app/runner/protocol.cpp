@@ -19,7 +19,7 @@ void members(auto& field, TimingOptions& value) {
 void members(auto& field, SetUp& value) {
   WorkerOptions& options = value.options;
   field("backends", options.backends)("memory_checks", options.memory_checks)("timing", options.timing);
-  field("require_support", options.require_support)("cores", options.cores);
+  field("require_support", options.require_support)("samples", options.samples)("cores", options.cores);
 }
 void members(auto& field, ListBackends& value) {
   field("name", value.name);

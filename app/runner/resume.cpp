@@ -26,6 +26,7 @@ constexpr auto kSettings = std::to_array<Precondition>({
     {"/shard/index", "--shard"},
     {"/shard/count", "the number of shards"},
     {"/memory_checks", "--memory-checks"},
+    {"/judge", "--judge"},
     {"/require_support", "--require-support"},
     {"/cache", "--cache"},
     {"/cores", "--cores"},

@@ -123,6 +123,7 @@ class Supervisor {
                       {"plan_digest", plan_digest(whole)},
                       {"planned", whole.size()}};
     if (const auto& timing = options_.worker.timing) header_["run"]["cache"] = timing->cold_cache ? "cold" : "hot";
+    if (options_.worker.samples) header_["run"]["judge"] = "sample";
     if (const auto& shard = options_.shard)
       header_["run"]["shard"] = {{"index", shard->index}, {"count", shard->count}};
     if (options_.worker.backends.threads == options_.worker.default_parallelism()) header_["run"]["all_cores"] = true;
@@ -188,7 +189,8 @@ class Supervisor {
       const std::size_t position = positions.try_emplace(item.group, groups.size()).first->second;
       if (position == groups.size()) groups.emplace_back();
       groups[position].tasks.push_back(task);
-      groups[position].memory_bytes = std::max(groups[position].memory_bytes, item.memory_bytes);
+      groups[position].memory_bytes =
+          std::max(groups[position].memory_bytes, item.memory_bytes + (options_.worker.timing ? item.timing_bytes : 0));
     }
     return groups;
   }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/judge/dump.hpp"
 #include "app/report/report_file.hpp"
 #include "app/runner/case_files.hpp"
 #include "core/file.hpp"

@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "app/judge/check_case.hpp"
-#include "app/judge/check_chain.hpp"
+#include "app/judge/dump.hpp"
 #include "app/runner/case_files.hpp"
 #include "app/runner/entry.hpp"
 #include "app/runner/fault_handler.hpp"
@@ -86,7 +86,7 @@ class Worker {
     } catch (const std::exception& error) {
       result.reason = error.what();
     }
-    if (!request.keep_reference) expectations_.reset();
+    if (!request.keep_reference) data_.reset();
 
     Json entry = result_json(item, result);
     if (result.timing) entry["timing"] = timing_of(item, result, request);
@@ -96,17 +96,15 @@ class Worker {
   }
 
   CaseResult check(const Case& item, const RunCase& request, const CheckOptions& options) {
-    if (std::string reason = item.problem.layer->impossible_reason(item.dtype); !reason.empty())
+    if (std::string reason = impossible_reason(item.graph); !reason.empty())
       return {Status::unsupported, std::move(reason)};
-    if (!expectations_ || request.reference_key != reference_key_) expectations_.emplace(item);
+    if (!data_ || request.reference_key != reference_key_) data_.emplace(item, options_.samples);
     reference_key_ = request.reference_key;
-    if (request.backend == kFileBackend) return check_actual_file(item, *expectations_, options);
+    if (request.backend == kFileBackend) return check_actual_file(item, *data_, options);
     Backend& backend = backends_.open(request.backend, item.opencl_kernel);
     install_fault_handler();
     reset_float_mode();  // A driver may have just been loaded.
-    CaseResult result = item.problem.layer->kind() == LayerKind::chain
-                            ? check_chain(item, backend, options)
-                            : check_on_backend(item, *expectations_, backend, options);
+    CaseResult result = check_on_backend(item, *data_, backend, options);
     if (result.status == Status::failed && !backend.suspicion().empty()) result.reason += "; " + backend.suspicion();
     if (options_.require_support && result.status == Status::unsupported) {
       result.status = Status::failed;
@@ -131,7 +129,7 @@ class Worker {
   bool is_confined_ = false;
   BackendRegistry backends_;
   std::string reference_key_;
-  std::optional<CaseExpectations> expectations_;
+  std::optional<CaseData> data_;
 };
 
 void set_up_process() {

@@ -16,6 +16,7 @@ struct WorkerOptions {
   bool memory_checks = true;
   std::optional<TimingOptions> timing;
   bool require_support = false;  ///< A case that its backend declines has failed.
+  bool samples = false;          ///< --judge sample
   Cores cores{};                 ///< Confines the worker and every thread that it starts. Empty allows all.
 
   int default_parallelism() const {

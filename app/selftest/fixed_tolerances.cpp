@@ -41,7 +41,7 @@ bool passes_mean_square(const Problem& problem, const Tensor& expected, const Te
     if (!are_alike(right, got.raw(i))) errors += std::pow(got.raw(i) - right, 2);
     if (std::isfinite(right)) energy += std::pow(right - expected.desc().quant.zero_point, 2);
   }
-  return errors <= (problem.inputs[0].role.factor != 0 ? 5e-4 : 1e-6) * energy;
+  return errors <= (problem.operands[0].fill_role.factor != 0 ? 5e-4 : 1e-6) * energy;
 }
 
 }  // namespace

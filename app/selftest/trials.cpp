@@ -50,8 +50,7 @@ class TrialCase {
         share = std::max(share, largest_budget_share(expectation, output, criterion));
       }
       if (&expectation == &expectations_.front()) {
-        const Expectation* revealing = revealing_ ? &revealing_->expectations.first() : nullptr;
-        if (revealing != nullptr && !compare(*revealing, output_on(*revealing), criterion).passed) tally.rejected = 1;
+        if (revealing_ && !compare(*revealing_, output_on(*revealing_), criterion).passed) tally.rejected = 1;
         tally.rejected_on_default_fill = tally.rejected;
       }
       const Tensor expected = expectation.rounded_output();
@@ -69,10 +68,13 @@ class TrialCase {
     expand_tests(tests_from_words(split(flags, ' ')), [&](Case item, const CaseLabels& /*labels*/) {
       if (subject_.has_network_data) give_network_data(item);
       declared_ = item.declares;
-      const Expectation& added = expectations_.emplace_back(DataDraw{item}, item.problem);
+      const Expectation& added = expectations_.emplace_back(expectation_of(item));
       if (expectations_.size() > 1 || !is_generated(item)) return;
       const Sharpness sharpness = measure_sharpness(added, {declared_});
-      if (!sharpness.blind_spots().empty()) revealing_ = find_revealing_case(item, {declared_}, sharpness);
+      if (!sharpness.blind_spots().empty()) {
+        if (const auto other = find_revealing_case(item, {declared_}, sharpness))
+          revealing_ = expectation_of(other->item());
+      }
     });
   }
 
@@ -80,7 +82,7 @@ class TrialCase {
   std::string flags_;
   Declarations declared_;
   std::list<Expectation> expectations_;
-  std::optional<RevealingCase> revealing_;  ///< What `run` would add to the first of them.
+  std::optional<Expectation> revealing_;  ///< What `run` would add to the first of them.
 };
 
 bool is_tried_on(const Specimen& kernel, const Subject* subject) {

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "layers/chain.hpp"
-#include "layers/concatenate.hpp"
-
 namespace layercheck {
 namespace {
 
@@ -52,26 +49,33 @@ void add_equal_extents(std::vector<Extent>& extents) {
 
 }  // namespace
 
-CaseDraft::CaseDraft(const Case& original) : item_(original), layers_{original.problem.layer->clone()} {
-  if (auto* drawn = dynamic_cast<Concatenate*>(&layer())) {
-    drawn->shape.clear();
-    drawn->count = 0;
+CaseDraft::CaseDraft(const Case& original) : item_(original) {
+  // The shapes that a shorthand stands for can shrink one by one.
+  for (const Field& field : item_.network.fields()) {
+    if (field.role != FieldRole::shorthand) continue;
+    if (Shape* const* shape = std::get_if<Shape*>(&field.member)) (*shape)->clear();
+    if (int64_t* const* number = std::get_if<int64_t*>(&field.member)) **number = 0;
   }
-  if (auto* chain = dynamic_cast<Chain*>(&layer())) {
-    for (ChainStep& step : chain->steps) step.layer = layers_.emplace_back(step.layer->clone());
-  }
+}
+
+std::vector<std::vector<Field>> CaseDraft::fields_of(Network& network) {
+  std::vector<std::vector<Field>> lists{network.fields()};
+  if (!network.chain) return lists;
+  for (const Step& step : network.steps) lists.push_back(step.layer->fields());
+  return lists;
 }
 
 std::vector<Extent> CaseDraft::extents() {
   std::vector<Extent> extents;
   const auto collect = [&](const Field& field, const std::string& prefix) {
-    const bool is_size = field.min >= 0 && field.name != "seed" && field.name != "fraction_bits";
+    const bool is_size = field.min >= 0 && field.role != FieldRole::code;
     if (is_size)
       std::visit(ExtentCollector{prefix + std::string(field.name), static_cast<int64_t>(field.min), extents},
                  field.member);
   };
-  for (std::size_t i = 0; i < layers_.size(); ++i) {
-    for (const Field& field : layers_[i]->fields()) collect(field, i == 0 ? "" : fmt::format("step {}'s ", i));
+  const std::vector<std::vector<Field>> lists = fields_of(item_.network);
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    for (const Field& field : lists[i]) collect(field, i == 0 ? "" : fmt::format("step {}'s ", i));
   }
   for (const Field& field : item_.fields()) collect(field, "");
   add_equal_extents(extents);
@@ -79,17 +83,19 @@ std::vector<Extent> CaseDraft::extents() {
 }
 
 std::optional<Case> CaseDraft::finish() try {
-  layer().resolve(item_.dtype, item_.seed);
-  Problem problem = make_problem(layers_.front(), item_.dtype, item_.layout, item_.tensor_padding);
-  std::erase_if(item_.inputs, [&](const auto& entry) { return problem.find_input(entry.first) < 0; });
+  const Graph original = std::move(item_.graph);
+  item_.resolve();
+  std::erase_if(item_.inputs, [&](const auto& entry) { return item_.graph.find(entry.first) == nullptr; });
   for (const auto& [name, source] : item_.inputs) {
-    const TensorDesc& before = item_.problem.input(item_.problem.find_input(name));
-    const TensorDesc& after = problem.input(problem.find_input(name));
+    const TensorDesc& before = original.find(name)->desc;
+    const TensorDesc& after = item_.graph.find(name)->desc;
     if (!std::holds_alternative<Fill>(source) && (after.shape != before.shape || after.dtype != before.dtype))
       return {};
   }
-  if (is_float(item_.dtype)) item_.quant.clear();
-  item_.problem = std::move(problem);
+  std::erase_if(item_.quant, [&](const auto& entry) {
+    const Operand* value = item_.graph.find(entry.first);
+    return value == nullptr || is_float(value->desc.dtype);
+  });
   return std::move(item_);
 } catch (const InputError&) {
   return {};

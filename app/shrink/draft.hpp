@@ -20,11 +20,11 @@ class CaseDraft {
  public:
   explicit CaseDraft(const Case& original);
 
-  /// Its `problem` is stale until `finish`.
+  /// Its `graph` is stale until `finish`.
   Case& item() { return item_; }
-  Layer& layer() { return *layers_.front(); }
-  /// The case's layer, then each step of a chain.
-  const std::vector<std::shared_ptr<Layer>>& layers() { return layers_; }
+  /// The network's own, then those of each step of a chain.
+  static std::vector<std::vector<Field>> fields_of(Network& network);
+
   /// Each size alone, then those that may have to stay equal. The list is the same for every draft of one case.
   std::vector<Extent> extents();
   /// Nothing if the fields no longer fit each other or the given data. Ends the draft.
@@ -32,7 +32,6 @@ class CaseDraft {
 
  private:
   Case item_;
-  std::vector<std::shared_ptr<Layer>> layers_;
 };
 
 /// `item` with one of its draft's extents set to `value`.

@@ -1,9 +1,6 @@
 #include "app/shrink/simpler_cases.hpp"
 
 #include "app/shrink/draft.hpp"
-#include "layers/chain.hpp"
-#include "layers/concatenate.hpp"
-#include "layers/registry.hpp"
 
 namespace layercheck {
 namespace {
@@ -20,13 +17,13 @@ struct DefaultSetter {
 
 /// Takes one axis out of every field that counts axes.
 struct AxisRemover {
-  std::string_view name;
+  FieldRole role;
   int64_t removed;
   int64_t rank;
 
   void operator()(Shape* member) const {
-    if (name == "shape" && !member->empty()) member->erase(member->begin() + removed);
-    if (name != "order") return;
+    if (role == FieldRole::shape && !member->empty()) member->erase(member->begin() + removed);
+    if (role != FieldRole::permutation) return;
     std::erase(*member, removed);
     for (int64_t& axis : *member) axis -= axis > removed ? 1 : 0;
   }
@@ -34,7 +31,7 @@ struct AxisRemover {
     for (Shape& shape : *shapes) shape.erase(shape.begin() + removed);
   }
   void operator()(int64_t* member) const {
-    if (name == "axis") *member += *member > removed ? -1 : *member < 0 && *member + rank < removed ? 1 : 0;
+    if (role == FieldRole::axis) *member += *member > removed ? -1 : *member < 0 && *member + rank < removed ? 1 : 0;
   }
   template <class Other>
   void operator()(const Other& /*member*/) const {}
@@ -42,7 +39,7 @@ struct AxisRemover {
 
 class Simplifier {
  public:
-  explicit Simplifier(const Case& item) : item_(item) {}
+  explicit Simplifier(const Case& item) : item_(item), original_(item.network) {}
 
   std::vector<Case> all() && {
     drop_data();
@@ -50,6 +47,7 @@ class Simplifier {
     if (item_.opencl_kernel) return std::move(cases_);
     drop_parts();
     reset_layer_options();
+    for (const auto& entry : item_.formats) offer([&](CaseDraft& draft) { draft.item().formats.erase(entry.first); });
     offer([](CaseDraft& draft) { draft.item().dtype = DType::f32; });
     offer([](CaseDraft& draft) { draft.item().layout = Layout::nchw; });
     offer([](CaseDraft& draft) { draft.item().tensor_padding = {}; });
@@ -71,49 +69,55 @@ class Simplifier {
     offer([](CaseDraft& draft) { draft.item().seed = CommonFields().seed; });
   }
 
-  template <class LayerType, class Part>
-  void drop_each(std::vector<Part> LayerType::*list) {
-    const auto* layer = dynamic_cast<const LayerType*>(item_.problem.layer.get());
-    for (auto i = layer == nullptr ? 0 : std::ssize(layer->*list); i-- > 0;) {
+  /// `list_of(network)` gives a list whose entries may each be dropped.
+  template <class ListOf>
+  void drop_each(ListOf list_of) {
+    for (auto i = std::ssize(list_of(original_)); i-- > 0;) {
       offer([&](CaseDraft& draft) {
-        std::vector<Part>& parts = static_cast<LayerType&>(draft.layer()).*list;
-        parts.erase(parts.begin() + i);
+        auto& list = list_of(draft.item().network);
+        list.erase(list.begin() + i);
       });
     }
   }
 
   void drop_parts() {
-    drop_each(&Chain::steps);
-    drop_each(&Concatenate::shapes);
+    if (original_.chain) drop_each([](Network & network) -> auto& { return network.steps; });
+    const std::vector<Field> fields = original_.fields();
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (!std::holds_alternative<std::vector<Shape>*>(fields[i].member)) continue;
+      drop_each([i](Network & network) -> auto& { return *std::get<std::vector<Shape>*>(network.fields()[i].member); });
+    }
   }
 
   void reset_layer_options() {
-    CaseDraft original(item_);
-    for (std::size_t part = 0; part < original.layers().size(); ++part) {
-      const std::unique_ptr<Layer> fresh = layer_info(original.layers()[part]->kind()).make();
-      const std::vector<Field> defaults = fresh->fields();
-      for (std::size_t i = 0; i < defaults.size(); ++i) {
-        if (defaults[i].required) continue;
+    Network fresh = Network::of(original_.kind());
+    for (std::size_t i = 0; fresh.chain && i < original_.steps.size(); ++i)
+      fresh.steps.emplace_back(original_.steps[i].layer->info().make());
+    const std::vector<std::vector<Field>> defaults = CaseDraft::fields_of(fresh);
+    for (std::size_t list = 0; list < defaults.size(); ++list) {
+      for (std::size_t i = 0; i < defaults[list].size(); ++i) {
+        if (defaults[list][i].required) continue;
         offer([&](CaseDraft& draft) {
-          std::visit(DefaultSetter{defaults[i]}, draft.layers()[part]->fields()[i].member);
+          std::visit(DefaultSetter{defaults[list][i]}, CaseDraft::fields_of(draft.item().network)[list][i].member);
         });
       }
     }
   }
 
   void drop_unit_axes() {
-    const Shape& shape = item_.problem.input().shape;
+    const Shape& shape = item_.graph.values.front().desc.shape;
     if (shape.size() == 1) return;
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
       if (shape[axis] != 1) continue;
       offer([&](CaseDraft& draft) {
-        for (const Field& field : draft.layer().fields())
-          std::visit(AxisRemover{field.name, axis, std::ssize(shape)}, field.member);
+        for (const Field& field : draft.item().network.fields())
+          std::visit(AxisRemover{field.role, axis, std::ssize(shape)}, field.member);
       });
     }
   }
 
   const Case& item_;
+  Network original_;
   std::vector<Case> cases_;
 };
 
@@ -125,11 +129,14 @@ std::vector<Case> simpler_cases(const Case& item) {
 
 std::vector<Case> cases_with_a_constant(const Case& item) {
   std::vector<Case> cases;
-  for (const Operand& operand : item.problem.inputs) {
+  for (const Operand& operand : item.graph.values) {
+    if (operand.role == Role::output) continue;
     const InputSource source = item.source_of(operand);
     const auto* fill = std::get_if<Fill>(&source);
-    if (fill == nullptr || !is_float(operand.desc.dtype) || operand.fill.kind == FillKind::boxes) continue;
-    const double last = generate_fill(*fill, operand.desc, operand.role, item.seed, operand.name).back();
+    if (fill == nullptr || !is_float(operand.desc.dtype) || operand.steers) continue;
+    double last = 0;
+    generate_fill(*fill, operand.desc, operand.fill_role, item.seed, operand.name, operand.desc.elements() - 1,
+                  {&last, 1});
     // As a float it prints in half the digits.
     const auto stored = static_cast<float>(round_to(operand.desc.dtype, last));
     cases.emplace_back(item).inputs[operand.name] = parse_fill(fmt::format("constant:{}", stored));

@@ -5,8 +5,6 @@
 
 #include "app/timing/sample_log.hpp"
 #include "app/timing/stopwatch.hpp"
-#include "layers/convolution.hpp"
-#include "layers/winograd.hpp"
 
 namespace layercheck {
 namespace {
@@ -22,14 +20,8 @@ double warm_up(const std::function<double()>& take_sample, const TimingOptions& 
 }  // namespace
 
 void Timing::add_work(const Problem& problem, const Declarations& declared) {
-  double share_done = 1;
-  if (declared.uses_winograd() && problem.layer->kind() == LayerKind::convolution) {
-    const WinogradTiling tiling{problem.as<Convolution>().kernel, declared.winograd_tile, {}};
-    share_done = static_cast<double>(tiling.points()) /
-                 static_cast<double>(element_count(tiling.kernel) * element_count(tiling.tile));
-  }
   flops += problem.layer->flops();
-  flops_done += share_done * problem.layer->flops();
+  flops_done += problem.layer->flops_given(declared);
   bytes += problem.traffic_bytes();
 }
 

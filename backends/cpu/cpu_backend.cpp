@@ -3,47 +3,19 @@
 #include "backends/cpu/host_device.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/output_stage.hpp"
+#include "layers/fully_connected.hpp"
+#include "layers/gemm.hpp"
 
 namespace layercheck::cpu {
 namespace {
-
-KernelPointer make_kernel(const Target& target, const Problem& problem, const Constants& constants) {
-  switch (problem.layer->kind()) {
-    case LayerKind::softmax:
-      return make_softmax(target);
-    case LayerKind::fully_connected:
-      return make_fully_connected(target, problem, constants);
-    case LayerKind::gemm:
-      return make_gemm(target, problem);
-    case LayerKind::activation:
-      return make_activation(target);
-    case LayerKind::concatenate:
-      return make_concatenate(target);
-    case LayerKind::permute:
-      return make_permute(target);
-    case LayerKind::roi_align:
-      return make_roi_align(target);
-    case LayerKind::convolution:
-      return make_convolution(target, problem, constants);
-    case LayerKind::winograd_input_transform:
-      return make_winograd_input_transform(target, problem);
-    case LayerKind::winograd_filter_transform:
-      return make_winograd_filter_transform(target);
-    case LayerKind::winograd_output_transform:
-      return make_winograd_output_transform(target, problem, constants);
-    case LayerKind::chain:
-      break;
-  }
-  throw std::logic_error("a chain has no kernel of its own");
-}
 
 /// An f32 product of one row waits on memory. 512-bit arithmetic would only lower the clock of some processors, and
 /// with it the rate of their caches.
 const Isa& isa_for(const Problem& problem, const Isa& widest) {
   constexpr int64_t kBytesBeyondL2 = 2 << 20;
-  const LayerKind kind = problem.layer->kind();
+
   const int64_t bytes = problem.traffic_bytes();
-  const bool streams = (kind == LayerKind::fully_connected || kind == LayerKind::gemm) && problem.dtype == DType::f32 &&
+  const bool streams = (problem.is<FullyConnected>() || problem.is<Gemm>()) && problem.dtype == DType::f32 &&
                        bytes > kBytesBeyondL2 && 2 * problem.layer->flops() <= static_cast<double>(bytes);
   return streams ? best_isa(widest.features & ~feature::avx512f) : widest;
 }
@@ -54,9 +26,13 @@ class CpuBackend final : public Backend {
       : target_(target), device_(make_host_device(target.isa, target.threads, KernelThreads::ours)) {}
 
   Device& device() override { return *device_; }
-  std::string unsupported_reason(const Problem& problem) override { return overflow_risk(problem); }
+  std::string unsupported_reason(const Problem& problem) override {
+    const std::string obstacle = KernelEntry::obstacle(problem);
+    return obstacle.empty() ? overflow_risk(problem) : obstacle;
+  }
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
-    KernelPointer kernel = make_kernel({isa_for(problem, target_.isa), target_.threads}, problem, constants);
+    KernelPointer kernel =
+        Kernels::find(*problem.layer)->make({isa_for(problem, target_.isa), target_.threads}, problem, constants);
     kernel->reconfigure(problem);
     return kernel;
   }

@@ -26,7 +26,7 @@ int64_t terms_per_sum(const Problem& problem) {
 }  // namespace
 
 std::string overflow_risk(const Problem& problem) {
-  if (is_float(problem.dtype) || problem.find_input("weights") < 0) return {};
+  if (is_float(problem.dtype) || problem.find("weights") < 0) return {};
   const int64_t terms = terms_per_sum(problem);
   const int64_t most = INT32_MAX / largest_product(problem);
   if (terms <= most) return {};
@@ -35,27 +35,27 @@ std::string overflow_risk(const Problem& problem) {
 
 OutputStage::OutputStage(const Isa& isa, const Problem& problem, const Constants& constants,
                          const ActivationFunction& activation)
-    : isa_(isa), activation_(activation), writing_(quantizing(problem.output.desc.quant)) {
-  const Shape& shape = problem.output.desc.shape;
+    : isa_(isa), activation_(activation), writing_(quantizing(problem.output().quant)) {
+  const Shape& shape = problem.output().shape;
   const int64_t channels = shape[shape.size() == 1 ? 0 : 1];
   bias_.resize(channels);
   if (is_float(problem.dtype)) {
-    if (constants.bias != nullptr)
-      transfer(isa, View::of(*constants.bias), View::dense(bias_.data(), DType::f32, {channels}));
+    if (constants.find("bias") != nullptr)
+      transfer(isa, View::of(constants.at("bias")), View::dense(bias_.data(), DType::f32, {channels}));
     if (activation.kind == ActivationKind::relu) bounds_ = Bounds{0, INFINITY};
     if (activation.kind == ActivationKind::clip) bounds_ = Bounds{activation.a, activation.b};
     if (bounds_) activation_ = {};
     return;
   }
   integer_bias_.resize(channels);
-  if (constants.bias != nullptr) {
-    transfer(isa, View::of(*constants.bias), View::dense(integer_bias_.data(), DType::s32, {channels}));
+  if (constants.find("bias") != nullptr) {
+    transfer(isa, View::of(constants.at("bias")), View::dense(integer_bias_.data(), DType::s32, {channels}));
   }
   const int64_t room = INT32_MAX - terms_per_sum(problem) * largest_product(problem);
   may_pass_32_bits_ =
       std::any_of(integer_bias_.begin(), integer_bias_.end(), [&](int64_t bias) { return std::abs(bias) > room; });
   // With no activation in between, one factor takes a sum all the way to the output's steps.
-  const double divisor = activation.kind == ActivationKind::identity ? problem.output.desc.quant.scale() : 1;
+  const double divisor = activation.kind == ActivationKind::identity ? problem.output().quant.scale() : 1;
   if (activation.kind == ActivationKind::identity) writing_.scale = 1;
   for (int64_t channel = 0; channel < channels; ++channel) {
     const double scale = double{problem.input(0).quant.scale()} * problem.input(1).quant.scale(channel);

@@ -87,9 +87,9 @@ int64_t MemoryPlan::total_bytes() const {
   return std::accumulate(block_bytes.begin(), block_bytes.end(), int64_t{0});
 }
 
-MemoryPlan plan_memory(std::span<const Lifetime> lifetimes, Pooling pooling, int64_t alignment) {
-  return pooling == Pooling::offset ? plan_arena(lifetimes, alignment)
-                                    : plan_blocks(lifetimes, pooling == Pooling::blob);
+MemoryPlan plan_memory(std::span<const Lifetime> lifetimes, MemoryReuse reuse, int64_t alignment) {
+  return reuse == MemoryReuse::offset ? plan_arena(lifetimes, alignment)
+                                      : plan_blocks(lifetimes, reuse == MemoryReuse::blob);
 }
 
 int64_t peak_live_bytes(std::span<const Lifetime> lifetimes) {

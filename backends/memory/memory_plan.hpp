@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "layers/chain.hpp"
+#include "layers/network.hpp"
 
 namespace layercheck {
 
@@ -29,7 +29,7 @@ struct MemoryPlan {
 };
 
 /// Offsets are multiples of `alignment`.
-MemoryPlan plan_memory(std::span<const Lifetime> lifetimes, Pooling pooling, int64_t alignment);
+MemoryPlan plan_memory(std::span<const Lifetime> lifetimes, MemoryReuse reuse, int64_t alignment);
 /// The most bytes alive at once, which no plan can beat.
 int64_t peak_live_bytes(std::span<const Lifetime> lifetimes);
 

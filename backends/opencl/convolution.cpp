@@ -79,8 +79,6 @@ Pair cheaper_winograd_tile(const Target& target, const Problem& problem, double 
   return best;
 }
 
-}  // namespace
-
 Planner prepare_convolution(Target& target, const Problem& problem, const Constants& constants) {
   constexpr int64_t kFewestProductColumns = 8;
   const auto& layer = problem.as<Convolution>();
@@ -105,4 +103,7 @@ Planner prepare_convolution(Target& target, const Problem& problem, const Consta
   };
 }
 
+const bool kHasConvolution = Planners::add<Convolution>({prepare_convolution});
+
+}  // namespace
 }  // namespace layercheck::opencl

@@ -150,6 +150,8 @@ View stage(Plan& plan, const Shape& shape, const View& src, const Shape& order, 
   return dst;
 }
 
+namespace {
+
 void plan_activation(Plan& plan, const Problem& problem) {
   plan_elements(plan, problem.input().shape, input_view(problem), output_view(problem),
                 problem.as<Activation>().activation);
@@ -158,7 +160,7 @@ void plan_activation(Plan& plan, const Problem& problem) {
 void plan_concatenate(Plan& plan, const Problem& problem) {
   const int64_t axis = problem.as<Concatenate>().axis_index();
   View dst = output_view(problem);
-  for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
+  for (std::size_t i = 0; i < problem.input_count(); ++i) {
     const Shape& shape = problem.input(i).shape;
     plan_elements(plan, shape, input_view(problem, i), dst);
     dst.offset += shape[axis] * dst.strides[axis];
@@ -169,7 +171,12 @@ void plan_permute(Plan& plan, const Problem& problem) {
   View src = input_view(problem);
   const Shape strides = std::exchange(src.strides, {});
   for (const int64_t axis : problem.as<Permute>().order) src.strides.push_back(strides[axis]);
-  plan_elements(plan, problem.output.desc.shape, src, output_view(problem));
+  plan_elements(plan, problem.output().shape, src, output_view(problem));
 }
 
+const bool kHasActivation = Planners::add<Activation>({unprepared<plan_activation>});
+const bool kHasConcatenate = Planners::add<Concatenate>({unprepared<plan_concatenate>});
+const bool kHasPermute = Planners::add<Permute>({unprepared<plan_permute>});
+
+}  // namespace
 }  // namespace layercheck::opencl

@@ -40,9 +40,7 @@ Product gemm_product(const Problem& problem) {
   return product;
 }
 
-}  // namespace
-
-Planner prepare_gemm(Target& target, const Problem& problem) {
+Planner prepare_gemm(Target& target, const Problem& problem, const Constants& /*constants*/) {
   const Product first = gemm_product(problem);
   const ProductChoice choice = choose_product(target, problem.dtype, first.size, first.b.strides[2] == 1);
   return [choice](Plan& plan, const Problem& sized) { plan_product(plan, choice, gemm_product(sized)); };
@@ -66,4 +64,8 @@ Planner prepare_fully_connected(Target& target, const Problem& problem, const Co
   };
 }
 
+const bool kHasGemm = Planners::add<Gemm>({prepare_gemm});
+const bool kHasFullyConnected = Planners::add<FullyConnected>({prepare_fully_connected});
+
+}  // namespace
 }  // namespace layercheck::opencl

@@ -5,36 +5,6 @@
 namespace layercheck::opencl {
 namespace {
 
-Planner prepare_planner(Target& target, const Problem& problem, const Constants& constants) {
-  switch (problem.layer->kind()) {
-    case LayerKind::softmax:
-      return prepare_softmax();
-    case LayerKind::fully_connected:
-      return prepare_fully_connected(target, problem, constants);
-    case LayerKind::gemm:
-      return prepare_gemm(target, problem);
-    case LayerKind::activation:
-      return plan_activation;
-    case LayerKind::concatenate:
-      return plan_concatenate;
-    case LayerKind::permute:
-      return plan_permute;
-    case LayerKind::roi_align:
-      return plan_roi_align;
-    case LayerKind::convolution:
-      return prepare_convolution(target, problem, constants);
-    case LayerKind::winograd_input_transform:
-      return plan_input_transform;
-    case LayerKind::winograd_filter_transform:
-      return plan_filter_transform;
-    case LayerKind::winograd_output_transform:
-      return prepare_output_transform(target, constants);
-    case LayerKind::chain:
-      break;
-  }
-  throw std::logic_error("a chain is run step by step");
-}
-
 /// Anything smaller takes about as long as a launch does.
 bool repays_refining(const Problem& problem) {
   return problem.traffic_bytes() >= 1 << 20 || problem.layer->flops() >= 3e7;
@@ -45,7 +15,7 @@ class PlannedKernel final : public Kernel {
   PlannedKernel(Target target, const Problem& problem, const Constants& constants)
       : target_(std::move(target)),
         layer_name_(problem.layer->name()),
-        planner_(prepare_planner(target_, problem, constants)),
+        planner_(Planners::find(*problem.layer)->make(target_, problem, constants)),
         plan_(target_, target_.is_gpu() && repays_refining(problem)) {
     planner_(plan_, problem);
   }
@@ -91,12 +61,11 @@ class ClBackend final : public Backend {
   }
 
   std::string unsupported_reason(const Problem& problem) override {
-    std::vector<Operand> operands = problem.inputs;
-    operands.push_back(problem.output);
+    if (std::string obstacle = PlannerEntry::obstacle(problem); !obstacle.empty()) return obstacle;
     int64_t bytes = 0;
-    for (Operand& operand : operands) {
+    for (Operand operand : problem.operands) {
       // The host packs an integer bias into words of its own.
-      if (operand.storage == Storage::constant && operand.desc.dtype == DType::s32) operand.desc.dtype = DType::f32;
+      if (operand.role == Role::constant && operand.desc.dtype == DType::s32) operand.desc.dtype = DType::f32;
       if (std::string reason = unsupported_tensor(operand.desc); !reason.empty()) return reason;
       bytes = std::max(bytes, operand.desc.storage_bytes());
     }

@@ -17,9 +17,11 @@ View view_of(Binding buffer, const TensorDesc& desc) {
 cl_mem bound_memory(const Binding& binding, const Arguments& arguments) {
   if (const auto* owned = std::get_if<Memory>(&binding)) return owned->get();
   const auto* input = std::get_if<std::size_t>(&binding);
-  if (input != nullptr) return static_cast<cl_mem>(arguments.inputs[*input]->handle());
-  const bool is_output = std::get<RunBuffer>(binding) == RunBuffer::output;
-  return static_cast<cl_mem>((is_output ? arguments.output : arguments.workspace)->handle());
+  const auto* output = std::get_if<OutputBuffer>(&binding);
+  const Buffer* buffer = input != nullptr    ? arguments.input(*input)
+                         : output != nullptr ? arguments.output(output->index)
+                                             : arguments.workspace;
+  return static_cast<cl_mem>(buffer->handle());
 }
 
 std::optional<int> find_type_code(DType dtype) {
@@ -54,13 +56,13 @@ View input_view(const Problem& problem, std::size_t index) {
   return view_of(index, problem.input(index));
 }
 
-View output_view(const Problem& problem) {
-  return view_of(RunBuffer::output, problem.output.desc);
+View output_view(const Problem& problem, std::size_t index) {
+  return view_of(OutputBuffer{index}, problem.output(index));
 }
 
 View Plan::reserve(DType dtype, const Shape& shape, const Shape& order) {
   constexpr int64_t kLine = 128;
-  View view{RunBuffer::workspace, dtype, workspace_bytes_ / size_of(dtype), Shape(shape.size())};
+  View view{WorkspaceBuffer{}, dtype, workspace_bytes_ / size_of(dtype), Shape(shape.size())};
   int64_t elements = 1;
   for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
     view.strides[*axis] = elements;

@@ -23,9 +23,13 @@ struct Target {
   bool is_gpu() const { return device.hardware().is_gpu(); }
 };
 
-/// A buffer argument: none, a run's input by position, its output or workspace, or memory that the kernel owns.
-enum class RunBuffer : uint8_t { output, workspace };
-using Binding = std::variant<Memory, std::size_t, RunBuffer>;
+struct OutputBuffer {
+  std::size_t index = 0;
+};
+struct WorkspaceBuffer {};
+
+/// A buffer argument: memory that the kernel owns, or none; or a run's input by position, an output or the workspace.
+using Binding = std::variant<Memory, std::size_t, OutputBuffer, WorkspaceBuffer>;
 
 /// A tensor as kernels see it. Offset and strides count elements.
 struct View {
@@ -44,7 +48,7 @@ struct View {
 };
 
 View input_view(const Problem& problem, std::size_t index = 0);
-View output_view(const Problem& problem);
+View output_view(const Problem& problem, std::size_t index = 0);
 
 class Plan {
  public:

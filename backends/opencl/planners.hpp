@@ -1,24 +1,21 @@
 #pragma once
 
+#include "backends/layer_entry.hpp"
 #include "backends/opencl/plan.hpp"
 
 namespace layercheck::opencl {
 
-// Layers that need no preparation.
-void plan_activation(Plan& plan, const Problem& problem);
-void plan_concatenate(Plan& plan, const Problem& problem);
-void plan_permute(Plan& plan, const Problem& problem);
-void plan_roi_align(Plan& plan, const Problem& problem);
-void plan_input_transform(Plan& plan, const Problem& problem);
-void plan_filter_transform(Plan& plan, const Problem& problem);
+/// Packs the constants, and makes the choices that last from one batch size to the next.
+using PlannerEntry = LayerEntry<Planner(Target&, const Problem&, const Constants&)>;
+using Planners = LayerTable<PlannerEntry>;
 
-// Layers that keep something from one batch size to the next.
-Planner prepare_softmax();
-Planner prepare_gemm(Target& target, const Problem& problem);
-Planner prepare_fully_connected(Target& target, const Problem& problem, const Constants& constants);
-Planner prepare_convolution(Target& target, const Problem& problem, const Constants& constants);
+/// An entry's function, for a layer that needs no preparation.
+template <void (*kPlan)(Plan&, const Problem&)>
+Planner unprepared(Target& /*target*/, const Problem& /*problem*/, const Constants& /*constants*/) {
+  return kPlan;
+}
+
 Planner prepare_winograd(Target& target, const Problem& problem, const Constants& constants, const Pair& tile);
-Planner prepare_output_transform(Target& target, const Constants& constants);
 
 /// An estimate in the unit of ProductChoice::cost.
 double winograd_cost(const Target& target, const Problem& problem, const Pair& tile);

@@ -6,6 +6,8 @@
 
 namespace layercheck::opencl {
 
+namespace {
+
 void plan_roi_align(Plan& plan, const Problem& problem) {
   constexpr int64_t kSlabQuads = 16;
   constexpr int64_t kMostUnrolledSamples = 2;
@@ -47,4 +49,7 @@ void plan_roi_align(Plan& plan, const Problem& problem) {
   plan.launch(spec, {src.buffer, rois.buffer, dst.buffer}, params, ceil_div(params.count, spec.group));
 }
 
+const bool kHasRoiAlign = Planners::add<RoiAlign>({unprepared<plan_roi_align>});
+
+}  // namespace
 }  // namespace layercheck::opencl

@@ -83,13 +83,13 @@ void launch_segments(Plan& plan, KernelSpec spec, const SoftmaxParams& params, c
   plan.describe(fmt::format("{}segments[{}x{}]", together ? "nvidia_" : "", teams.lanes, teams.quads * 4));
   if (together) {
     spec.entry = "softmax_together";
-    plan.launch(spec, {src, measures, counters.at_least(device, params.rows), RunBuffer::output}, params, groups);
+    plan.launch(spec, {src, measures, counters.at_least(device, params.rows), OutputBuffer{}}, params, groups);
     return;
   }
   spec.entry = "softmax_measure";
   plan.launch(spec, {src, measures}, params, groups);
   spec.entry = "softmax_finish";
-  plan.launch(spec, {src, measures, RunBuffer::output}, params, groups);
+  plan.launch(spec, {src, measures, OutputBuffer{}}, params, groups);
 }
 
 void plan_softmax(Plan& plan, const Problem& problem, RowCounters& counters) {
@@ -134,11 +134,12 @@ void plan_softmax(Plan& plan, const Problem& problem, RowCounters& counters) {
   plan.launch(spec, {src.buffer, dst.buffer}, params, ceil_div(params.rows, teams.rows()));
 }
 
-}  // namespace
-
-Planner prepare_softmax() {
+Planner prepare_softmax(Target& /*target*/, const Problem& /*problem*/, const Constants& /*constants*/) {
   return
       [counters = RowCounters()](Plan& plan, const Problem& problem) mutable { plan_softmax(plan, problem, counters); };
 }
 
+const bool kHasSoftmax = Planners::add<Softmax>({prepare_softmax});
+
+}  // namespace
 }  // namespace layercheck::opencl

@@ -70,9 +70,11 @@ Memory upload_channels(const Target& target, int64_t channels, int64_t groups, c
 /// `src_zero_point` is what the kernel fails to subtract from each input.
 Epilogue channel_epilogue(const Target& target, const Problem& problem, const Constants& constants, int64_t groups,
                           int64_t src_zero_point) {
-  const Tensor& weights = *constants.weights;
+  const Tensor& weights = constants.at("weights");
   const int64_t channels = weights.shape()[0];
-  const auto given = [&](int64_t row) { return constants.bias == nullptr ? 0 : constants.bias->raw(row); };
+  const auto given = [&](int64_t row) {
+    return constants.find("bias") == nullptr ? 0 : constants.find("bias")->raw(row);
+  };
   if (is_float(problem.dtype)) return {upload_channels<float>(target, channels, groups, given)};
 
   const int64_t terms = weights.desc().elements() / channels;
@@ -92,7 +94,7 @@ Epilogue channel_epilogue(const Target& target, const Problem& problem, const Co
 
 PackedWeights pack_for_product(const Target& target, const Problem& problem, const Constants& constants, Engine engine,
                                const WeightOrder& order) {
-  const Tensor& weights = *constants.weights;
+  const Tensor& weights = constants.at("weights");
   const int64_t outputs = weights.shape()[0] / order.groups;
   const int64_t channels = weights.desc().elements() / weights.shape()[0] / order.taps;
   const int64_t depth =
@@ -105,14 +107,14 @@ PackedWeights pack_for_product(const Target& target, const Problem& problem, con
 }
 
 PackedWeights pack_for_direct(const Target& target, const Problem& problem, const Constants& constants) {
-  const Tensor& weights = *constants.weights;
+  const Tensor& weights = constants.at("weights");
   return {scatter_weights(target, weights, {}, {0, 1, weights.shape()[0]}, weights.desc().elements()),
           channel_epilogue(target, problem, constants, 1, 0)};
 }
 
 Memory upload_bias(const Target& target, const Constants& constants) {
-  if (constants.bias == nullptr) return nullptr;
-  const std::vector<double> values = constants.bias->real_values();
+  if (constants.find("bias") == nullptr) return nullptr;
+  const std::vector<double> values = constants.find("bias")->real_values();
   return upload(target, std::vector<float>(values.begin(), values.end()));
 }
 

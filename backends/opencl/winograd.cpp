@@ -161,7 +161,7 @@ void plan_winograd(Plan& plan, const Problem& problem, const WinogradTiling& til
     plan_product(plan, choice, {.size = size, .a = inputs, .b = packed.b, .dst = outputs, .b_is_packed = true});
     launch_transform(plan, {WinogradStage::output,
                             tiling,
-                            problem.output.desc.shape,
+                            problem.output().shape,
                             output_view(problem),
                             by_images(outputs),
                             {},
@@ -184,18 +184,21 @@ double winograd_cost(const Target& target, const Problem& problem, const Pair& t
                         static_cast<double>(image.storage_bytes() + 4 * size.batch * size.rows * image.shape[1]));
   };
   return transform(problem.input()) + choose_product(target, DType::f32, size, false).cost +
-         transform(problem.output.desc);
+         transform(problem.output());
 }
 
 Planner prepare_winograd(Target& target, const Problem& problem, const Constants& constants, const Pair& tile) {
   const auto& layer = problem.as<Convolution>();
   const WinogradTiling tiling{layer.kernel, tile, layer.output_size()};
   const ProductChoice choice = choose_product(target, DType::f32, round_size(target, layer, tiling), false);
-  const PackedWeights packed{transformed_weights(target, *constants.weights, tiling), {upload_bias(target, constants)}};
+  const PackedWeights packed{transformed_weights(target, constants.at("weights"), tiling),
+                             {upload_bias(target, constants)}};
   return [tiling, choice, packed](Plan& plan, const Problem& sized) {
     plan_winograd(plan, sized, tiling, choice, packed);
   };
 }
+
+namespace {
 
 void plan_input_transform(Plan& plan, const Problem& problem) {
   const auto& layer = problem.as<WinogradInputTransform>();
@@ -208,7 +211,7 @@ void plan_filter_transform(Plan& plan, const Problem& problem) {
   launch_filter_transform(plan, layer.shape, layer.tile, input_view(problem), output_view(problem));
 }
 
-Planner prepare_output_transform(Target& target, const Constants& constants) {
+Planner prepare_output_transform(Target& target, const Problem& /*problem*/, const Constants& constants) {
   return [bias = upload_bias(target, constants)](Plan& plan, const Problem& problem) {
     const auto& layer = problem.as<WinogradOutputTransform>();
     launch_transform(plan, {WinogradStage::output,
@@ -222,4 +225,9 @@ Planner prepare_output_transform(Target& target, const Constants& constants) {
   };
 }
 
+const bool kHasWinogradInputTransform = Planners::add<WinogradInputTransform>({unprepared<plan_input_transform>});
+const bool kHasWinogradFilterTransform = Planners::add<WinogradFilterTransform>({unprepared<plan_filter_transform>});
+const bool kHasWinogradOutputTransform = Planners::add<WinogradOutputTransform>({prepare_output_transform});
+
+}  // namespace
 }  // namespace layercheck::opencl

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "backends/plugin/parameters.hpp"
-#include "layers/fully_connected.hpp"
 
 namespace layercheck::plugin {
 namespace {
@@ -141,18 +140,16 @@ Variables variables_of(const Problem& problem) {
       variables[parameter.name] = {{*real, false}};
     }
   }
-  for (const Operand& operand : problem.inputs) add_operand_variables(operand, variables);
-  add_operand_variables(problem.output, variables);
+  for (const Operand& operand : problem.operands) add_operand_variables(operand, variables);
   if (variables.contains("axis")) {
-    const AxisSplit split = split_at(problem.output.desc.shape, static_cast<int64_t>(variables["axis"][0].value));
+    // A layer that drops the axis has it only in its input.
+    const TensorDesc& along = problem.output().rank() == problem.input().rank() ? problem.output() : problem.input();
+    const AxisSplit split = split_at(along.shape, static_cast<int64_t>(variables["axis"][0].value));
     variables["outer"] = integer_numbers({split.outer});
     variables["length"] = integer_numbers({split.length});
     variables["inner"] = integer_numbers({split.inner});
   }
-  if (problem.layer->kind() == LayerKind::fully_connected) {
-    variables["rows"] = integer_numbers({problem.as<FullyConnected>().rows()});
-    variables["in_features"] = integer_numbers({problem.as<FullyConnected>().in_features()});
-  }
+  for (const auto& [name, size] : problem.layer->derived_sizes()) variables[name] = integer_numbers({size});
   return variables;
 }
 

@@ -117,7 +117,7 @@ void bind_argument(const KernelParameter& parameter, const LaunchArgument& argum
     status = set_number(parameter, argument.number);
   } else if (argument.kind == Kind::number && argument.number.value == 0) {
     status = clSetKernelArg(parameter.kernel, parameter.index, sizeof(cl_mem), nullptr);
-  } else if (argument.kind != Kind::input && argument.kind != Kind::output) {
+  } else if (argument.kind != Kind::operand) {
     throw InputError("it needs an operand");
   }
   if (status != CL_SUCCESS) throw InputError("OpenCL refuses it with error {}", status);
@@ -126,8 +126,7 @@ void bind_argument(const KernelParameter& parameter, const LaunchArgument& argum
 std::optional<OddPointer> odd_pointer(const KernelParameter& parameter, const LaunchArgument& argument) {
   using Kind = LaunchArgument::Kind;
   const std::string element = element_type(parameter.type);
-  if ((argument.kind != Kind::input && argument.kind != Kind::output) || is_usual_view(element, argument.dtype))
-    return std::nullopt;
+  if (argument.kind != Kind::operand || is_usual_view(element, argument.dtype)) return std::nullopt;
   return OddPointer{fmt::format("it points at {}, but the operand holds {}; declare it {}*", parameter.type,
                                 to_string(argument.dtype), natural_type(argument.dtype)),
                     scalar_types().at(element).bytes / size_of(argument.dtype)};

@@ -1,5 +1,6 @@
 #include "backends/plugin/launch.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -41,11 +42,14 @@ std::vector<std::size_t> evaluate_work_sizes(const Words& expressions, const Var
 LaunchArgument evaluate_argument(std::string_view text, const Problem& problem, const Variables& variables) {
   using Kind = LaunchArgument::Kind;
   constexpr std::string_view kLocal = "local:";
-  if (text == problem.output.name) return {Kind::output, {}, problem.output.desc.dtype};
-  if (const int input = problem.find_input(text); input >= 0)
-    return {Kind::input, {static_cast<double>(input)}, problem.input(input).dtype};
-  // gemm has no c when beta is 0. Like the field `bias` when there is none, it then counts as a null pointer.
-  if (text == "c" && problem.layer->kind() == LayerKind::gemm) return {Kind::number};
+  if (const int index = problem.find(text); index >= 0)
+    return {Kind::operand,
+            {static_cast<double>(index)},
+            problem.operands[index].desc.dtype,
+            problem.operands[index].role == Role::output};
+  // An input that these settings leave out is a null pointer.
+  const Words optional = problem.layer->optional_inputs();
+  if (std::find(optional.begin(), optional.end(), text) != optional.end()) return {Kind::number};
   if (!text.starts_with(kLocal)) return {Kind::number, evaluate(text, variables)};
   return {Kind::local_memory, {static_cast<double>(evaluate_size(text.substr(kLocal.size()), variables))}};
 }
@@ -77,12 +81,14 @@ Launch plan_launch(const UserKernel& kernel, const Problem& problem) {
   launch.source = within_field("file", [&] { return read_kernel_source(kernel.file); });
   launch.build_options =
       within_field("options", [&] { return substitute_options(kernel.build_options, problem, variables); });
-  bool writes_output = false;
+
   for (const std::string& text : kernel.arguments) {
     launch.arguments.push_back(within_field("args", [&] { return evaluate_argument(text, problem, variables); }));
-    writes_output |= launch.arguments.back().kind == LaunchArgument::Kind::output;
   }
-  if (!writes_output) throw FieldError("args", "the kernel's arguments must include {}", problem.output.name);
+  for (const Operand& output : problem.outputs()) {
+    if (std::find(kernel.arguments.begin(), kernel.arguments.end(), output.name) == kernel.arguments.end())
+      throw FieldError("args", "the kernel's arguments must include {}", output.name);
+  }
   launch.global = within_field("global", [&] { return evaluate_work_sizes(kernel.global, variables); });
   if (kernel.local.empty()) return launch;
   launch.local = within_field("local", [&] { return evaluate_work_sizes(kernel.local, variables); });

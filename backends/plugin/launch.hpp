@@ -9,11 +9,12 @@
 namespace layercheck::plugin {
 
 struct LaunchArgument {
-  enum class Kind : uint8_t { input, output, local_memory, number };
+  enum class Kind : uint8_t { operand, local_memory, number };
 
   Kind kind;
-  Number number;             ///< The input's position, the bytes of local memory, or the value itself.
+  Number number;             ///< The operand's position, the bytes of local memory, or the value itself.
   DType dtype = DType::f32;  ///< Of a tensor.
+  bool is_output = false;
 };
 
 /// A lone kernel's settings, evaluated for one problem.

@@ -19,18 +19,19 @@ TrialBytes trial_bytes(int64_t count, std::size_t seed) {
 
 class OverrunTrial {
  public:
-  OverrunTrial(Device& device, const Problem& problem, int64_t widening, const TrialLaunch& launch) : launch_(launch) {
-    for (const Operand& operand : problem.inputs) add(device, operand, widening);
-    add(device, problem.output, widening);
-    blank_output_ = trial_bytes(buffers_.back()->size(), buffers_.size());
+  OverrunTrial(Device& device, const Problem& problem, int64_t widening, const TrialLaunch& launch)
+      : launch_(launch), first_output_(problem.input_count()) {
+    for (const Operand& operand : problem.operands) add(device, operand, widening);
   }
 
   std::optional<std::size_t> find() {
-    const std::size_t output = buffers_.size() - 1;
-    const TrialBytes first = run();
-    if (!std::equal(first.begin() + ends_[output], first.end(), blank_output_.begin() + ends_[output])) return output;
+    const std::vector<TrialBytes> first = run();
+    for (std::size_t i = first_output_; i < buffers_.size(); ++i) {
+      const TrialBytes& output = first[i - first_output_];
+      if (!std::equal(output.begin() + ends_[i], output.end(), blank(i).begin() + ends_[i])) return i;
+    }
     if (run() != first) return std::nullopt;  // With atomics, say, a change proves nothing.
-    for (std::size_t input = 0; input < output; ++input) {
+    for (std::size_t input = 0; input < first_output_; ++input) {
       buffers_[input]->write(TrialBytes(buffers_[input]->size() - ends_[input]), ends_[input]);
       if (run() != first) return input;
     }
@@ -42,24 +43,25 @@ class OverrunTrial {
     ends_.push_back(operand.desc.storage_bytes());
     const int64_t bytes = ends_.back() * widening;
     buffers_.push_back(device.allocate(bytes, Guard::none, operand.name));
-    // Boxes steer where a kernel reads.
-    buffers_.back()->write(operand.name == "rois" ? TrialBytes(bytes) : trial_bytes(bytes, buffers_.size()));
+    buffers_.back()->write(operand.steers ? TrialBytes(bytes) : blank(buffers_.size() - 1));
     handles_.push_back(buffers_.back()->handle());
   }
 
-  TrialBytes run() {
-    TrialBytes output = blank_output_;
-    buffers_.back()->write(output);
+  TrialBytes blank(std::size_t operand) const { return trial_bytes(buffers_[operand]->size(), operand + 1); }
+
+  std::vector<TrialBytes> run() {
+    std::vector<TrialBytes> outputs;
+    for (std::size_t i = first_output_; i < buffers_.size(); ++i) buffers_[i]->write(outputs.emplace_back(blank(i)));
     launch_(handles_);
-    buffers_.back()->read(output);
-    return output;
+    for (std::size_t i = first_output_; i < buffers_.size(); ++i) buffers_[i]->read(outputs[i - first_output_]);
+    return outputs;
   }
 
   const TrialLaunch& launch_;
+  std::size_t first_output_;
   std::vector<std::unique_ptr<Buffer>> buffers_;
   std::vector<void*> handles_;
   std::vector<int64_t> ends_;  ///< Of the tensors, in bytes.
-  TrialBytes blank_output_;
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "backends/plugin/parameters.hpp"
 
-#include "layers/activation_function.hpp"
 #include "layers/building_blocks.hpp"
 
 namespace layercheck::plugin {
@@ -8,12 +7,13 @@ namespace {
 
 struct ParameterCollector {
   std::string name;
-  const Shape& output_shape;
+  FieldRole role;
+  const Shape& input_shape;
   std::vector<Parameter>& parameters;
 
   void operator()(const bool* flag) const { parameters.push_back({name, Shape{*flag ? 1 : 0}}); }
   void operator()(const int64_t* number) const {
-    parameters.push_back({name, Shape{name == "axis" ? positive_axis(*number, output_shape) : *number}});
+    parameters.push_back({name, Shape{role == FieldRole::axis ? positive_axis(*number, input_shape) : *number}});
   }
   void operator()(const float* number) const { parameters.push_back({name, double{*number}}); }
   void operator()(std::vector<Shape>* /*shapes*/) const {}
@@ -22,14 +22,10 @@ struct ParameterCollector {
     parameters.push_back({name, Shape(numbers->begin(), numbers->end())});
   }
   void operator()(const WordMember& word) const {
-    if (name != "activation") {
-      parameters.push_back({name, word.get()});
-      return;
-    }
-    const ActivationFunction function = parse_activation(word.get());
-    parameters.push_back({name, activation_names()[static_cast<std::size_t>(function.kind)]});
-    parameters.push_back({"activation_a", double{function.a}});
-    parameters.push_back({"activation_b", double{function.b}});
+    parameters.push_back({name, split(word.get(), ':').front()});
+    if (!word.arguments) return;
+    parameters.push_back({name + "_a", word.arguments()[0]});
+    parameters.push_back({name + "_b", word.arguments()[1]});
   }
 };
 
@@ -39,9 +35,9 @@ std::vector<Parameter> parameters_of(const Problem& problem) {
   std::vector<Parameter> parameters;
   const std::unique_ptr<Layer> layer = problem.layer->clone();
   for (const Field& field : layer->fields()) {
-    // Its other fields are two ways to write the inputs' shapes, and only one of them is set.
-    if (layer->kind() == LayerKind::concatenate && field.name != "axis") continue;
-    std::visit(ParameterCollector{std::string(field.name), problem.output.desc.shape, parameters}, field.member);
+    if (field.role == FieldRole::shorthand) continue;
+    std::visit(ParameterCollector{std::string(field.name), field.role, problem.input().shape, parameters},
+               field.member);
   }
   return parameters;
 }

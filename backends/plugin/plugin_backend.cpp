@@ -52,11 +52,10 @@ class PluginKernel final : public Kernel {
 
   void run(const Arguments& arguments) const override {
     const std::lock_guard lock(plugin_run_mutex);
-    for (int64_t i = 0; i < view_.get()->input_count; ++i) {
-      view_.input(i).data = constants_.input_handle(arguments, i);
-      view_.input(i).device = view_.place();
+    for (std::size_t i = 0; i < arguments.operands.size(); ++i) {
+      view_.operand(i).data = constants_.handle(arguments, i);
+      view_.operand(i).device = view_.place();
     }
-    view_.output().data = arguments.output->handle();
     void* workspace = arguments.workspace == nullptr ? nullptr : arguments.workspace->handle();
     const FloatModeScope scope(float_mode_);
     throw_if_failed(table_, "run", table_.run(view_.get(), state_.get(), workspace));
@@ -64,9 +63,9 @@ class PluginKernel final : public Kernel {
 
  private:
   void prepare(const Problem& problem, const Constants& constants) {
-    for (std::size_t i = problem.run_input_count(); i < problem.inputs.size(); ++i) {
-      view_.input(i).data = const_cast<std::byte*>(constant_data(problem.inputs[i], constants).bytes().data());
-      view_.input(i).device = {kDLCPU, 0};
+    for (std::size_t i = problem.count(Role::input); i < problem.input_count(); ++i) {
+      view_.operand(i).data = const_cast<std::byte*>(constants.at(problem.operands[i].name).bytes().data());
+      view_.operand(i).device = {kDLCPU, 0};
     }
     lc_kernel kernel{.size = sizeof(lc_kernel)};
     const FloatModeScope scope(float_mode_);
@@ -111,6 +110,7 @@ class PluginBackend final : public Backend {
   }
 
   std::string unsupported_reason(const Problem& problem) override try {
+    if (problem.mixes_formats || problem.count(Role::output) > 1) return "the case is newer than the plugin interface";
     const ProblemView view(problem, handles_);
     femode_t mode = plugin_.float_mode;
     const FloatModeScope scope(mode);

@@ -39,14 +39,13 @@ ProblemView::ProblemView(Problem problem, const lc_device& device)
       dtype_name_(to_string(problem_.dtype)),
       parameters_(parameters_of(problem_)),
       view_{sizeof(lc_problem), layer_name_.c_str(), dtype_name_.c_str(), "nchw", &device} {
-  for (Operand& operand : problem_.inputs) add_tensor(operand);
-  add_tensor(problem_.output);
+  for (Operand& operand : problem_.operands) add_tensor(operand);
   for (const Parameter& parameter : parameters_) params_.push_back(param_view(parameter));
   for (const lc_tensor& tensor : tensors_) tensor_pointers_.push_back(&tensor);
   for (const lc_param& param : params_) param_pointers_.push_back(&param);
   view_.inputs = tensor_pointers_.data();
-  view_.input_count = std::ssize(problem_.inputs);
-  view_.output = &tensors_.back();
+  view_.input_count = std::ssize(problem_.inputs());
+  view_.output = &tensors_[problem_.input_count()];
   view_.params = param_pointers_.data();
   view_.param_count = std::ssize(params_);
 }
@@ -66,7 +65,7 @@ void ProblemView::add_tensor(Operand& operand) {
                       .scales = desc.quant.scales.data(),
                       .scale_count = std::ssize(desc.quant.scales),
                       .zero_point = desc.quant.zero_point,
-                      .is_constant = operand.storage == Storage::constant ? 1 : 0});
+                      .is_constant = operand.role == Role::constant ? 1 : 0});
 }
 
 }  // namespace layercheck::plugin

@@ -18,8 +18,8 @@ class ProblemView {
   ProblemView& operator=(const ProblemView&) = delete;
 
   const lc_problem* get() const { return &view_; }
-  DLTensor& input(std::size_t index) { return tensors_[index].dl; }
-  DLTensor& output() { return tensors_.back().dl; }
+  DLTensor& operand(std::size_t index) { return tensors_[index].dl; }
+
   /// Where the kernel's buffers lie.
   DLDevice place() const { return {view_.device->opencl_queue == nullptr ? kDLCPU : kDLOpenCL, 0}; }
 
@@ -31,7 +31,7 @@ class ProblemView {
   std::string dtype_name_;
   std::vector<Parameter> parameters_;
   std::vector<Shape> strides_;
-  std::vector<lc_tensor> tensors_;  ///< The inputs, then the output.
+  std::vector<lc_tensor> tensors_;  ///< By operand.
   std::vector<lc_param> params_;
   std::vector<const lc_tensor*> tensor_pointers_;
   std::vector<const lc_param*> param_pointers_;

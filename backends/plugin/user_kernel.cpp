@@ -25,7 +25,7 @@ class LoneKernel final : public Kernel {
   std::string implementation() const override { return name_; }
 
   void run(const Arguments& arguments) const override {
-    start(arguments.output->handle(), [&](std::size_t input) { return constants_.input_handle(arguments, input); });
+    start([&](std::size_t operand) { return constants_.handle(arguments, operand); });
   }
 
   /// Empty if every pointer has a usual type.
@@ -39,23 +39,20 @@ class LoneKernel final : public Kernel {
     for (const auto& [index, pointer] : bound_.odd_pointers) widening = std::max(widening, pointer.widening);
     if (widening == 1) return;
     const auto operand = find_overrun(device, problem, widening, [this](const std::vector<void*>& buffers) {
-      start(buffers.back(), [&](std::size_t input) { return buffers[input]; });
+      start([&](std::size_t index) { return buffers[index]; });
     });
     if (!operand) return;
-    const std::string& name = (*operand < problem.inputs.size() ? problem.inputs[*operand] : problem.output).name;
+    const std::string& name = problem.operands[*operand].name;
     throw std::runtime_error(fmt::format("{}. In a trial, the kernel ran past the end of {}", complaint(), name));
   }
 
  private:
-  template <class InputHandle>
-  void start(void* output, const InputHandle& input_handle) const {
+  template <class HandleOf>
+  void start(const HandleOf& handle_of) const {
     for (cl_uint i = 0; i < launch_.arguments.size(); ++i) {
       const LaunchArgument& argument = launch_.arguments[i];
-      if (argument.kind == LaunchArgument::Kind::output) {
-        set_buffer(i, output);
-      } else if (argument.kind == LaunchArgument::Kind::input) {
-        set_buffer(i, input_handle(static_cast<std::size_t>(argument.number.value)));
-      }
+      if (argument.kind == LaunchArgument::Kind::operand)
+        set_buffer(i, handle_of(static_cast<std::size_t>(argument.number.value)));
     }
     const std::size_t* local = launch_.local.empty() ? nullptr : launch_.local.data();
     opencl::check(clEnqueueNDRangeKernel(queue_, bound_.kernel.get(), launch_.global.size(), nullptr,

@@ -69,8 +69,9 @@ BoundKernel UserProgram::bind(const UserKernel& settings, const Launch& launch) 
         fmt::format("{} takes {} arguments, but args has {}", entry, count, launch.arguments.size()));
   }
   // A kernel may take its output twice, once to read it.
-  const bool has_one_output = std::count_if(launch.arguments.begin(), launch.arguments.end(),
-                                            [](const LaunchArgument& each) { return each.kind == Kind::output; }) == 1;
+  const auto is_passed_once = [&](cl_uint i) {
+    return std::ranges::count(settings.arguments, settings.arguments[i]) == 1;
+  };
   const auto local_limit = query<cl_ulong>(clGetDeviceInfo, device_, CL_DEVICE_LOCAL_MEM_SIZE);
   double local_bytes = 0;
   std::map<cl_uint, OddPointer> odd_pointers;
@@ -85,7 +86,7 @@ BoundKernel UserProgram::bind(const UserKernel& settings, const Launch& launch) 
       if (local_bytes > static_cast<double>(local_limit))
         throw InputError("the device has only {} bytes of local memory", local_limit);
       bind_argument(parameter, argument);
-      if (argument.kind == Kind::output && has_one_output && parameter.is_read_only)
+      if (argument.is_output && is_passed_once(i) && parameter.is_read_only)
         throw InputError("the kernel cannot write to it");
     } catch (const InputError& error) {
       throw std::runtime_error(misfit + error.what());

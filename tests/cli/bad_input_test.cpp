@@ -93,9 +93,9 @@ TEST(BadConfig, ImpossibleValuesNameTheirField) {
 
 TEST(BadConfig, LimitsAreStated) {
   expect_refused_tests({
-      {R"("layer": "softmax", "shape": [2000000000, 2000000000, 2000000000])", "the limit is 2147483647 elements"},
+      {R"("layer": "softmax", "shape": [2000000000, 2000000000, 2000000000])", "the limit is 1099511627776 elements"},
       {R"("layer": "softmax", "shape": [1e30])", "too large"},
-      {R"("layer": "gemm", "m": 40000, "n": 40000, "k": 40000)", "the limit is 8 GiB"},
+      {R"("layer": "gemm", "m": 80000, "n": 80000, "k": 80000)", "the limit is 64 GiB"},
       {R"("layer": "gemm", "m": "1..1000", "n": "1..1000", "k": "1..1000")", "the limit is 1000000"},
   });
   expect_refusal(Sandbox().shell("truncate -s 5G big.json && layercheck run big.json"), "a large file",

@@ -24,11 +24,7 @@ Tensor laid_out(const Tensor& logical, const TensorDesc& desc) {
 }  // namespace
 
 std::unique_ptr<Kernel> prepare(Backend& backend, const Problem& problem, const std::vector<Tensor>& inputs) {
-  const auto constant = [&](std::string_view name) {
-    const int index = problem.find_input(name);
-    return index >= static_cast<int>(problem.run_input_count()) ? &inputs[index] : nullptr;
-  };
-  return backend.prepare(problem, {constant("weights"), constant("bias")});
+  return backend.prepare(problem, {problem, inputs});
 }
 
 std::unique_ptr<Kernel> prepare(const std::string& instruction_set, int threads, const Problem& problem,
@@ -38,11 +34,13 @@ std::unique_ptr<Kernel> prepare(const std::string& instruction_set, int threads,
 
 KernelRun::KernelRun(const Kernel& kernel, const Problem& problem, const std::vector<Tensor>& inputs, Guard guard,
                      Device* device)
-    : kernel_(kernel), device_(device), output_desc_(problem.output.desc) {
-  for (std::size_t i = 0; i < problem.run_input_count(); ++i) {
-    arguments_.inputs.push_back(add_buffer(laid_out(inputs[i], problem.input(i)), guard));
+    : kernel_(kernel), device_(device), problem_(problem), arguments_(problem) {
+  for (std::size_t i = 0; i < problem.operands.size(); ++i) {
+    const Operand& operand = problem.operands[i];
+    if (operand.role == Role::constant) continue;
+    arguments_.operands[i] =
+        add_buffer(operand.role == Role::input ? laid_out(inputs[i], operand.desc) : poisoned(operand.desc), guard);
   }
-  arguments_.output = add_buffer(poisoned(output_desc_), guard);
   if (kernel.workspace_bytes() > 0)
     arguments_.workspace = add_buffer(poisoned({{kernel.workspace_bytes()}, DType::qasymm8}), guard);
 }
@@ -55,12 +53,13 @@ Buffer* KernelRun::add_buffer(const Tensor& contents, Guard guard) {
   return buffers_.back().get();
 }
 
-Tensor KernelRun::output() const {
-  Tensor stored = Tensor::zeros(output_desc_);
-  arguments_.output->read(stored.bytes());
-  Tensor logical = Tensor::zeros(output_desc_.logical());
+Tensor KernelRun::output(std::size_t index) const {
+  const TensorDesc& desc = problem_.output(index);
+  Tensor stored = Tensor::zeros(desc);
+  arguments_.output(index)->read(stored.bytes());
+  Tensor logical = Tensor::zeros(desc.logical());
   copy_elements(stored, logical);
-  EXPECT_TRUE(!output_desc_.is_padded() || same_bits(stored, laid_out(logical, output_desc_))) << "the padding changed";
+  EXPECT_TRUE(!desc.is_padded() || same_bits(stored, laid_out(logical, desc))) << "the padding changed";
   return logical;
 }
 

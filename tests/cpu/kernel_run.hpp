@@ -20,14 +20,14 @@ class KernelRun {
 
   void run() const { kernel_.run(arguments_); }
   /// Row-major. Fails the test if the output's padding changed.
-  Tensor output() const;
+  Tensor output(std::size_t index = 0) const;
 
  private:
   Buffer* add_buffer(const Tensor& contents, Guard guard);
 
   const Kernel& kernel_;
   Device* device_;
-  TensorDesc output_desc_;
+  Problem problem_;
   std::vector<std::unique_ptr<Buffer>> buffers_;
   Arguments arguments_;
 };

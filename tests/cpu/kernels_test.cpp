@@ -7,6 +7,7 @@
 #include "layers/convolution.hpp"
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
+#include "layers/network.hpp"
 #include "layers/permute.hpp"
 #include "layers/roi_align.hpp"
 #include "reference/reference.hpp"
@@ -19,7 +20,7 @@ namespace {
 /// Compares every instruction set with the reference, and three threads with one.
 void check_against_reference(Problem& problem, const std::vector<Tensor>& inputs) {
   const reference::Question question{problem, inputs};
-  const reference::Answer answer = reference::answer(question);
+  const reference::Answer answer = reference::answers(question).front();
   calibrate_output(problem, answer.values);
   std::vector<std::pair<Declarations, reference::Budget>> budgets;
   for (const std::string& instruction_set : cpu::instruction_sets()) {
@@ -38,8 +39,8 @@ void check_against_reference(Problem& problem, const std::vector<Tensor>& inputs
 class EveryCpuLayer : public testing::TestWithParam<int> {};
 
 TEST_P(EveryCpuLayer, MatchesTheReferenceOnRandomProblems) {
-  const auto kind = static_cast<LayerKind>(GetParam());
-  const uint64_t count = kind == LayerKind::convolution ? 200 : 60;
+  const LayerInfo& kind = *all_layers()[GetParam()];
+  const uint64_t count = kind.name == "convolution" ? 200 : 60;
   for (uint64_t seed = first_seed(); seed < first_seed() + count; ++seed) {
     const Setting setting = random_setting(kind, seed);
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, describe(setting)));
@@ -48,23 +49,25 @@ TEST_P(EveryCpuLayer, MatchesTheReferenceOnRandomProblems) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Cpu, EveryCpuLayer, testing::Range(0, static_cast<int>(LayerKind::chain)),
-                         [](const testing::TestParamInfo<int>& info) { return layer_names()[info.param]; });
+INSTANTIATE_TEST_SUITE_P(Cpu, EveryCpuLayer, testing::Range(0, static_cast<int>(all_layers().size())),
+                         [](const testing::TestParamInfo<int>& info) {
+                           return std::string(all_layers()[info.param]->name);
+                         });
 
 /// The same problem with another batch size.
 Problem with_batch(Setting setting, const Problem& original, int64_t batch) {
   Shape shape = original.input().shape;
   shape[0] = batch;
   setting.layer = setting.layer->clone();
-  setting.layer->set_input_shapes({shape});
+  set_input_shapes(*setting.layer, {shape});
   Problem problem = setting.problem();
-  for (std::size_t i = 0; i < problem.inputs.size(); ++i) problem.inputs[i].desc.quant = original.input(i).quant;
+  for (std::size_t i = 0; i < problem.input_count(); ++i) problem.operands[i].desc.quant = original.input(i).quant;
   return problem;
 }
 
 TEST(CpuKernels, ReconfigureKeepsTheWeightsAndNeedsNoMoreWorkspaceForLess) {
   for (uint64_t seed = 0; seed < 60; ++seed) {
-    Setting setting = random_setting(seed % 2 == 0 ? LayerKind::convolution : LayerKind::fully_connected, seed);
+    Setting setting = random_setting(seed % 2 == 0 ? Convolution::description() : FullyConnected::description(), seed);
     setting.dtype = is_float(setting.dtype) ? setting.dtype : DType::f16;
     SCOPED_TRACE(describe(setting));
     Problem first = setting.problem();
@@ -79,7 +82,7 @@ TEST(CpuKernels, ReconfigureKeepsTheWeightsAndNeedsNoMoreWorkspaceForLess) {
       Problem copy = problem;
       const std::vector<Tensor> inputs = random_inputs(copy, seed);
       const reference::Question question{problem, inputs};
-      const reference::Answer answer = reference::answer(question);
+      const reference::Answer answer = reference::answers(question).front();
       EXPECT_TRUE(is_within(run_once(*kernel, problem, inputs), answer.values,
                             answer.budget(question, kernel->declarations())));
     }
@@ -88,7 +91,7 @@ TEST(CpuKernels, ReconfigureKeepsTheWeightsAndNeedsNoMoreWorkspaceForLess) {
 
 TEST(CpuKernels, SeveralThreadsMayRunOneKernel) {
   for (uint64_t seed = 0; seed < 10; ++seed) {
-    Problem problem = random_setting(LayerKind::convolution, seed).problem();
+    Problem problem = random_setting(Convolution::description(), seed).problem();
     const std::vector<Tensor> inputs = random_inputs(problem, seed);
     const auto kernel = prepare(cpu::instruction_sets().front(), 2, problem, inputs);
     const KernelRun first(*kernel, problem, inputs);
@@ -109,8 +112,8 @@ TEST(CpuKernels, ActivationsHoldForEvery16BitInput) {
       auto layer = std::make_shared<Activation>();
       layer->shape = {65536};
       layer->activation = parse_activation(name);
-      Problem problem = make_problem(layer, dtype);
-      problem.inputs[0].fill = {FillKind::all_values};
+      Problem problem = make_problem(layer, {dtype});
+      problem.operands[0].fill = {FillKind::all_values};
       check_against_reference(problem, random_inputs(problem, 1));
     }
   }
@@ -126,7 +129,7 @@ TEST(CpuKernels, FittedActivationsHoldAcrossTheirPiecesInF32) {
     auto layer = std::make_shared<Activation>();
     layer->shape = {std::ssize(values)};
     layer->activation = parse_activation(name);
-    Problem problem = make_problem(layer, DType::f32);
+    Problem problem = make_problem(layer, {DType::f32});
     check_against_reference(problem, {Tensor::from_raw(problem.input(), values)});
   }
 }
@@ -135,9 +138,9 @@ Problem byte_dot_product(int64_t terms) {
   auto layer = std::make_shared<FullyConnected>();
   layer->shape = {1, terms};
   layer->out_features = 1;
-  Problem problem = make_problem(layer, DType::qasymm8);
-  for (Operand& operand : problem.inputs) operand.desc.quant = {};
-  problem.output.quant_rule = QuantRule::fixed;
+  Problem problem = make_problem(layer, {DType::qasymm8});
+  for (Operand& operand : problem.inputs()) operand.desc.quant = {};
+  problem.outputs()[0].quant_rule = QuantRule::fixed;
   return problem;
 }
 
@@ -151,7 +154,7 @@ TEST(CpuKernels, IntegerSumsAreExactUpToTheStatedLength) {
   // A bias that cancels all but 77 of the sum, then one that carries it past 32 bits.
   for (const auto& [bias, scale, expected] :
        {std::tuple{77.0 - kLongest * 255 * 255, 1.0F, 77}, {INT32_MAX, 0x1p25F, 128}}) {
-    problem.output.desc.quant = {{scale}, 0};
+    problem.outputs()[0].desc.quant = {{scale}, 0};
     const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), full), Tensor::from_raw(problem.input(1), full),
                                      Tensor::from_raw(problem.input(2), std::array{bias})};
     for (const std::string& instruction_set : cpu::instruction_sets()) {
@@ -167,7 +170,7 @@ TEST(CpuKernels, TranspositionsOfEveryKindMatchTheReference) {
         auto layer = std::make_shared<Permute>();
         layer->shape = oriented;
         layer->order = {1, 0};
-        Problem problem = make_problem(layer, dtype);
+        Problem problem = make_problem(layer, {dtype});
         check_against_reference(problem, random_inputs(problem, 1));
       }
     }
@@ -189,7 +192,7 @@ TEST(CpuKernels, EachWayThroughGemmMatchesTheReference) {
       layer->n = size[1];
       layer->k = size[2];
       layer->beta = 0.5;
-      Problem problem = make_problem(layer, dtype);
+      Problem problem = make_problem(layer, {dtype});
       check_against_reference(problem, random_inputs(problem, 1));
     }
   }
@@ -202,7 +205,7 @@ TEST(CpuKernels, WinogradsLastSlabOfOutputsMayBeAnyWidth) {
     layer->out_channels = outputs;
     layer->kernel = {3, 3};
     layer->algorithm = Algorithm::winograd;
-    Problem problem = make_problem(layer, DType::f32);
+    Problem problem = make_problem(layer, {DType::f32});
     check_against_reference(problem, random_inputs(problem, 1));
   }
 }
@@ -212,7 +215,7 @@ TEST(CpuKernels, AHugeBoxCostsNoMoreThanItsImage) {
   layer->shape = {1, 1, 4, 4};
   layer->boxes = 1;
   layer->pooled = {1, 1};
-  const Problem problem = make_problem(layer, DType::f32);
+  const Problem problem = make_problem(layer, {DType::f32});
   const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), std::vector<double>(16, 1)),
                                    Tensor::from_raw(problem.input(1), std::array{0.0, -0x1p39, 0.0, 0x1p39, 4.0})};
   // Of 2^40 samples across, those at -0.5 to 3.5 touch the image.
@@ -230,7 +233,7 @@ TEST(CpuKernels, ConvolutionWorkspaceDoesNotGrowWithTheImage) {
         layer->dilation = {dilation, dilation};
         layer->groups = groups;
         layer->algorithm = algorithm;
-        const Problem problem = make_problem(layer, DType::f16);
+        const Problem problem = make_problem(layer, {DType::f16});
         const std::vector<Tensor> inputs{Tensor(problem.input(0)), Tensor::zeros(problem.input(1)),
                                          Tensor::zeros(problem.input(2))};
         EXPECT_LT(prepare(cpu::instruction_sets().front(), 1, problem, inputs)->workspace_bytes(), 16 << 20);

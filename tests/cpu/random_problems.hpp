@@ -13,11 +13,11 @@ struct Setting {
   Layout layout = Layout::nchw;
   Sides padding{};
 
-  Problem problem() const { return make_problem(layer, dtype, layout, padding); }
+  Problem problem() const { return make_problem(layer, {dtype, layout, padding}); }
 };
 
 /// Small, but with an occasional extent that crosses the kernels' block sizes.
-Setting random_setting(LayerKind kind, uint64_t seed);
+Setting random_setting(const LayerInfo& info, uint64_t seed);
 
 /// Row-major data for each input. It also settles the quantization that the layer leaves open.
 std::vector<Tensor> random_inputs(Problem& problem, uint64_t seed);

@@ -75,7 +75,7 @@ void read_npy_file(const std::string& /*bytes*/) {
 
 void read_expression(const std::string& bytes) {
   static const plugin::Variables variables = plugin::variables_of(
-      parse_case({{"layer", "softmax"}, {"shape", {2, 3, 5}}, {"dtype", "qasymm8"}, {"tensor_padding", 1}}).problem);
+      parse_case({{"layer", "softmax"}, {"shape", {2, 3, 5}}, {"dtype", "qasymm8"}, {"tensor_padding", 1}}).problem());
   const plugin::Number number = plugin::evaluate(bytes, variables);
   require(!number.is_integer || static_cast<double>(static_cast<int64_t>(number.value)) == number.value,
           "an integer is whole");

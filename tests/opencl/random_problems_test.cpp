@@ -12,16 +12,16 @@ class EveryOpenClLayer : public testing::TestWithParam<int> {};
 TEST_P(EveryOpenClLayer, MatchesTheReferenceOnRandomProblems) {
   ASSERT_FALSE(opencl::list_devices().empty()) << opencl::missing_driver_hint();
   const auto backend = opencl::make_backend(opencl::select_device(""), {.settings = {{"opencl.tuning", "none"}}});
-  const auto kind = static_cast<LayerKind>(GetParam());
+  const LayerInfo& kind = *all_layers()[GetParam()];
   // On a GPU nearly every problem compiles a program of its own.
-  const uint64_t count = (backend->info().kind == "cpu" ? 30 : 3) * (kind == LayerKind::convolution ? 3 : 1);
+  const uint64_t count = (backend->info().kind == "cpu" ? 30 : 3) * (kind.name == "convolution" ? 3 : 1);
   for (uint64_t seed = first_seed(); seed < first_seed() + count; ++seed) {
     const Setting setting = random_setting(kind, seed);
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, describe(setting)));
     Problem problem = setting.problem();
     const std::vector<Tensor> inputs = random_inputs(problem, seed);
     const reference::Question question{problem, inputs};
-    const reference::Answer answer = reference::answer(question);
+    const reference::Answer answer = reference::answers(question).front();
     calibrate_output(problem, answer.values);
     const auto kernel = prepare(*backend, problem, inputs);
     const KernelRun run(*kernel, problem, inputs, Guard::none, &backend->device());
@@ -31,8 +31,10 @@ TEST_P(EveryOpenClLayer, MatchesTheReferenceOnRandomProblems) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(OpenCl, EveryOpenClLayer, testing::Range(0, static_cast<int>(LayerKind::chain)),
-                         [](const testing::TestParamInfo<int>& info) { return layer_names()[info.param]; });
+INSTANTIATE_TEST_SUITE_P(OpenCl, EveryOpenClLayer, testing::Range(0, static_cast<int>(all_layers().size())),
+                         [](const testing::TestParamInfo<int>& info) {
+                           return std::string(all_layers()[info.param]->name);
+                         });
 
 }  // namespace
 }  // namespace layercheck::cpu_test

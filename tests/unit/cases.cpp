@@ -12,4 +12,13 @@ Case case_from(const std::string& words) {
   return cases.front();
 }
 
+CaseResult result_of(const Case& item, const Expectation& expectation, const Tensor& output) {
+  const Oracle oracle(expectation.instance());
+  Trial trial{{item.declares, item.tolerance}, {output}, {}};
+  trial.assessment = assess(oracle, trial.outputs, trial.criterion);
+  CaseResult result = judged_result(oracle, trial, item.layout);
+  warn_of_blind_spots(result);
+  return result;
+}
+
 }  // namespace layercheck::testing

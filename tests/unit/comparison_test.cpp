@@ -11,9 +11,8 @@ namespace {
 
 bool accepts(const std::string& words, const std::vector<double>& output) {
   const Case item = testing::case_from(words);
-  const Expectation expectation(DataDraw{item}, item.problem);
-  return compare(expectation, Tensor::from_raw(expectation.problem().output.desc, output),
-                 {item.declares, item.tolerance})
+  const Expectation expectation = expectation_of(item);
+  return compare(expectation, Tensor::from_raw(expectation.problem().output(), output), {item.declares, item.tolerance})
       .passed;
 }
 

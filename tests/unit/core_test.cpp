@@ -84,7 +84,8 @@ TEST(DTypes, ABlockFormatIsSizedByWholeBlocksAndRoundsNoLoneValue) {
 
 TEST(Shapes, ProductsAreRefusedBeforeTheyOverflow) {
   EXPECT_EQ(element_count(Shape{2, 3, 4}), 24);
-  EXPECT_THROW(element_count(Shape{65536, 32768}), InputError);
+  EXPECT_EQ(element_count(Shape{65536, 32768}), int64_t{1} << 31);
+  EXPECT_THROW(element_count(Shape{1 << 20, 1 << 20, 2}), InputError);
   EXPECT_THROW(element_count(Shape{2, int64_t{1} << 62, 4}), InputError);
 }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "app/judge/check_case.hpp"
-#include "app/judge/check_chain.hpp"
 #include "app/runner/fault_handler.hpp"
 #include "app/runner/supervisor_link.hpp"
 #include "backends/cpu/cpu_backend.hpp"
@@ -44,7 +43,7 @@ class CopyKernel final : public Kernel {
   }
   void run(const Arguments& arguments) const override {
     const auto floats = [](const Buffer* buffer) { return static_cast<float*>(buffer->handle()); };
-    body_({floats(arguments.inputs[0]) + desc_.offset(), floats(arguments.output) + desc_.offset(),
+    body_({floats(arguments.input(0)) + desc_.offset(), floats(arguments.output()) + desc_.offset(),
            floats(arguments.workspace), desc_.shape[0], desc_.shape[1], desc_.strides()[0], state_});
   }
 
@@ -99,7 +98,7 @@ class MemoryChecks : public ::testing::Test, public Backend {
   std::string fault_of_body(CopyBody body, const std::string& flags = "") {
     body_ = std::move(body);
     const Case item = testing::case_from("activation --shape 3x5 --activation identity" + flags);
-    CaseExpectations expectations(item);
+    CaseData expectations(item);
     const CaseResult result = check_on_backend(item, expectations, *this, {});
     EXPECT_EQ(result.status, result.reason.empty() ? Status::passed : Status::failed);
     return result.reason;
@@ -116,6 +115,11 @@ class MemoryChecks : public ::testing::Test, public Backend {
     return testing::case_from(
         R"(chain --shape 4x16 --steps [{"layer":"activation","activation":"identity"},)"
         R"({"layer":"activation","activation":"identity","name":"middle"},{"layer":"activation","activation":"identity"}])");
+  }
+
+  std::string fault_of_chain() {
+    CaseData data(three_copies());
+    return check_on_backend(data.item(), data, *this, {}).reason;
   }
 
   CountingDevice device_;
@@ -196,26 +200,26 @@ TEST_F(MemoryChecks, AChainNamesTheStepThatIsWrong) {
     run.copy();
     run.dst[5] += 1;
   };
-  EXPECT_THAT(check_chain(three_copies(), *this, {}).reason,
-              HasSubstr(R"(step "middle" (activation) at batch 4: 1 of 64)"));
+  EXPECT_THAT(fault_of_chain(), HasSubstr(R"(step "middle" (activation) at batch 4: 1 of 64)"));
 }
 
 TEST_F(MemoryChecks, AChainPoisonsMemoryThatAnEarlierStepLeftBehind) {
   faulty_step_ = 1;
   body_ = [](const CopyRun& run) {
     run.state.push_back(0);
-    if (run.state.size() <= 2) run.copy();  // Right in both unmanaged runs only.
+    if (run.state.size() <= 3) run.copy();  // Right in the three unmanaged runs only.
   };
-  EXPECT_THAT(check_chain(three_copies(), *this, {}).reason,
+  EXPECT_THAT(fault_of_chain(),
               HasSubstr(R"(step "middle" (activation) at batch 4: its output in managed memory differs)"));
 }
 
 TEST_F(MemoryChecks, ASmallerBatchAllocatesNothingAndALargerOnePlansAgain) {
   const Case item = three_copies();
-  const std::vector<Constants> constants(3);
-  ManagedChain managed(*this, Pooling::offset, 2);
+  CaseData data(item);
+  ManagedGraph managed(*this, MemoryReuse::offset, 2);
   const auto allocations_for = [&](int64_t batch) {
-    managed.configure(item.problem.as<Chain>().links(batch, DType::f32), constants);
+    managed.configure(item.network.chain_graph({}, batch), data.constants());
+    managed.allocate();
     return std::exchange(device_.allocations, 0);
   };
   EXPECT_EQ(allocations_for(4), 6);  // An input, an arena and an output for each pool.

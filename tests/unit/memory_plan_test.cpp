@@ -45,7 +45,7 @@ TEST(MemoryPlan, NoTwoLiveTensorsOverlapInRandomGraphs) {
   for (uint64_t seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE(seed);
     const std::vector<Lifetime> lifetimes = random_graph(seed);
-    for (const Pooling pooling : {Pooling::none, Pooling::blob, Pooling::offset}) {
+    for (const MemoryReuse pooling : {MemoryReuse::none, MemoryReuse::blob, MemoryReuse::offset}) {
       expect_sound_plan(lifetimes, plan_memory(lifetimes, pooling, kPlanAlignment));
     }
   }
@@ -55,9 +55,9 @@ TEST(MemoryPlan, ALineOfEqualStepsNeedsTwoBuffers) {
   std::vector<Lifetime> lifetimes;
   for (std::size_t step = 0; step < 6; ++step) lifetimes.push_back({1024, step, step + 1});
   EXPECT_EQ(peak_live_bytes(lifetimes), 2048);
-  EXPECT_EQ(plan_memory(lifetimes, Pooling::none, kPlanAlignment).total_bytes(), 6144);
-  EXPECT_EQ(plan_memory(lifetimes, Pooling::blob, kPlanAlignment).block_bytes, (std::vector<int64_t>{1024, 1024}));
-  EXPECT_EQ(plan_memory(lifetimes, Pooling::offset, kPlanAlignment).block_bytes, std::vector<int64_t>{2048});
+  EXPECT_EQ(plan_memory(lifetimes, MemoryReuse::none, kPlanAlignment).total_bytes(), 6144);
+  EXPECT_EQ(plan_memory(lifetimes, MemoryReuse::blob, kPlanAlignment).block_bytes, (std::vector<int64_t>{1024, 1024}));
+  EXPECT_EQ(plan_memory(lifetimes, MemoryReuse::offset, kPlanAlignment).block_bytes, std::vector<int64_t>{2048});
 }
 
 }  // namespace

@@ -11,10 +11,10 @@ namespace {
 
 std::vector<double> reference_of(const std::string& words, const std::vector<double>& first_input,
                                  const Tensor* bias = nullptr) {
-  const Problem problem = testing::case_from(words).problem;
+  const Problem problem = testing::case_from(words).problem();
   std::vector<Tensor> inputs{Tensor::from_raw(problem.input(), first_input)};
   if (bias != nullptr) inputs.push_back(*bias);
-  return Expectation(problem, inputs, false).values();
+  return Expectation::of({problem, inputs}).values();
 }
 
 void expect_transforms_make_the_convolution(const Pair& kernel, const Pair& tile) {
@@ -22,8 +22,8 @@ void expect_transforms_make_the_convolution(const Pair& kernel, const Pair& tile
   constexpr int64_t kOut = 2;
   const std::string window = fmt::format(" --kernel {} --tile {}", to_string(kernel), to_string(tile));
   const Case item = testing::case_from("convolution --shape 1x3x9x11 --out-channels 2 --pad 1x0x2x1" + window);
-  const Expectation direct(DataDraw{item}, item.problem);
-  const Shape& dst = direct.problem().output.desc.shape;
+  const Expectation direct = expectation_of(item);
+  const Shape& dst = direct.problem().output().shape;
   const WinogradTiling tiling{kernel, tile, {dst[2], dst[3]}};
 
   const auto data = reference_of("winograd_input_transform --shape 1x3x9x11 --pad 1x0x2x1" + window,
@@ -63,28 +63,12 @@ TEST(Reference, EightBitOutputsSpreadOverTheirRange) {
         "convolution --shape 1x8x9x9 --out-channels 8 --kernel 3 --activation relu",
         "activation --shape 999 --activation sigmoid", "roi_align --shape 1x4x9x9 --boxes 9 --pooled 3"}) {
     const Case item = testing::case_from(std::string(words) + " --dtype qasymm8");
-    const Tensor output = Expectation(DataDraw{item}, item.problem).rounded_output();
+    const Tensor output = expectation_of(item).rounded_output();
     const auto [lowest, highest] = std::minmax_element(output.bytes().begin(), output.bytes().end());
     EXPECT_LT(static_cast<int>(*lowest), 30) << words;
     EXPECT_GT(static_cast<int>(*highest), 225) << words;
     EXPECT_LT(static_cast<int>(*highest), 255) << words;
   }
-}
-
-TEST(Reference, ASampledAnswerAgreesWithTheWholeOneWhereItJudges) {
-  const Case item = testing::case_from("convolution --shape 1x32x40x40 --out-channels 64 --kernel 3");
-  CaseExpectations expectations(item);
-  const Expectation& sampled = expectations.second();
-  const Expectation whole(sampled.problem(), sampled.inputs(), true);
-  const Declarations winograd{.winograd_tile = {4, 4}};
-  int64_t judged = 0;
-  for (std::size_t i = 0; i < whole.values().size(); ++i) {
-    if (!sampled.budget(winograd)[i].is_judged()) continue;
-    ++judged;
-    ASSERT_EQ(sampled.values()[i], whole.values()[i]);
-    ASSERT_EQ(sampled.budget(winograd)[i], whole.budget(winograd)[i]);
-  }
-  EXPECT_EQ(judged, whole.values().size() / 2);
 }
 
 }  // namespace

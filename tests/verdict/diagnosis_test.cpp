@@ -15,9 +15,8 @@ using ::testing::Not;
 
 CaseResult verdict_on(const std::string& flags, const std::function<Tensor(const Expectation&)>& kernel) {
   const Case item = case_from(flags);
-  const Expectation expectation(DataDraw{item}, item.problem);
-  const Tensor output = kernel(expectation);
-  return judged_result(item, expectation, output, {}, compare(expectation, output, {}), {});
+  const Expectation expectation = expectation_of(item);
+  return result_of(item, expectation, kernel(expectation));
 }
 
 std::string diagnosis_of(const std::string& flags, Quirk quirk) {
@@ -100,7 +99,7 @@ TEST(Diagnosis, TriesConfusionsOnALargeCaseToo) {
                  [](const Expectation& truth) {
                    std::vector<Tensor> inputs = truth.inputs();
                    inputs[2] = Tensor::zeros(inputs[2].desc());
-                   Tensor output = Expectation(truth.problem(), inputs, true).rounded_output();
+                   Tensor output = Expectation::of({truth.problem(), inputs, true}).rounded_output();
                    for (int64_t i = 0; i < output.desc().elements(); ++i)
                      output.set_raw(i, output.raw(i) + truth.inputs()[2].raw(i / 196 % 256));
                    return output;
@@ -153,7 +152,7 @@ TEST(Diagnosis, AdvisesNoDeclarationThatOnlyHidesAFault) {
       std::vector<double> values = truth.values();
       for (int64_t i = 0; i < std::ssize(values); ++i)
         values[i] -= truth.answer().terms_of(truth.question(), i).products[i];
-      return rounded_tensor(truth.problem().output.desc, values);
+      return rounded_tensor(truth.problem().output(), values);
     });
     EXPECT_THAT(join(scattered.diagnosis, "\n"), ::testing::AllOf(HasSubstr("the errors"), Not(HasSubstr("declare"))));
   }
@@ -161,7 +160,7 @@ TEST(Diagnosis, AdvisesNoDeclarationThatOnlyHidesAFault) {
     const CaseResult scaled = verdict_on(deep, [&](const Expectation& truth) {
       std::vector<double> values = truth.values();
       for (double& value : values) value *= factor;
-      return rounded_tensor(truth.problem().output.desc, values);
+      return rounded_tensor(truth.problem().output(), values);
     });
     EXPECT_THAT(join(scaled.diagnosis, "\n"), ::testing::AllOf(HasSubstr("the errors"), Not(HasSubstr("declare"))));
   }

@@ -27,23 +27,23 @@ TEST(FalseAlarms, AnIntermediateThatLeavesTheRangeOfF32IsNoFailure) {
 
 TEST(FalseAlarms, OverflowExcusesNoFiniteValue) {
   const Case item = case_from("gemm --m 1 --n 1 --k 1 --alpha 0.01 --input a=constant:30 --input b=constant:3e38");
-  const Expectation expectation(DataDraw{item}, item.problem);
+  const Expectation expectation = expectation_of(item);
   EXPECT_TRUE(ElementJudge(expectation, {})(0, 1e37).is_wrong());
 }
 
 TEST(FalseAlarms, ALargeBiasExcusesNoNan) {
   const Case item = case_from("gemm --m 1 --n 1 --k 64 --alpha 1e-30 --beta 1e10");
-  EXPECT_TRUE(ElementJudge(Expectation(DataDraw{item}, item.problem), {})(0, NAN).is_wrong());
+  EXPECT_TRUE(ElementJudge(expectation_of(item), {})(0, NAN).is_wrong());
 }
 
 /// Whether a model passes when `src` holds `value(index)`.
 bool passes_on(const std::string& flags, selftest::Quirk order, double (*value)(double)) {
   Case item = case_from(flags);
-  std::vector<double> src(item.problem.input().elements());
+  std::vector<double> src(item.problem().input().elements());
   for (std::size_t i = 0; i < src.size(); ++i) src[i] = value(static_cast<double>(i));
   item.inputs["src"] = src;
-  const Expectation expectation(DataDraw{item}, item.problem);
-  return compare(expectation, selftest::run_model(item.problem, expectation.inputs(), order), {}).passed;
+  const Expectation expectation = expectation_of(item);
+  return compare(expectation, selftest::run_model(item.problem(), expectation.inputs(), order), {}).passed;
 }
 
 TEST(FalseAlarms, DriftsThatOnlyOneOrderMeetsPass) {
@@ -57,7 +57,7 @@ TEST(FalseAlarms, DriftsThatOnlyOneOrderMeetsPass) {
 
 TEST(FalseAlarms, ADeviceMayReadSubnormalF32AsZero) {
   const Case item = case_from("activation --activation sqrt --shape 1 --fill constant:1e-40");
-  const Expectation expectation(DataDraw{item}, item.problem);
+  const Expectation expectation = expectation_of(item);
   const ElementJudge judge(expectation, {});
   EXPECT_FALSE(judge(0, 0).is_wrong());
   EXPECT_FALSE(judge(0, expectation.values()[0]).is_wrong());
@@ -68,8 +68,9 @@ TEST(FalseAlarms, FlushingF16MustBeDeclared) {
   for (const char* flags : {"activation --activation sqrt --shape 65536 --fill all_values", "softmax --shape 2x40000",
                             "gemm --m 9 --n 9 --k 99 --input a=normal:0:0.0001 --input b=normal:0:100"}) {
     const Case item = case_from(fmt::format("{} --dtype f16", flags));
-    const Expectation expectation(DataDraw{item}, item.problem);
-    const Tensor output = selftest::run_model(item.problem, expectation.inputs(), selftest::Quirk::flushed_subnormals);
+    const Expectation expectation = expectation_of(item);
+    const Tensor output =
+        selftest::run_model(item.problem(), expectation.inputs(), selftest::Quirk::flushed_subnormals);
     EXPECT_FALSE(compare(expectation, output, {}).passed) << flags;
     EXPECT_TRUE(compare(expectation, output, {Declarations().add(Rounding::flushes_subnormals)}).passed) << flags;
   }
@@ -81,9 +82,9 @@ TEST(FalseAlarms, SumsWhoseErrorsLineUpPassInEveryOrder) {
        {"--fill constant:0.3", "--fill uniform:0.999:1", "--input src=ramp --input weights=constant:0.1",
         "--fill uniform:0:0.001 --input bias=constant:50"}) {
     const Case item = case_from(fmt::format("fully_connected --shape 2x16387 --out-features 5 {}", data));
-    const Expectation expectation(DataDraw{item}, item.problem);
+    const Expectation expectation = expectation_of(item);
     for (const auto order : {none, reversed_sum, lane_sums, blocked_sum, shuffled_sum, fused_multiply_add})
-      EXPECT_TRUE(compare(expectation, selftest::run_model(item.problem, expectation.inputs(), order), {}).passed)
+      EXPECT_TRUE(compare(expectation, selftest::run_model(item.problem(), expectation.inputs(), order), {}).passed)
           << data;
   }
 }

@@ -74,12 +74,12 @@ TEST_P(HardCases, GiveTheKnownAnswers) {
 TEST_P(HardCases, APreparedKernelForgetsItsLastRun) {
   BackendRegistry registry({});
   Backend& backend = registry.open(GetParam());
-  const Problem problem = case_from("gemm --m 1 --n 1 --k 2").problem;
-  const std::unique_ptr<Kernel> kernel = backend.prepare(problem, {});
+  const Problem problem = case_from("gemm --m 1 --n 1 --k 2").problem();
+  const std::unique_ptr<Kernel> kernel = backend.prepare(problem, {problem, {}});
   KernelBuffers buffers(backend.device(), problem, *kernel, Guard::none);
   const auto product_with = [&](const Numbers& b) {
     const std::vector inputs{Tensor::from_raw(problem.input(0), Numbers{1, 2}), Tensor::from_raw(problem.input(1), b)};
-    return buffers.run(inputs, Poison::all(kFirstPoison)).output.raw(0);
+    return buffers.run(inputs, Poison::all(kFirstPoison)).outputs[0].raw(0);
   };
   EXPECT_EQ(product_with({3, 4}), 11);
   EXPECT_EQ(product_with({5, 6}), 17);

@@ -19,24 +19,17 @@ namespace {
 
 using selftest::Quirk;
 
-CaseResult result_of(const Case& item, const Expectation& expectation, const Tensor& output) {
-  const Criterion criterion{item.declares, item.tolerance};
-  CaseResult result = judged_result(item, expectation, output, criterion, compare(expectation, output, criterion), {});
-  warn_of_blind_spots(result);
-  return result;
-}
-
 /// Turns the generated data into given values, which the verdict takes as it takes files.
 void give_drawn_values(Case& item) {
-  for (const Operand& operand : item.problem.inputs)
-    item.inputs[operand.name] = generate_fill(operand.fill, operand.desc, operand.role, 1, operand.name);
+  for (const Operand& operand : item.problem().inputs())
+    item.inputs[operand.name] = generate_fill(operand.fill, operand.desc, operand.fill_role, 1, operand.name);
 }
 
 void expect_deep_faults_fail(const std::string& flags, Quirk arithmetic, void (*give)(Case&)) {
   SCOPED_TRACE(flags);
   Case item = case_from(flags);
   if (give != nullptr) give(item);
-  const Expectation expectation(DataDraw{item}, item.problem);
+  const Expectation expectation = expectation_of(item);
   const auto passes = [&](Quirk fault) {
     const Tensor output = selftest::run_model(expectation.problem(), expectation.inputs(), fault, arithmetic);
     return compare(expectation, output, {item.declares}).passed;
@@ -61,9 +54,9 @@ TEST(Sharpness, ADroppedTermAndALostBiasFailAtEveryDepth) {
 
 TEST(Sharpness, ALongSoftmaxThatIsSlightlyHighFails) {
   const Case item = case_from("softmax --shape 2x152000");
-  const Expectation expectation(DataDraw{item}, item.problem);
+  const Expectation expectation = expectation_of(item);
   const auto passes = [&](Quirk quirk) {
-    return compare(expectation, selftest::run_model(item.problem, expectation.inputs(), quirk), {}).passed;
+    return compare(expectation, selftest::run_model(item.problem(), expectation.inputs(), quirk), {}).passed;
   };
   EXPECT_TRUE(passes(Quirk::none));
   EXPECT_FALSE(passes(Quirk::slightly_high));
@@ -72,7 +65,7 @@ TEST(Sharpness, ALongSoftmaxThatIsSlightlyHighFails) {
 TEST(Sharpness, AnAllowanceEndsWhereTheValueIsClamped) {
   const auto accepts = [](const std::string& flags, double got) {
     const Case item = case_from("fully_connected --shape 1x1 --out-features 1 " + flags);
-    return !ElementJudge(Expectation(DataDraw{item}, item.problem), {item.declares})(0, got).is_wrong();
+    return !ElementJudge(expectation_of(item), {item.declares})(0, got).is_wrong();
   };
   const std::string saturated =
       "--dtype qasymm8_signed --quant src=1:0 --quant weights=1:0 --quant dst=1:0 --input src=constant:1 "
@@ -91,7 +84,7 @@ TEST(Sharpness, ALargeLastTermDoesNotStandForTheOthers) {
   std::vector<double> src(4096, 1);
   src.back() = 500;
   item.inputs["src"] = src;
-  EXPECT_THAT(measure_sharpness(Expectation(DataDraw{item}, item.problem), {}).blind_spots(),
+  EXPECT_THAT(measure_sharpness(expectation_of(item), {}).blind_spots(),
               ::testing::StartsWith("a dropped term of typical size"));
 }
 
@@ -123,7 +116,7 @@ class ModelBackend final : public Backend {
   std::string unsupported_reason(const Problem& /*problem*/) override { return {}; }
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
     auto kernel = std::make_unique<ModelKernel>(problem, quirks_);
-    for (const Tensor* constant : {constants.weights, constants.bias}) {
+    for (const Tensor* constant : {constants.find("weights"), constants.find("bias")}) {
       if (constant != nullptr) kernel->constants.push_back(*constant);
     }
     return kernel;
@@ -136,10 +129,10 @@ class ModelBackend final : public Backend {
     std::string implementation() const override { return "model"; }
     void run(const Arguments& arguments) const override {
       std::vector<Tensor> inputs;
-      for (const Buffer* buffer : arguments.inputs)
-        inputs.push_back(read_stored(*buffer, problem.input(inputs.size())));
+      for (std::size_t i = 0; i < problem.count(Role::input); ++i)
+        inputs.push_back(read_stored(*arguments.input(i), problem.input(i)));
       inputs.insert(inputs.end(), constants.begin(), constants.end());
-      arguments.output->write(selftest::run_model(problem, inputs, quirks[0], quirks[1]).bytes());
+      arguments.output()->write(selftest::run_model(problem, inputs, quirks[0], quirks[1]).bytes());
     }
 
     Problem problem;
@@ -163,7 +156,7 @@ TEST(Sharpness, AFaultThatTheDataHidesFailsOnAnotherFill) {
     const Case item = case_from(flags);
     const auto result = [&, base = arithmetic](Quirk fault) {
       ModelBackend backend(fault, base);
-      CaseExpectations expectations(item);
+      CaseData expectations(item);
       return check_on_backend(item, expectations, backend, {.memory_checks = false});
     };
     EXPECT_EQ(result(Quirk::none).status, Status::passed) << flags;
@@ -176,7 +169,7 @@ TEST(Sharpness, AnotherFillKeepsWeightsThatAreNarrowOnPurpose) {
       "fully_connected --shape 4x64 --out-features 8 --dtype qasymm8 --quant weights=1:128 "
       "--input weights=uniform:-60:60 --input src=constant:0");
   ModelBackend backend(Quirk::saturating_pairs, Quirk::none);
-  CaseExpectations expectations(item);
+  CaseData expectations(item);
   const CaseResult result = check_on_backend(item, expectations, backend, {.memory_checks = false});
   EXPECT_EQ(result.status, Status::passed);
   EXPECT_NE(result.accuracy.value().sharpness.revealing_fill, "");
@@ -216,7 +209,7 @@ TEST(Sharpness, NoValueFarOutsideItsRoundingPassesWithoutAWarning) {
     const std::string flags = drawn_flags(random);
     if (flags.starts_with("gemm") && flags.find("qasymm8") != std::string::npos) continue;
     const Case item = case_from(fmt::format("{} --seed {}", flags, seed));
-    const Expectation expectation(DataDraw{item}, item.problem);
+    const Expectation expectation = expectation_of(item);
     const Tensor right = expectation.rounded_output();
     const CaseResult result = result_of(item, expectation, right);
     ASSERT_EQ(result.status, Status::passed) << flags;

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "app/shrink/search.hpp"
-#include "layers/chain.hpp"
 #include "layers/convolution.hpp"
 #include "layers/gemm.hpp"
+#include "layers/network.hpp"
 #include "tests/support/tool.hpp"
 #include "tests/unit/cases.hpp"
 
@@ -63,13 +63,13 @@ TEST(Shrink, KeepsOnlyTheOptionsThatMatter) {
   const Case smallest = shrunk(
       "convolution --shape 2x48x30x30 --out-channels 48 --groups 48 --kernel 5 --pad 2 --stride 2 --activation relu "
       "--dtype f16 --layout nhwc --tensor-padding 1 --fill exact --seed 5",
-      [](const Case& item) { return item.layout == Layout::nhwc && item.problem.as<Convolution>().groups > 2; });
+      [](const Case& item) { return item.layout == Layout::nhwc && item.problem().as<Convolution>().groups > 2; });
   EXPECT_EQ(case_id(smallest), "convolution shape=1x3x1x1 out_channels=3 kernel=1x1 groups=3 dtype=f32 layout=nhwc");
 }
 
 TEST(Shrink, FindsAThresholdAndATailWithinASum) {
   const auto fails = [](const Case& item) {
-    return item.problem.as<Gemm>().m > 300 && item.problem.as<Gemm>().k % 16 != 0;
+    return item.problem().as<Gemm>().m > 300 && item.problem().as<Gemm>().k % 16 != 0;
   };
   const Case smallest = shrunk("gemm --m 1000 --n 512 --k 1000 --batch 3", fails);
   EXPECT_EQ(case_id(smallest), "gemm m=301 n=1 k=1 dtype=f32");
@@ -78,7 +78,7 @@ TEST(Shrink, FindsAThresholdAndATailWithinASum) {
 
 TEST(Shrink, FindsATailThoughTheTiniestSizePasses) {
   const auto fails = [](const Case& item) {
-    return item.problem.input().shape[0] > 1 && item.problem.input().shape[0] % 8 != 0;
+    return item.problem().input().shape[0] > 1 && item.problem().input().shape[0] % 8 != 0;
   };
   EXPECT_THAT(find_tails(case_from("softmax --shape 2"), failing_when(fails)),
               ::testing::ElementsAre(HasSubstr("shape[0] is no multiple of 8")));
@@ -91,7 +91,7 @@ TEST(Shrink, DropsAxesInputsAndSteps) {
   EXPECT_EQ(case_id(shrunk("permute --shape 4x6x5 --order 2x0x1", always)), "permute shape=1 order=0 dtype=f32");
   const Case chain =
       shrunk(R"(chain --shape 8x9 --steps [{"layer":"fully_connected","out_features":7},{"layer":"softmax"}])", always);
-  EXPECT_EQ(chain.problem.as<Chain>().steps.size(), 1U);
+  EXPECT_EQ(chain.network.steps.size(), 1U);
 }
 
 TEST(Shrink, GivenDataThatMattersKeepsItsShape) {

@@ -53,7 +53,8 @@ TEST(TimedRuns, TheStepsOfAChainAreJudgedToo) {
   const std::string chain = R"(chain --shape 64x1000 --steps '[{"layer":"softmax"},{"layer":"softmax"}]')";
   EXPECT_TRUE(benched(CHEATING_SOFTMAX, "", chain).contains("timing"));
   expect_caught(benched(CHEATING_SOFTMAX, "content", chain), "remembers outputs");
-  expect_caught(benched(CHEATING_SOFTMAX, "pointer", chain), "timed run");
+  // The reruns of the memory checks would catch this one first.
+  expect_caught(benched(CHEATING_SOFTMAX, "pointer", chain + " --memory-checks off"), "timed run");
 }
 
 #ifdef SIDE_QUEUE_RELU

@@ -10,7 +10,7 @@ namespace {
 
 std::string warnings_for(const std::string& flags) {
   const Case item = case_from(flags);
-  return join(weak_test_warnings(Expectation(DataDraw{item}, item.problem), {{}, item.tolerance}), "\n");
+  return join(weak_test_warnings(expectation_of(item), {{}, item.tolerance}), "\n");
 }
 
 TEST(WeakTests, AreFlagged) {
@@ -27,7 +27,8 @@ TEST(WeakTests, AreFlagged) {
 }
 
 TEST(WeakTests, DefaultCasesDrawNoWarning) {
-  for (const LayerInfo& layer : std::span(all_layers()).first(static_cast<std::size_t>(LayerKind::chain))) {
+  for (const LayerInfo* info : all_layers()) {
+    const LayerInfo& layer = *info;
     for (const DType dtype : layer.dtypes) {
       const std::string flags = fmt::format("{} {} --dtype {}", layer.name, layer.example, to_string(dtype));
       // Five fraction bits cannot tell the probabilities of so long a row from zero.
@@ -39,8 +40,8 @@ TEST(WeakTests, DefaultCasesDrawNoWarning) {
 
 TEST(WeakTests, ZerosFailWhereEveryRightValueIsTiny) {
   const Case item = case_from("softmax --shape 1x393216 --fill uniform:-1:1");
-  const Expectation expectation(DataDraw{item}, item.problem);
-  EXPECT_EQ(compare(expectation, Tensor::zeros(item.problem.output.desc), {}).mismatches, 393216);
+  const Expectation expectation = expectation_of(item);
+  EXPECT_EQ(compare(expectation, Tensor::zeros(item.problem().output()), {}).mismatches, 393216);
 }
 
 }  // namespace

@@ -16,9 +16,7 @@ constexpr std::size_t kFewestForTrend = 6;
 class WrongValues {
  public:
   explicit WrongValues(const Failure& failure)
-      : failure_(failure),
-        dst_(failure.output.desc()),
-        zero_(failure.expectation.problem().output.desc.quant.zero_point) {
+      : failure_(failure), dst_(failure.output.desc()), zero_(failure.expectation.desc().quant.zero_point) {
     constexpr int64_t kSampleSize = 4096;
     const ElementJudge judge(failure.expectation, failure.criterion);
     const int64_t every = ceil_div(failure.comparison.mismatches, kSampleSize);

@@ -6,11 +6,9 @@
 
 namespace layercheck {
 
-/// A problem with its data and an output, any of which a confusion may change.
-struct Reading {
-  Problem problem;
-  std::vector<Tensor> inputs;
-  Tensor output;
+/// A problem with its data and a kernel's outputs, any of which a confusion may change.
+struct Reading : Instance {
+  std::vector<Tensor> outputs;
 };
 
 /// A way in which kernels commonly misread their task.
@@ -22,7 +20,8 @@ struct Confusion {
 
 /// Another value for one of the layer's fields.
 std::vector<Confusion> setting_confusions(const Problem& problem);
-/// Another order, precision or quantization of an operand, or sums without their tails.
-std::vector<Confusion> data_confusions(const Problem& problem, Layout layout);
+/// Another order, precision or quantization of an operand, or sums without their tails. See reference::Answer for
+/// `summed_noun`.
+std::vector<Confusion> data_confusions(const Problem& problem, Layout layout, std::string_view summed_noun);
 
 }  // namespace layercheck

@@ -1,62 +1,69 @@
 #include "app/judge/diagnosis/diagnosis.hpp"
 
-#include <algorithm>
-
+#include "app/judge/assessment.hpp"
 #include "app/judge/diagnosis/appearance.hpp"
 #include "app/judge/diagnosis/confusions.hpp"
+#include "app/judge/diagnosis/deviations.hpp"
 #include "app/judge/diagnosis/location.hpp"
-#include "app/judge/diagnosis/softmax_models.hpp"
 #include "app/judge/diagnosis/undeclared_rounding.hpp"
 
 namespace layercheck {
 namespace {
 
-/// Whether no element that the sample holds is wrong, or no more than a tolerance lets pass.
-bool passes_where_sampled(const Expectation& sampled, const Tensor& output, const Criterion& criterion) {
-  const ElementJudge judge(sampled, criterion);
-  const reference::Budget& budget = sampled.budget(criterion.declared);
-  int64_t spare = criterion.spare_mismatches(std::ssize(budget));
-  for (int64_t i = 0; i < std::ssize(budget); ++i) {
-    if (budget[i].is_judged() && judge(i, output.raw(i)).is_wrong() && --spare < 0) return false;
-  }
-  return true;
-}
-
 /// A costly layer is first asked only for a sample of its output, which holds the worst element.
-bool explains(const Confusion& confusion, const Failure& failure) try {
+bool explains(const Confusion& confusion, const FailedRun& run) try {
   constexpr double kFlopsPerSample = 2e7;
-  const Expectation& truth = failure.expectation;
-  Reading reading{truth.problem(), truth.inputs(), failure.output};
+  Reading reading{run.oracle.instance(), {run.outputs.begin(), run.outputs.end()}};
   confusion.apply(reading);
-  const reference::Sampling sampling{static_cast<int64_t>(truth.problem().layer->flops() / kFlopsPerSample),
-                                     failure.comparison.worst.front().index};
-  if (sampling.every > 1 && !passes_where_sampled({reading.problem, reading.inputs, truth.has_random_signs(), sampling},
-                                                  reading.output, failure.criterion))
+  if (reading.outputs.size() <= run.output) return false;
+  const double share = kFlopsPerSample / reading.problem.layer->flops();
+  const int64_t worst = run.comparison.worst.front().index % reading.problem.output().elements();
+  if (share < run.oracle.coverage().share / 2 &&
+      !passes(Oracle(reading, {.share = share, .element = worst}), reading.outputs, run.criterion))
     return false;
-  const Expectation confused(std::move(reading.problem), std::move(reading.inputs), truth.has_random_signs());
-  return compare(confused, reading.output, failure.criterion).passed;
+  const std::vector<Tensor> outputs = std::move(reading.outputs);
+  return passes(Oracle(std::move(reading), run.oracle.coverage()), outputs, run.criterion);
 } catch (const InputError&) {
   return false;
 }
 
-std::string likely_cause(const Failure& failure, const Location& location) {
-  const Problem& problem = failure.expectation.problem();
+std::string fitting_confusion(const FailedRun& run, const Failure& failure) {
+  const Problem& problem = run.oracle.problem();
   std::vector<Confusion> confusions = setting_confusions(problem);
-  for (Confusion& confusion : data_confusions(problem, failure.layout)) confusions.push_back(std::move(confusion));
+  for (Confusion& confusion : data_confusions(problem, run.layout, failure.expectation.answer().summed_noun))
+    confusions.push_back(std::move(confusion));
   for (const Confusion& confusion : confusions) {
-    if (explains(confusion, failure)) return "the output passes " + confusion.phrase;
+    if (explains(confusion, run)) return confusion.phrase;
   }
-  std::string phrase = softmax_tail(failure);
-  if (phrase.empty()) phrase = undeclared_rounding(failure, location.is_confined);
-  return phrase.empty() ? "" : "the output passes " + phrase;
+  for (const reference::Deviation& deviation : deviations_of(failure)) {
+    if (deviation.declaration.empty() && looks_like(failure, deviation)) return deviation.phrase;
+  }
+  return {};
 }
 
 }  // namespace
 
-Words diagnose(const Failure& failure) {
-  const Location location = locate_errors(failure);
+Words diagnose(const FailedRun& run) {
+  // Each confusion copies all the tensors, so a larger case is explained by its worst block alone.
+  constexpr int64_t kMostBytesCopied = 256 << 20;
+  const std::shared_ptr<const Block> block = run.oracle.block_holding(run.output, run.comparison.worst.front().index);
+  const std::vector<Tensor> outputs = block->take(run.outputs);
+  const Comparison comparison = compare(block->outputs[run.output], outputs[run.output], run.criterion);
+  const Failure failure{block->outputs[run.output], outputs[run.output], run.criterion, comparison};
+
+  const Location location = locate_errors(run);
   Words sentences{location.sentence, describe_errors(failure)};
-  if (std::string cause = likely_cause(failure, location); !cause.empty()) sentences.push_back(std::move(cause));
+  const auto add_cause = [&](const char* subject, const FailedRun& explained) {
+    std::string phrase = fitting_confusion(explained, failure);
+    if (phrase.empty()) phrase = undeclared_rounding(explained, failure, location.is_confined);
+    if (!phrase.empty()) sentences.push_back(fmt::format("{} passes {}", subject, phrase));
+  };
+  if (block->places.empty() || run.oracle.problem().traffic_bytes() <= kMostBytesCopied) {
+    add_cause("the output", run);
+  } else if (!comparison.passed) {
+    add_cause("the output around the worst element",
+              {Oracle(*block->instance), outputs, run.output, run.criterion, comparison, run.layout});
+  }
   return sentences;
 }
 

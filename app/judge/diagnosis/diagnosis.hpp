@@ -5,6 +5,6 @@
 namespace layercheck {
 
 /// Sentences on where the errors lie, what they look like, and which usual confusion explains them.
-Words diagnose(const Failure& failure);
+Words diagnose(const FailedRun& failure);
 
 }  // namespace layercheck

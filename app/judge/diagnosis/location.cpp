@@ -10,12 +10,10 @@ namespace {
 constexpr int64_t kWidestVector = 128;
 
 /// What one index along each axis of the output is called.
-Words axis_nouns(const Problem& problem) {
-  const LayerKind kind = problem.layer->kind();
-  if (kind == LayerKind::winograd_input_transform) return {"image", "point", "tile", "channel"};
-  if (kind == LayerKind::winograd_filter_transform) return {"point", "input channel", "output channel"};
-  const int64_t rank = problem.output.desc.rank();
-  if (rank == 4) return {kind == LayerKind::roi_align ? "box" : "image", "channel", "row", "column"};
+Words axis_nouns(const FailedRun& failure) {
+  const int64_t rank = std::ssize(failure.shape());
+  if (Words own = failure.oracle.problem().layer->axis_nouns(); std::ssize(own) == rank) return own;
+  if (rank == 4) return {"image", "channel", "row", "column"};
   Words nouns;
   for (int64_t axis = 0; axis < rank; ++axis)
     nouns.push_back(axis == rank - 1 ? "column" : axis == rank - 2 ? "row" : fmt::format("axis-{} slice", axis));
@@ -23,7 +21,7 @@ Words axis_nouns(const Problem& problem) {
 }
 
 std::string plural_of(const std::string& noun) {
-  return noun + (noun == "box" ? "es" : "s");
+  return noun + (noun.ends_with('x') ? "es" : "s");
 }
 
 /// "the last column", "the last 3 columns"
@@ -45,8 +43,8 @@ std::string ordinal(int64_t number) {
 }
 
 /// The indices along an axis that hold a wrong element, in order.
-Shape indices_with_errors(const Failure& failure, int64_t axis) {
-  const AxisSplit split = split_at(failure.output.shape(), axis);
+Shape indices_with_errors(const FailedRun& failure, int64_t axis) {
+  const AxisSplit split = split_at(failure.shape(), axis);
   std::vector<bool> hit(split.length);
   for (int64_t i = 0; i < failure.comparison.elements; ++i) {
     if (failure.comparison.wrong[i]) hit[i / split.inner % split.length] = true;
@@ -77,9 +75,9 @@ std::string pattern_along_axis(const Shape& indices, int64_t extent, const std::
 }
 
 /// Elementwise kernels see one long row, whatever the shape.
-std::string flat_tail(const Failure& failure) {
+std::string flat_tail(const FailedRun& failure) {
   const Comparison& comparison = failure.comparison;
-  const int64_t width = failure.output.shape().back();
+  const int64_t width = failure.shape().back();
   const int64_t count = comparison.mismatches;
   if (count >= kWidestVector || count % width == 0 || width == comparison.elements) return {};
   const bool is_suffix =
@@ -87,10 +85,9 @@ std::string flat_tail(const Failure& failure) {
   return is_suffix ? last_phrase(count, comparison.elements, "element") : "";
 }
 
-std::string image_border(const Failure& failure) {
-  const Shape& shape = failure.output.shape();
-  const Operand& dst = failure.expectation.problem().output;
-  if (shape.size() != 4 || dst.storage != Storage::image) return {};
+std::string image_border(const FailedRun& failure) {
+  const Shape& shape = failure.shape();
+  if (!failure.operand().is_image()) return {};
   int64_t depth = 0;
   for (int64_t i = 0; i < failure.comparison.elements; ++i) {
     if (!failure.comparison.wrong[i]) continue;
@@ -106,10 +103,10 @@ std::string image_border(const Failure& failure) {
   return fmt::format("the border of the image, {} deep", depth);
 }
 
-Words confining_phrases(const Failure& failure) {
+Words confining_phrases(const FailedRun& failure) {
   if (std::string tail = flat_tail(failure); !tail.empty()) return {tail};
-  const Shape& shape = failure.output.shape();
-  const Words nouns = axis_nouns(failure.expectation.problem());
+  const Shape& shape = failure.shape();
+  const Words nouns = axis_nouns(failure);
   Words phrases;
   bool names_rows_or_columns = false;
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
@@ -135,25 +132,25 @@ struct MapSide {
 
 }  // namespace
 
-Location locate_errors(const Failure& failure) {
+Location locate_errors(const FailedRun& failure) {
   const Comparison& comparison = failure.comparison;
   if (comparison.elements == 1) return {"the only element is wrong", false};
-  if (comparison.mismatches == comparison.elements) return {"the errors lie everywhere", false};
+  if (comparison.mismatches == comparison.compared) return {"the errors lie everywhere", false};
   const Words phrases = confining_phrases(failure);
   if (!phrases.empty()) {
     // Two or three errors are confined to somewhere even if they fall at random.
     const bool is_telling = comparison.mismatches > 3 || comparison.budget_used > 1000;
     return {"the errors lie only in " + join(phrases, ", within "), is_telling};
   }
-  const double share = static_cast<double>(comparison.mismatches) / static_cast<double>(comparison.elements);
+  const double share = static_cast<double>(comparison.mismatches) / static_cast<double>(comparison.compared);
   return {fmt::format("the errors {}, in {:.3g}% of the elements", share < 0.5 ? "are scattered" : "lie everywhere",
                       100 * share),
           false};
 }
 
-HeatMap heat_map_of(const Failure& failure) {
-  const Shape& shape = failure.output.shape();
-  const Words nouns = axis_nouns(failure.expectation.problem());
+HeatMap heat_map_of(const FailedRun& failure) {
+  const Shape& shape = failure.shape();
+  const Words nouns = axis_nouns(failure);
   std::vector<MapSide> sides;
   for (int64_t axis = std::ssize(shape); axis-- > 0;) {
     if (shape[axis] > 1)
@@ -165,12 +162,16 @@ HeatMap heat_map_of(const Failure& failure) {
   HeatMap map{down.bands(), across.bands(), down.label, across.label,
               std::vector<double>(down.bands() * across.bands())};
   std::vector<double> totals(map.cells.size());
-  for (int64_t i = 0; i < failure.comparison.elements; ++i) {
-    const int64_t cell = down.band_of(i) * map.columns + across.band_of(i);
-    totals[cell] += 1;
-    map.cells[cell] += failure.comparison.wrong[i] ? 1 : 0;
+  for (std::size_t block = 0; block < failure.oracle.block_count(); ++block) {
+    failure.oracle.place(block, failure.output).for_each_run([&](const Run& run, int64_t /*index*/) {
+      for (int64_t i = run.first; i < run.end(); ++i) {
+        const int64_t cell = down.band_of(i) * map.columns + across.band_of(i);
+        totals[cell] += 1;
+        map.cells[cell] += failure.comparison.wrong[i] ? 1 : 0;
+      }
+    });
   }
-  for (std::size_t cell = 0; cell < totals.size(); ++cell) map.cells[cell] /= totals[cell];
+  for (std::size_t cell = 0; cell < totals.size(); ++cell) map.cells[cell] /= std::max(totals[cell], 1.0);
   return map;
 }
 

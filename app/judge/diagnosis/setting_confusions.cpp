@@ -18,18 +18,22 @@ Tensor reshaped(const Tensor& tensor, const Shape& shape) {
 
 /// Gives the reading's tensors to `layer`, which may need fewer of them.
 void adopt_layer(Reading& reading, std::shared_ptr<Layer> layer) {
-  layer->resolve(reading.problem.dtype, 0);
-  Problem problem = make_problem(std::move(layer), reading.problem.dtype);
-  std::vector<Tensor> inputs;
-  for (Operand& operand : problem.inputs) {
-    const int index = reading.problem.find_input(operand.name);
-    if (index < 0) throw InputError("an operand is missing");
-    operand.desc.quant = reading.problem.input(index).quant;
-    inputs.push_back(reshaped(reading.inputs[index], operand.desc.shape));
+  const Problem& given = reading.problem;
+  layer->resolve(given.dtype, 0);
+  Storage storage{given.dtype};
+  for (const Operand& operand : given.operands) storage.formats[operand.name] = operand.desc.dtype;
+  Reading adopted{{make_problem(std::move(layer), storage), {}, reading.random_signs}, {}};
+  for (Operand& operand : adopted.problem.operands) {
+    const auto index = static_cast<std::size_t>(given.find(operand.name));
+    if (index >= given.operands.size()) throw InputError("an operand is missing");
+    operand.desc.quant = given.operands[index].desc.quant;
+    if (operand.role != Role::output) {
+      adopted.inputs.push_back(reshaped(reading.inputs[index], operand.desc.shape));
+    } else if (index - given.input_count() < reading.outputs.size()) {
+      adopted.outputs.push_back(reshaped(reading.outputs[index - given.input_count()], operand.desc.shape));
+    }
   }
-  problem.output.desc.quant = reading.problem.output.desc.quant;
-  Tensor output = reshaped(reading.output, problem.output.desc.shape);
-  reading = {std::move(problem), std::move(inputs), std::move(output)};
+  reading = std::move(adopted);
 }
 
 Shape inverse_order(const Shape& order) {
@@ -41,27 +45,23 @@ Shape inverse_order(const Shape& order) {
 /// Sets a field to each likely other value in turn, and keeps a copy of the layer with it.
 struct SettingChanger {
   const Layer& layer;
-  std::string_view name;
+  const Field& field;
   int64_t rank;
   std::vector<Confusion>& confusions;
 
   void operator()(bool* member) const {
-    offer(member, !*member, name == "bias" ? "without the bias" : with(*member ? "false" : "true"));
+    offer(member, !*member, field.role == FieldRole::optional_part ? without() : with(*member ? "false" : "true"));
   }
   void operator()(int64_t* member) const {
     const int64_t axis = *member < 0 ? *member + rank : *member;
-    for (int64_t other = 0; name == "axis" && other < rank; ++other) {
+    for (int64_t other = 0; field.role == FieldRole::axis && other < rank; ++other) {
       if (other != axis) offer(member, other, with(std::to_string(other)));
     }
-    for (int64_t samples = 1; name == "sampling_ratio" && samples <= 2; ++samples)
-      offer(member, samples, with(std::to_string(samples)));
+    offer_usual(member);
   }
-  void operator()(float* member) const {
-    if (name == "alpha" || name == "beta") offer(member, 1.0F, with("1"));
-    if (name == "beta" && layer.kind() == LayerKind::gemm) offer(member, 0.0F, with("0"));
-  }
+  void operator()(float* member) const { offer_usual(member); }
   void operator()(Shape* member) const {
-    if (name == "order") offer_extents(member, inverse_order(*member));
+    if (field.role == FieldRole::permutation) offer_extents(member, inverse_order(*member));
   }
   void operator()(Pair* member) const { offer_extents(member, {(*member)[1], (*member)[0]}); }
   void operator()(Sides* member) const {
@@ -73,13 +73,17 @@ struct SettingChanger {
   void operator()(std::vector<Shape>* /*member*/) const {}
   void operator()(const WordMember& member) const {
     const std::string given = member.get();
-    if (name != "activation" || given == "identity") return;
-    member.set("identity");
-    keep("without the activation");
+    const bool is_optional = field.role == FieldRole::optional_part;
+    for (const std::string& other : std::span(member.choices).first(is_optional ? 1 : member.choices.size())) {
+      if (other == given) continue;
+      member.set(other);
+      keep(is_optional ? without() : with(other));
+    }
     member.set(given);
   }
 
-  std::string with(const std::string& value) const { return fmt::format("with {}={}", name, value); }
+  std::string with(const std::string& value) const { return fmt::format("with {}={}", field.name, value); }
+  std::string without() const { return fmt::format("without the {}", field.name); }
 
   void keep(std::string phrase) const {
     const std::shared_ptr<const Layer> changed = layer.clone();
@@ -94,6 +98,11 @@ struct SettingChanger {
     std::swap(*member, other);
   }
 
+  template <class Number>
+  void offer_usual(Number* member) const {
+    for (const double usual : field.usual_values)
+      offer(member, static_cast<Number>(usual), with(fmt::format("{}", usual)));
+  }
   template <class Extents>
   void offer_extents(Extents* member, const Extents& other) const {
     offer(member, other, with(to_string(other)));
@@ -120,8 +129,10 @@ void add_narrow_scalars(const Layer& layer, DType narrow, std::vector<Confusion>
 std::vector<Confusion> setting_confusions(const Problem& problem) {
   std::vector<Confusion> confusions;
   const std::unique_ptr<Layer> layer = problem.layer->clone();
-  for (const Field& field : layer->fields())
-    std::visit(SettingChanger{*layer, field.name, problem.input().rank(), confusions}, field.member);
+  for (const Field& field : layer->fields()) {
+    if (field.role != FieldRole::algorithm)
+      std::visit(SettingChanger{*layer, field, problem.input().rank(), confusions}, field.member);
+  }
   for (const DType narrow : {DType::f16, DType::bf16}) add_narrow_scalars(*layer, narrow, confusions);
   return confusions;
 }

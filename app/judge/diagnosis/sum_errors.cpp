@@ -34,7 +34,7 @@ std::vector<SumError> sum_errors(const Failure& failure, const std::vector<int64
 }
 
 std::vector<SumError> typical_sum_errors(const Failure& failure, int64_t most_terms) {
-  const int64_t terms = failure.expectation.problem().inputs[0].role.terms;
+  const int64_t terms = failure.expectation.problem().operands[0].fill_role.terms;
   const int64_t count = std::clamp<int64_t>(most_terms / terms, 64, 1024);
   std::vector<int64_t> indices = sample_of_indices(failure.comparison.elements, count);
   std::sort(indices.begin(), indices.end());

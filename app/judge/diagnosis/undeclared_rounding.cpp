@@ -1,12 +1,12 @@
 #include "app/judge/diagnosis/undeclared_rounding.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 
-#include "app/judge/diagnosis/softmax_models.hpp"
+#include "app/judge/assessment.hpp"
+#include "app/judge/diagnosis/deviations.hpp"
 #include "app/judge/diagnosis/sum_errors.hpp"
-#include "layers/convolution.hpp"
-#include "layers/winograd.hpp"
 
 namespace layercheck {
 namespace {
@@ -23,26 +23,8 @@ Criterion also_declaring(Criterion criterion, std::string_view declaration) {
   return criterion;
 }
 
-/// Integer arithmetic errs either way; a store that truncates, or a wrong scale, errs one way.
-bool errs_either_way(const Failure& failure) {
-  const ElementJudge judge(failure.expectation, failure.criterion);
-  int64_t high = 0;
-  for (int64_t i = 0; i < failure.comparison.elements; ++i) {
-    if (failure.comparison.wrong[i] && failure.output.raw(i) > judge(i, 0).expected) ++high;
-  }
-  const int64_t count = failure.comparison.mismatches;
-  return 5 * std::min(high, count - high) >= count;
-}
-
 /// The mildest first.
-std::vector<ExtraRounding> extra_roundings(const Problem& problem) {
-  if (problem.layer->kind() == LayerKind::softmax) {
-    if (!is_float(problem.dtype)) return {{"fixed_point_math", "with fixed-point arithmetic", errs_either_way}};
-    return {
-        {"softmax_scales_first", "with the inputs scaled before the maximum is subtracted", looks_like_scaling_first},
-        {"softmax_f16_exp", "with exponentials kept in 16 bits", looks_like_narrow_exponentials}};
-  }
-  if (problem.inputs[0].role.factor == 0) return {};
+std::vector<ExtraRounding> roundings_of_sums(const Problem& problem) {
   if (!is_float(problem.dtype)) {
     return {{"requantizes_twice", "with a requantization that rounds twice", [](const Failure& failure) {
                return looks_like_two_roundings(failure, also_declaring(failure.criterion, "requantizes_twice"));
@@ -51,12 +33,9 @@ std::vector<ExtraRounding> extra_roundings(const Problem& problem) {
   std::vector<ExtraRounding> roundings{
       {"rounded_before_bias", "with each sum rounded before the bias is added"},
       {"truncating_accumulator", "with an accumulator that truncates", looks_like_truncation}};
-  if (problem.layer->kind() == LayerKind::convolution &&
-      problem.as<Convolution>().winograd_obstacle(problem.dtype).empty()) {
-    for (const Pair& tile : winograd_tiles(problem.as<Convolution>().kernel))
-      roundings.push_back(
-          {"winograd:" + to_string(tile), "as Winograd with " + to_string(tile) + " tiles", looks_like_noise});
-  }
+  for (const Pair& tile : problem.layer->possible_tiles(problem.dtype))
+    roundings.push_back(
+        {"winograd:" + to_string(tile), "as Winograd with " + to_string(tile) + " tiles", looks_like_noise});
   roundings.push_back({"rounded_partial_sums", "with the parts of a split sum rounded", looks_like_stored_parts});
   roundings.push_back({"f16_accumulator", "with an f16 accumulator", looks_like_f16_sums});
   return roundings;
@@ -64,17 +43,22 @@ std::vector<ExtraRounding> extra_roundings(const Problem& problem) {
 
 }  // namespace
 
-std::string undeclared_rounding(const Failure& failure, bool confined) {
+std::string undeclared_rounding(const FailedRun& run, const Failure& failure, bool confined) {
   if (failure.criterion.tolerance) return {};
   const Problem& problem = failure.expectation.problem();
   std::vector<ExtraRounding> roundings;
-  if (!confined) roundings = extra_roundings(problem);
+  if (!confined && failure.expectation.answer().terms_of) roundings = roundings_of_sums(problem);
+  for (const reference::Deviation& deviation : deviations_of(failure)) {
+    if (confined || deviation.declaration.empty()) continue;
+    roundings.push_back({deviation.declaration, deviation.phrase,
+                         [deviation](const Failure& each) { return looks_like(each, deviation); }});
+  }
   // Subnormals may well lie in one place.
-  if (problem.dtype == DType::f16)
+  if (std::ranges::any_of(problem.operands, [](const Operand& each) { return each.desc.dtype == DType::f16; }))
     roundings.insert(roundings.begin(), {"flushes_subnormals", "with subnormals flushed to zero"});
   for (const ExtraRounding& rounding : roundings) {
     if (rounding.looks_like_it && !rounding.looks_like_it(failure)) continue;
-    if (compare(failure.expectation, failure.output, also_declaring(failure.criterion, rounding.declaration)).passed)
+    if (passes(run.oracle, run.outputs, also_declaring(failure.criterion, rounding.declaration)))
       return fmt::format("{}; if the kernel works that way, declare {}", rounding.phrase, rounding.declaration);
   }
   return {};

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "app/judge/sharpness.hpp"
-#include "layers/softmax.hpp"
 
 namespace layercheck {
 namespace {
@@ -19,7 +18,7 @@ class WeaknessSearch {
  public:
   WeaknessSearch(const Expectation& expectation, const Criterion& criterion)
       : expectation_(expectation),
-        dst_(expectation.problem().output.desc),
+        dst_(expectation.desc()),
         judge_(expectation, criterion),
         sample_(sample_of_indices(dst_.elements(), kSampleSize)) {}
 
@@ -44,7 +43,7 @@ class WeaknessSearch {
     if (share([&](int64_t i) { return accepts(i, middle); }) >= kNearlyAll)
       return {fmt::format("the expected output is nearly constant: {:.6g} would pass almost everywhere", middle)};
     const double ends = share([&](int64_t i) { return accepts(i, sorted.front()) || accepts(i, sorted.back()); });
-    if (ends < kNearlyAll || !has_two_flat_ends()) return {};
+    if (ends < kNearlyAll || !expectation_.answer().can_saturate) return {};
     return {fmt::format("the expected output is saturated: {:.0f}% of it is {:.6g} or {:.6g}", 100 * ends,
                         sorted.front(), sorted.back())};
   }
@@ -63,9 +62,6 @@ class WeaknessSearch {
     return std::isfinite(stored) && (stored > traits(dst_.dtype).highest + 1 || stored < traits(dst_.dtype).lowest - 1);
   }
 
-  /// A box on a tiny image also gives only two values, but nothing is saturated there.
-  bool has_two_flat_ends() const { return expectation_.problem().layer->kind() != LayerKind::roi_align; }
-
   /// The sample's stored numbers, without NaN.
   std::vector<double> sorted_answers() const {
     std::vector<double> answers;
@@ -83,24 +79,17 @@ class WeaknessSearch {
   std::vector<int64_t> sample_;
 };
 
-/// The softmax of one element is 1 whatever the data, and a mask is meant to give zeros.
-bool is_flat_on_purpose(const Expectation& expectation) {
-  if (expectation.problem().layer->kind() != LayerKind::softmax) return false;
-  const auto& layer = expectation.problem().as<Softmax>();
-  const std::vector<double> logits = expectation.inputs()[0].real_values();
-  return layer.shape[layer.axis_index()] == 1 || std::find(logits.begin(), logits.end(), -HUGE_VAL) != logits.end();
-}
-
 }  // namespace
 
 Words weak_test_warnings(const Expectation& expectation, const Criterion& criterion) {
   const WeaknessSearch search(expectation, criterion);
   if (criterion.tolerance && search.zeros_pass(criterion)) return {"an output of all zeros would pass this tolerance"};
-  if (expectation.problem().output.desc.elements() < kFewestElementsToWarn) return {};
+  if (expectation.desc().elements() < kFewestElementsToWarn) return {};
   const Words warnings = !criterion.tolerance && search.zeros_pass(criterion)
                              ? Words{"an output of all zeros would pass this test"}
                              : search.flat_answer();
-  return warnings.empty() || is_flat_on_purpose(expectation) ? Words{} : warnings;
+  const auto is_meant = expectation.answer().is_flat_on_purpose;
+  return warnings.empty() || (is_meant != nullptr && is_meant(expectation.question())) ? Words{} : warnings;
 }
 
 }  // namespace layercheck

@@ -7,21 +7,29 @@
 namespace layercheck {
 namespace {
 
-void judge_whole_output(const TimedWork& work, const JudgedData& data, const Tensor& stored_output) {
-  if (!data.is_right(logical_values(stored_output)))
-    blame_timed_output([&] { return data.is_right(work.fetch_output()); });
+/// The outputs as their buffers hold them.
+using StoredOutputs = std::vector<Tensor>;
+
+void read_outputs(const TimedWork& work, StoredOutputs& stored, std::size_t first = 0) {
+  for (std::size_t i = first; i < stored.size(); ++i) work.outputs[i].buffer->read(stored[i].bytes());
+}
+
+void judge_whole_outputs(const TimedWork& work, const JudgedData& data, const StoredOutputs& stored) {
+  std::vector<Tensor> outputs;
+  for (const Tensor& each : stored) outputs.push_back(logical_values(each));
+  if (!data.is_right(outputs)) blame_timed_output([&] { return data.is_right(work.fetch_outputs()); });
 }
 
 /// The series ends with a run on the other data, and with nothing in the output that would give a check away.
 SampleSummary sample_then_change_all(Device& device, const TimedWork& work, std::optional<Witness>& witness,
-                                     const TimingOptions& options, Tensor& last_output) {
+                                     const TimingOptions& options, StoredOutputs& last_outputs) {
   const std::vector<Tensor> other = work.stored_inputs(work.other);
   const TimingScope scope(device);
   const SampleSummary summary = sample_runs(
       scope, work.run, [&] { witness ? witness->check_and_change() : void(); }, options);
   work.send(other);
   device.time(work.run);
-  work.output.buffer->read(last_output.bytes());
+  read_outputs(work, last_outputs);
   return summary;
 }
 
@@ -31,14 +39,16 @@ SampleSummary sample_judged_runs(Device& device, const TimedWork& work, const Ti
   std::vector<Tensor> own = work.stored_inputs(work.own);
   work.send(own);
   std::optional<Witness> witness = Witness::find(device, work);
-  Tensor output = Tensor::zeros(work.output.operand->desc);
-  const SampleSummary summary = sample_then_change_all(device, work, witness, options, output);
-  judge_whole_output(work, work.other, output);
+  StoredOutputs outputs;
+  for (const TimedWork::Port& port : work.outputs) outputs.push_back(Tensor::zeros(port.operand->desc));
+  const SampleSummary summary = sample_then_change_all(device, work, witness, options, outputs);
+  judge_whole_outputs(work, work.other, outputs);
 
   std::vector<Transfer> inputs;
   for (std::size_t i = 0; i < own.size(); ++i) inputs.push_back({work.inputs[i].buffer, own[i].bytes()});
-  device.run_between(inputs, work.run, {work.output.buffer, output.bytes()});
-  judge_whole_output(work, work.own, output);
+  device.run_between(inputs, work.run, {work.outputs.front().buffer, outputs.front().bytes()});
+  read_outputs(work, outputs, 1);
+  judge_whole_outputs(work, work.own, outputs);
 
   if (!device.info().emulated) audit_for_remembered_outputs(TimingScope(device), work, std::move(own));
   return summary;

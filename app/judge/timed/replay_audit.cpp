@@ -75,7 +75,7 @@ void audit_for_remembered_outputs(const TimingScope& scope, const TimedWork& wor
   const auto seconds_after = [&](int32_t steps) {
     repeat_for_a_while(device, work);
     for (std::size_t i = 0; i < stored.size(); ++i) {
-      if (work.inputs[i].operand->fill.kind != FillKind::boxes) shrink(stored[i], steps);
+      if (!work.inputs[i].operand->steers) shrink(stored[i], steps);
     }
     work.send(stored);
     return device.time(work.run);

@@ -7,13 +7,6 @@
 
 namespace layercheck {
 
-TimedWork TimedWork::of(const Kernel& kernel, const Arguments& arguments, const Problem& problem) {
-  TimedWork work{.run = [&] { kernel.run(arguments); }, .output = {arguments.output, &problem.output}};
-  for (std::size_t i = 0; i < arguments.inputs.size(); ++i)
-    work.inputs.push_back({arguments.inputs[i], &problem.inputs[i]});
-  return work;
-}
-
 std::vector<Tensor> TimedWork::stored_inputs(const JudgedData& data) const {
   std::vector<Tensor> stored;
   stored.reserve(inputs.size());
@@ -26,8 +19,11 @@ void TimedWork::send(std::span<const Tensor> stored) const {
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i].buffer->write(stored[i].bytes());
 }
 
-Tensor TimedWork::fetch_output() const {
-  return logical_values(read_stored(*output.buffer, output.operand->desc));
+std::vector<Tensor> TimedWork::fetch_outputs() const {
+  std::vector<Tensor> fetched;
+  for (const Port& output : outputs)
+    fetched.push_back(logical_values(read_stored(*output.buffer, output.operand->desc)));
+  return fetched;
 }
 
 void blame_timed_output(const std::function<bool()>& is_right_now) {

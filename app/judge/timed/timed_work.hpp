@@ -14,10 +14,10 @@ class TimingFault : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Inputs, with a judge for their output. All tensors are row-major.
+/// Inputs, with a judge for their outputs. All tensors are row-major.
 struct JudgedData {
   std::vector<const Tensor*> inputs;
-  std::function<bool(const Tensor& output)> is_right;
+  std::function<bool(std::span<const Tensor> outputs)> is_right;
 };
 
 /// A kernel or a chain in the buffers that it is timed in.
@@ -29,18 +29,16 @@ struct TimedWork {
 
   std::function<void()> run;
   std::vector<Port> inputs;
-  Port output;
+  std::vector<Port> outputs;
   bool repeats_bits;
   JudgedData own;  ///< The case's data, on which it is timed.
   JudgedData other;
 
-  /// One kernel with the buffers of `arguments`. Both outlive the result, as `problem` does.
-  static TimedWork of(const Kernel& kernel, const Arguments& arguments, const Problem& problem);
   /// The inputs as their buffers hold them.
   std::vector<Tensor> stored_inputs(const JudgedData& data) const;
   void send(std::span<const Tensor> stored) const;
   /// Row-major.
-  Tensor fetch_output() const;
+  std::vector<Tensor> fetch_outputs() const;
 };
 
 /// Throws the TimingFault for an output that was not right when the clock stopped. It waits first, to see whether the

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/judge/kernel_buffers.hpp"
+#include "app/judge/watched_buffer.hpp"
 
 namespace layercheck {
 namespace {
@@ -23,10 +23,10 @@ Tensor with_changed_elements(const TimedWork& work, int64_t first) {
 
 /// As it lies in memory. The poison asks even a kernel that works only when checked for its true output.
 Tensor checked_output(Device& device, const TimedWork& work) {
-  poison_buffer(*work.output.buffer, kFirstPoison);
+  poison_buffer(*work.outputs.front().buffer, kFirstPoison);
   work.run();
   device.finish();
-  return read_stored(*work.output.buffer, work.output.operand->desc);
+  return read_stored(*work.outputs.front().buffer, work.outputs.front().operand->desc);
 }
 
 /// The position at which two outputs differ most; -1 unless that is more than the kernel's own scatter.
@@ -90,9 +90,9 @@ std::optional<Witness> Witness::find(Device& device, const TimedWork& work) {
 }
 
 bool Witness::follows() const {
-  const DType dtype = work_->output.operand->desc.dtype;
+  const DType dtype = work_->outputs.front().operand->desc.dtype;
   std::array<std::byte, sizeof(double)> bytes{};
-  work_->output.buffer->read(std::span(bytes).first(size_of(dtype)), output_offset_);
+  work_->outputs.front().buffer->read(std::span(bytes).first(size_of(dtype)), output_offset_);
   return std::abs(load_raw(dtype, bytes.data()) - current_.output) < std::abs(next_.output - current_.output) / 2;
 }
 

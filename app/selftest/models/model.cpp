@@ -1,38 +1,31 @@
 #include "app/selftest/models/model.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "layers/convolution.hpp"
 
 namespace layercheck::selftest {
 namespace {
 
+Floats model_any_convolution(const ModelRun& run) {
+  return run.problem.as<Convolution>().forces_winograd() ? model_winograd_convolution(run) : model_convolution(run);
+}
+
 Floats real_output(const ModelRun& run) {
-  switch (run.problem.layer->kind()) {
-    case LayerKind::softmax:
-      return model_softmax(run);
-    case LayerKind::fully_connected:
-      return model_fully_connected(run);
-    case LayerKind::gemm:
-      return model_gemm(run);
-    case LayerKind::activation:
-      return model_activation(run);
-    case LayerKind::concatenate:
-      return model_concatenate(run);
-    case LayerKind::permute:
-      return model_permute(run);
-    case LayerKind::roi_align:
-      return model_roi_align(run);
-    case LayerKind::convolution:
-      return run.problem.as<Convolution>().forces_winograd() ? model_winograd_convolution(run) : model_convolution(run);
-    case LayerKind::winograd_input_transform:
-    case LayerKind::winograd_filter_transform:
-    case LayerKind::winograd_output_transform:
-      return model_winograd_transform(run);
-    case LayerKind::chain:
-      break;
-  }
-  throw std::logic_error("a chain has no kernel of its own");
+  static const std::map<std::string_view, Floats (*)(const ModelRun&)> models{
+      {"softmax", model_softmax},
+      {"fully_connected", model_fully_connected},
+      {"gemm", model_gemm},
+      {"activation", model_activation},
+      {"concatenate", model_concatenate},
+      {"permute", model_permute},
+      {"roi_align", model_roi_align},
+      {"convolution", model_any_convolution},
+      {"winograd_input_transform", model_winograd_transform},
+      {"winograd_filter_transform", model_winograd_transform},
+      {"winograd_output_transform", model_winograd_transform}};
+  return models.at(run.problem.layer->name())(run);
 }
 
 double flushed(const ModelRun& run, double value) {
@@ -40,7 +33,7 @@ double flushed(const ModelRun& run, double value) {
 }
 
 double stored_float(const ModelRun& run, double value) {
-  const DType dtype = run.problem.output.desc.dtype;
+  const DType dtype = run.problem.output().dtype;
   value = flushed(run, value);
   if (!run.has(Quirk::truncating_store) || !std::isfinite(value)) return value;
   const double step = step_at(dtype, value);
@@ -48,7 +41,7 @@ double stored_float(const ModelRun& run, double value) {
 }
 
 double stored_integer(const ModelRun& run, float value) {
-  const TensorDesc& dst = run.problem.output.desc;
+  const TensorDesc& dst = run.problem.output();
   const float steps = value / dst.quant.scale();
   const float rounded = run.has(Quirk::truncating_store)      ? std::trunc(steps)
                         : run.has(Quirk::ties_away_from_zero) ? std::round(steps)
@@ -85,7 +78,7 @@ Tensor run_model(const Problem& problem, std::span<const Tensor> inputs, Quirk q
     Floats& values = run.inputs.emplace_back(input.desc().elements());
     for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(flushed(run, input.raw(i)));
   }
-  const TensorDesc dst = problem.output.desc.logical();
+  const TensorDesc dst = problem.output().logical();
   Floats values = real_output(run);
   if (run.has(Quirk::nhwc_output)) values = channels_last(values, dst.shape);
   Tensor output = Tensor::zeros(dst);

@@ -6,7 +6,7 @@ namespace layercheck::selftest {
 
 Floats model_concatenate(const ModelRun& run) {
   const auto& layer = run.problem.as<Concatenate>();
-  const TensorDesc& desc = run.problem.output.desc;
+  const TensorDesc& desc = run.problem.output();
   const AxisSplit joined = split_at(desc.shape, layer.axis_index());
   Floats dst(desc.elements());
   int64_t start = 0;

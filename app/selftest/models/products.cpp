@@ -85,7 +85,7 @@ Floats model_convolution(const ModelRun& run) {
   const int64_t pixels = layer.output_size()[0] * width;
   const int64_t group_size = element_count(layer.shape) / layer.shape[0] / layer.groups;
   const int64_t group_outputs = layer.out_channels / layer.groups;
-  Floats dst(run.problem.output.desc.elements());
+  Floats dst(run.problem.output().elements());
   for (int64_t part = 0; part < layer.shape[0] * layer.groups; ++part) {
     const int64_t group = part % layer.groups;
     const float* planes = &run.inputs[0][(run.has(Quirk::first_group_only) ? part - group : part) * group_size];

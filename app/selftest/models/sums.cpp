@@ -110,7 +110,7 @@ double in_two_steps(int64_t sum, double multiplier) {
 float dequantized_sum(const ModelRun& run, int64_t sum, int64_t channel) {
   const float scale = run.problem.input(0).quant.scale() *
                       run.problem.input(1).quant.scale(run.has(Quirk::first_channel_scale) ? 0 : channel);
-  const float step = run.problem.output.desc.quant.scale();
+  const float step = run.problem.output().quant.scale();
   if (run.has(Quirk::two_step_requantization)) return static_cast<float>(in_two_steps(sum, scale / step)) * step;
   if (run.has(Quirk::q15_multiplier))
     return static_cast<float>(sum) * (std::round(scale / step * 32768) / 32768) * step;

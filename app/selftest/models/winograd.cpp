@@ -71,7 +71,7 @@ class WinogradModel {
   }
 
   Floats outputs(const Floats& sums, const Floats& bias) const {
-    const Shape& shape = run_.problem.output.desc.shape;
+    const Shape& shape = run_.problem.output().shape;
     const int64_t side = tiling_.tile[0];
     Floats dst(element_count(shape));
     Floats points(tiling_.points());

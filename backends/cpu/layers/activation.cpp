@@ -11,7 +11,7 @@ class ActivationKernel final : public CpuKernel {
   explicit ActivationKernel(const Target& target) : CpuKernel(target, "activation") {}
 
   void run(const Arguments& arguments) const override {
-    const ViewPair views{views_.from.in(arguments.inputs[0]), views_.to.in(arguments.output)};
+    const ViewPair views{views_.from.in(arguments.input(0)), views_.to.in(arguments.output())};
     parallel_for(threads_, threads_, [&](int64_t part, int) {
       const bool all_floats = views.from.dtype == DType::f32 && views.to.dtype == DType::f32;
       for_each_plane(views.share(threads_, part), [&](const Planes& planes) {
@@ -23,9 +23,9 @@ class ActivationKernel final : public CpuKernel {
  private:
   void plan(const Problem& problem) override {
     function_ = problem.as<Activation>().activation;
-    views_ = ViewPair{View::of(problem.input()), View::of(problem.output.desc)}.simplified();
+    views_ = ViewPair{View::of(problem.input()), View::of(problem.output())}.simplified();
     reading_ = dequantizing(problem.input().quant);
-    writing_ = quantizing(problem.output.desc.quant);
+    writing_ = quantizing(problem.output().quant);
     threads_ = useful_threads(max_threads_, 8.0 * static_cast<double>(views_.to.elements()) / isa_.lanes);
   }
 
@@ -52,10 +52,7 @@ class ActivationKernel final : public CpuKernel {
   Rescale writing_;
 };
 
+const bool kHasActivation = Kernels::add<Activation>({construct<ActivationKernel>});
+
 }  // namespace
-
-KernelPointer make_activation(const Target& target) {
-  return std::make_unique<ActivationKernel>(target);
-}
-
 }  // namespace layercheck::cpu

@@ -60,8 +60,6 @@ bool suits_depthwise_kernel(const Convolution& layer, DType dtype) {
          (is_float(dtype) || layer.kernel[0] * layer.kernel[1] <= kMostExactTaps);
 }
 
-}  // namespace
-
 KernelPointer make_convolution(const Target& target, const Problem& problem, const Constants& constants) {
   const auto& layer = problem.as<Convolution>();
   const Pair tile = choose_tile(target.isa, layer, problem.dtype);
@@ -70,4 +68,7 @@ KernelPointer make_convolution(const Target& target, const Problem& problem, con
   return make_gemm_convolution(target, problem, constants);
 }
 
+const bool kHasConvolution = Kernels::add<Convolution>({make_convolution});
+
+}  // namespace
 }  // namespace layercheck::cpu

@@ -18,7 +18,7 @@ class DepthwiseConvolution final : public CpuKernel {
     const int64_t stride = round_up(layer.groups, isa_.lanes);
     weights_ =
         allocate_host_buffer(layer.kernel[0] * layer.kernel[1] * stride * kWordBytes, Guard::before, "packed weights");
-    const View weights = View::of(*constants.weights).at(1, 0).permuted({1, 2, 0});
+    const View weights = View::of(constants.at("weights")).at(1, 0).permuted({1, 2, 0});
     const View packed = weights.packed_at(weights_->handle(), DType::f32, stride);
     transfer(isa_, weights, packed, {1, problem.input(1).quant.zero_point});
     filter_ = {packed.floats(), layer.kernel[0], layer.kernel[1], stride, !is_float(problem.dtype)};
@@ -29,8 +29,8 @@ class DepthwiseConvolution final : public CpuKernel {
       const int64_t first = task / blocking_.count() * slab_;
       const Range channels{first, std::min(slab_, dst_.columns() - first)};
       const Block block = blocking_.block(task % blocking_.count());
-      const View src = src_.in(arguments.inputs[0]).slice(0, block.images).slice(3, channels);
-      const View dst = block.of(dst_.in(arguments.output)).slice(3, channels);
+      const View src = src_.in(arguments.input(0)).slice(0, block.images).slice(3, channels);
+      const View dst = block.of(dst_.in(arguments.output())).slice(3, channels);
       for (int64_t i = 0; i < block.images.count; ++i) {
         convolve(src.at(0, i), block, dst.at(0, i), first, scratch_of(arguments, thread));
       }
@@ -44,7 +44,7 @@ class DepthwiseConvolution final : public CpuKernel {
     constexpr int64_t kBlockFloats = 16 << 10;
     constexpr int64_t kPlanarSlab = 16;  // Few planes at a time make long runs in each.
     src_ = View::of(problem.input()).channels_last();
-    dst_ = View::of(problem.output.desc).channels_last();
+    dst_ = View::of(problem.output()).channels_last();
     in_place_ = OutputStage::can_sum_into(dst_) && src_.has_dense_rows();
     slab_ = in_place_ ? dst_.columns() : std::min<int64_t>(dst_.columns(), src_.has_dense_rows() ? 128 : kPlanarSlab);
     const auto stager_for = [&](const Volume& block) {

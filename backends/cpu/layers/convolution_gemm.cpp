@@ -36,14 +36,14 @@ class GemmConvolution final : public CpuKernel {
         groups_(layer.groups),
         channels_(layer.shape[1] / groups_),
         outputs_(layer.out_channels / groups_),
-        sum_(isa_, problem, constants, taps_then_channels(layer, *constants.weights), layer.activation) {}
+        sum_(isa_, problem, constants, taps_then_channels(layer, constants.at("weights")), layer.activation) {}
 
   void run(const Arguments& arguments) const override {
     parallel_for(threads_, blocking_.count() * groups_ * column_shares_, [&](int64_t task, int thread) {
       const Block block = blocking_.block(task / column_shares_ / groups_);
       const int64_t group = task / column_shares_ % groups_;
-      const View src = src_.in(arguments.inputs[0]).slice(3, {group * channels_, channels_});
-      const View dst = block.of(dst_.in(arguments.output)).slice(3, {group * outputs_, outputs_});
+      const View src = src_.in(arguments.input(0)).slice(3, {group * channels_, channels_});
+      const View dst = block.of(dst_.in(arguments.output())).slice(3, {group * outputs_, outputs_});
       std::byte* scratch = scratch_of(arguments, thread);
       RowPointers rows;
       for (int64_t i = 0; i < block.images.count; ++i) {
@@ -61,7 +61,7 @@ class GemmConvolution final : public CpuKernel {
   void plan(const Problem& problem) override {
     const auto& layer = problem.as<Convolution>();
     src_ = View::of(problem.input()).channels_last();
-    dst_ = View::of(problem.output.desc).channels_last();
+    dst_ = View::of(problem.output()).channels_last();
     const bool unpadded = layer.pad == Sides{};
     if (unpadded && layer.kernel == Pair{1, 1} && layer.stride == Pair{1, 1}) join_rows(src_, dst_);
     const bool runs_are_dense = runs_per_kernel_row(layer) == layer.kernel[1] || src_.strides[2] == channels_;

@@ -18,7 +18,7 @@ class WinogradConvolution final : public CpuKernel {
         input_(isa_, tiling_, layer.pad),
         packed_(isa_, DType::f32, slabs() * tiling_.points(), {1, channels_}, std::min(outputs_, kWinogradSlab)),
         output_(isa_, tiling_, problem, constants, layer.activation) {
-    pack(View::of(*constants.weights));
+    pack(View::of(constants.at("weights")));
   }
 
   Declarations declarations() const override { return {.winograd_tile = tiling_.tile}; }
@@ -29,11 +29,11 @@ class WinogradConvolution final : public CpuKernel {
       const Range share = share_of(slabs(), slab_shares_, task % slab_shares_);
       std::byte* scratch = scratch_of(arguments, thread);
       const View inputs = inputs_.view(scratch, block, channels_);
-      input_.run(arguments.inputs[0], block, inputs, scratch);
+      input_.run(arguments.input(0), block, inputs, scratch);
       for (int64_t slab = share.first; slab < share.end(); ++slab) {
         const View products = products_.view(scratch, block, slab_channels(slab).count);
         multiply_points(inputs, slab, products, block.size());
-        output_.run(products, block, slab_channels(slab).first, arguments.output, scratch);
+        output_.run(products, block, slab_channels(slab).first, arguments.output(), scratch);
       }
     });
   }
@@ -61,7 +61,7 @@ class WinogradConvolution final : public CpuKernel {
     inputs_ = TileStore(isa_, scratch_, tiling_.points(), blocking_.largest_size(), channels_);
     products_ = TileStore(isa_, scratch_, tiling_.points(), blocking_.largest_size(), slab_channels(0).count);
     input_.plan(scratch_, problem.input(), blocking_.largest());
-    output_.plan(scratch_, problem.output.desc, blocking_.largest());
+    output_.plan(scratch_, problem.output(), blocking_.largest());
     threads_ = useful_threads(max_threads_, product_cycles(isa_, problem.layer->flops()) / 2);
     // With few tiles, threads repeat the input transform rather than each read all the weights.
     const bool splits_slabs = blocking_.count() % threads_ != 0 && tiles < outputs_ && slabs() >= threads_;

@@ -29,7 +29,7 @@ class FullyConnectedKernel final : public CpuKernel {
  public:
   FullyConnectedKernel(const Target& target, const Problem& problem, const Constants& constants)
       : CpuKernel(target, "fully_connected"),
-        sum_(isa_, problem, constants, weights_for(problem.input(), *constants.weights),
+        sum_(isa_, problem, constants, weights_for(problem.input(), constants.at("weights")),
              problem.as<FullyConnected>().activation) {}
 
   void run(const Arguments& arguments) const override {
@@ -38,10 +38,10 @@ class FullyConnectedKernel final : public CpuKernel {
       const Range columns =
           share_of(dst_.columns(), split_.column_shares, task % split_.column_shares, panel_width(isa_));
       std::byte* scratch = scratch_of(arguments, thread);
-      View src = src_.in(arguments.inputs[0]).slice(0, block);
+      View src = src_.in(arguments.input(0)).slice(0, block);
       if (staged_row_ > 0) src = stage(src, scratch);
       const RowPointers rows(src);
-      sum_.run(rows.span(), nullptr, 0, columns, dst_.in(arguments.output).slice(0, block), scratch);
+      sum_.run(rows.span(), nullptr, 0, columns, dst_.in(arguments.output()).slice(0, block), scratch);
     });
   }
 
@@ -50,7 +50,7 @@ class FullyConnectedKernel final : public CpuKernel {
     const TensorDesc& src = problem.input();
     const OperandFormat& format = sum_.input_format();
     src_ = rows_in_memory_order(View::of(src), src);
-    dst_ = rows_in_memory_order(View::of(problem.output.desc), problem.output.desc);
+    dst_ = rows_in_memory_order(View::of(problem.output()), problem.output());
     const int64_t rows = dst_.extents[0];
     const int64_t features = src_.elements() / rows;
     channels_ = src.layout == Layout::nhwc ? format.padded(src_.columns()) : 0;
@@ -83,10 +83,7 @@ class FullyConnectedKernel final : public CpuKernel {
   ProductSplit split_{};
 };
 
+const bool kHasFullyConnected = Kernels::add<FullyConnected>({construct<FullyConnectedKernel>});
+
 }  // namespace
-
-KernelPointer make_fully_connected(const Target& target, const Problem& problem, const Constants& constants) {
-  return std::make_unique<FullyConnectedKernel>(target, problem, constants);
-}
-
 }  // namespace layercheck::cpu

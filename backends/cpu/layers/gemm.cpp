@@ -16,7 +16,7 @@ class GemmKernel final : public CpuKernel {
 
   void run(const Arguments& arguments) const override {
     const int64_t tasks_each = row_shares_ * slabs_;
-    const std::byte* b_end = static_cast<const std::byte*>(arguments.inputs[1]->handle()) + arguments.inputs[1]->size();
+    const std::byte* b_end = static_cast<const std::byte*>(arguments.input(1)->handle()) + arguments.input(1)->size();
     parallel_for(threads_, operands_.dst.extents[0] * tasks_each, [&](int64_t task, int thread) {
       const Range rows = share_of(operands_.dst.extents[1], row_shares_, task % row_shares_);
       const Range columns =
@@ -109,11 +109,12 @@ class GemmKernel final : public CpuKernel {
   int64_t sums_at_ = 0;
 };
 
-}  // namespace
-
-KernelPointer make_gemm(const Target& target, const Problem& problem) {
+KernelPointer make_gemm(const Target& target, const Problem& problem, const Constants& /*constants*/) {
   if (suits_thin_gemm(target.isa, problem)) return make_thin_gemm(target);
   return std::make_unique<GemmKernel>(target);
 }
 
+const bool kHasGemm = Kernels::add<Gemm>({make_gemm});
+
+}  // namespace
 }  // namespace layercheck::cpu

@@ -28,17 +28,17 @@ struct GemmOperands {
             layer.beta,
             batched(problem.input(0), layer.transpose_a),
             batched(problem.input(1), layer.transpose_b),
-            batched(layer.beta != 0 ? problem.input(2) : problem.output.desc),
-            batched(problem.output.desc)};
+            batched(layer.beta != 0 ? problem.input(2) : problem.output()),
+            batched(problem.output())};
   }
 
   GemmOperands in(const Arguments& arguments, int64_t matrix) const {
     return {alpha,
             beta,
-            a.in(arguments.inputs[0]).at(0, matrix),
-            b.in(arguments.inputs[1]).at(0, matrix),
-            c.in(beta != 0 ? arguments.inputs[2] : arguments.output).at(0, matrix),
-            dst.in(arguments.output).at(0, matrix)};
+            a.in(arguments.input(0)).at(0, matrix),
+            b.in(arguments.input(1)).at(0, matrix),
+            c.in(beta != 0 ? arguments.input(2) : arguments.output()).at(0, matrix),
+            dst.in(arguments.output()).at(0, matrix)};
   }
   GemmOperands rows(Range range) const {
     return {alpha, beta, a.slice(0, range), b, c.slice(0, range), dst.slice(0, range)};

@@ -3,28 +3,30 @@
 // Each layer's kernel, not yet planned.
 
 #include "backends/cpu/cpu_kernel.hpp"
+#include "backends/layer_entry.hpp"
 
 namespace layercheck::cpu {
 
 using KernelPointer = std::unique_ptr<CpuKernel>;
 
-KernelPointer make_activation(const Target& target);
-KernelPointer make_softmax(const Target& target);
-KernelPointer make_concatenate(const Target& target);
-KernelPointer make_permute(const Target& target);
-KernelPointer make_fully_connected(const Target& target, const Problem& problem, const Constants& constants);
-KernelPointer make_roi_align(const Target& target);
-KernelPointer make_winograd_input_transform(const Target& target, const Problem& problem);
-KernelPointer make_winograd_filter_transform(const Target& target);
-KernelPointer make_winograd_output_transform(const Target& target, const Problem& problem, const Constants& constants);
+using KernelEntry = LayerEntry<KernelPointer(const Target&, const Problem&, const Constants&)>;
+using Kernels = LayerTable<KernelEntry>;
 
-/// Chooses the thin one where it suits.
-KernelPointer make_gemm(const Target& target, const Problem& problem);
+/// An entry's function, for a kernel whose constructor takes the first one, two or three of its arguments.
+template <class KernelType>
+KernelPointer construct(const Target& target, const Problem& problem, const Constants& constants) {
+  if constexpr (std::is_constructible_v<KernelType, Target>) {
+    return std::make_unique<KernelType>(target);
+  } else if constexpr (std::is_constructible_v<KernelType, Target, Problem>) {
+    return std::make_unique<KernelType>(target, problem);
+  } else {
+    return std::make_unique<KernelType>(target, problem, constants);
+  }
+}
+
+// The kernels that a layer chooses among.
 bool suits_thin_gemm(const Isa& isa, const Problem& problem);
 KernelPointer make_thin_gemm(const Target& target);
-
-/// Chooses among the next three.
-KernelPointer make_convolution(const Target& target, const Problem& problem, const Constants& constants);
 KernelPointer make_gemm_convolution(const Target& target, const Problem& problem, const Constants& constants);
 KernelPointer make_depthwise_convolution(const Target& target, const Problem& problem, const Constants& constants);
 KernelPointer make_winograd_convolution(const Target& target, const Problem& problem, const Constants& constants,

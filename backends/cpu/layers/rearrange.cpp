@@ -19,24 +19,24 @@ Move make_move(const ViewPair& views, const Quantization& from, const Quantizati
 
 std::vector<Move> concatenate_moves(const Problem& problem) {
   const auto axis = static_cast<int>(problem.as<Concatenate>().axis_index());
-  const View dst = View::of(problem.output.desc);
+  const View dst = View::of(problem.output());
   std::vector<Move> moves;
   Range place{0, 0};
-  for (const Operand& input : problem.inputs) {
+  for (const Operand& input : problem.inputs()) {
     place = {place.end(), input.desc.shape[axis]};
     moves.push_back(
-        make_move({View::of(input.desc), dst.slice(axis, place)}, input.desc.quant, problem.output.desc.quant));
+        make_move({View::of(input.desc), dst.slice(axis, place)}, input.desc.quant, problem.output().quant));
   }
   return moves;
 }
 
 std::vector<Move> permute_moves(const Problem& problem) {
   const View src = View::of(problem.input());
-  const View dst = View::of(problem.output.desc);
+  const View dst = View::of(problem.output());
   View permuted = src;
   permuted.extents = dst.extents;
   for (int axis = 0; axis < src.rank; ++axis) permuted.strides[axis] = src.strides[problem.as<Permute>().order[axis]];
-  return {make_move({permuted, dst}, problem.input().quant, problem.output.desc.quant)};
+  return {make_move({permuted, dst}, problem.input().quant, problem.output().quant)};
 }
 
 class RearrangeKernel final : public CpuKernel {
@@ -49,7 +49,7 @@ class RearrangeKernel final : public CpuKernel {
     parallel_for(threads_, parts_, [&](int64_t part, int) {
       for (std::size_t i = 0; i < moves_.size(); ++i) {
         const ViewPair share = moves_[i].views.share(parts_, part);
-        transfer(isa_, share.from.in(arguments.inputs[i]), share.to.in(arguments.output), moves_[i].rescale);
+        transfer(isa_, share.from.in(arguments.input(i)), share.to.in(arguments.output()), moves_[i].rescale);
       }
     });
   }
@@ -72,14 +72,16 @@ class RearrangeKernel final : public CpuKernel {
   std::vector<Move> moves_;  ///< One per input.
 };
 
-}  // namespace
-
-KernelPointer make_concatenate(const Target& target) {
+KernelPointer make_concatenate(const Target& target, const Problem& /*problem*/, const Constants& /*constants*/) {
   return std::make_unique<RearrangeKernel>(target, "concatenate", concatenate_moves);
 }
 
-KernelPointer make_permute(const Target& target) {
+KernelPointer make_permute(const Target& target, const Problem& /*problem*/, const Constants& /*constants*/) {
   return std::make_unique<RearrangeKernel>(target, "permute", permute_moves);
 }
 
+const bool kHasConcatenate = Kernels::add<Concatenate>({make_concatenate});
+const bool kHasPermute = Kernels::add<Permute>({make_permute});
+
+}  // namespace
 }  // namespace layercheck::cpu

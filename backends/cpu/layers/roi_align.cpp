@@ -96,10 +96,10 @@ class RoiAlignKernel final : public CpuKernel {
     layer_ = problem.as<RoiAlign>();
     src_ = View::of(problem.input()).channels_last();
     rois_ = View::of(problem.input(1));
-    dst_ = View::of(problem.output.desc).channels_last();
+    dst_ = View::of(problem.output()).channels_last();
     box_scale_ = double{problem.input(1).quant.scale()} * layer_.spatial_scale;
     reading_ = dequantizing(problem.input().quant);
-    writing_ = quantizing(problem.output.desc.quant);
+    writing_ = quantizing(problem.output().quant);
     in_place_ = OutputStage::can_sum_into(dst_) && src_.has_dense_rows();
     const int64_t pixels = src_.extents[1] * src_.extents[2];
     slab_ = in_place_ ? src_.columns() : std::min<int64_t>(src_.columns(), pixels * 64 <= kSlabFloats ? 64 : 16);
@@ -118,15 +118,15 @@ class RoiAlignKernel final : public CpuKernel {
 
   void pool_boxes(const Arguments& arguments, int64_t image_index, Range channels, Range boxes,
                   std::byte* scratch) const {
-    const View image = src_.in(arguments.inputs[0]).at(0, image_index).slice(2, channels);
+    const View image = src_.in(arguments.input(0)).at(0, image_index).slice(2, channels);
     const View floats = in_place_ ? image : image.packed_at(scratch, DType::f32);
     bool ready = in_place_;
     for (int64_t index = boxes.first; index < boxes.end(); ++index) {
-      const View box = rois_.in(arguments.inputs[1]).at(0, index);
+      const View box = rois_.in(arguments.input(1)).at(0, index);
       if (static_cast<int64_t>(load_raw(box.dtype, box.data())) != image_index) continue;
       if (!ready) transfer(isa_, image, floats, reading_);
       ready = true;
-      const View dst = dst_.in(arguments.output).at(0, index).slice(2, channels);
+      const View dst = dst_.in(arguments.output()).at(0, index).slice(2, channels);
       const View sums = in_place_ ? dst : dst.packed_at(scratch + sums_at_, DType::f32);
       family_.pool_bins(
           floats.floats(), list_taps(box, 0, floats, scratch), list_taps(box, 1, floats, scratch),
@@ -164,10 +164,7 @@ class RoiAlignKernel final : public CpuKernel {
   Pair starts_at_{};
 };
 
+const bool kHasRoiAlign = Kernels::add<RoiAlign>({construct<RoiAlignKernel>});
+
 }  // namespace
-
-KernelPointer make_roi_align(const Target& target) {
-  return std::make_unique<RoiAlignKernel>(target);
-}
-
 }  // namespace layercheck::cpu

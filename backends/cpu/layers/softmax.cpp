@@ -17,8 +17,8 @@ class SoftmaxKernel final : public CpuKernel {
     parallel_for(threads_, starts_.to.elements() / lines * blocks_, [&](int64_t task, int thread) {
       const Range block = share_of(lines, blocks_, task % blocks_, as_columns_ ? isa_.lanes : 1);
       if (block.count == 0) return;
-      const View from = block_of(starts_.from, from_step_, task / blocks_, block).in(arguments.inputs[0]);
-      const View to = block_of(starts_.to, to_step_, task / blocks_, block).in(arguments.output);
+      const View from = block_of(starts_.from, from_step_, task / blocks_, block).in(arguments.input(0));
+      const View to = block_of(starts_.to, to_step_, task / blocks_, block).in(arguments.output());
       if (!staged_) return compute(from, to);
       const View floats = from.packed_at(scratch_of(arguments, thread), DType::f32);
       transfer(isa_, from, floats);
@@ -32,11 +32,11 @@ class SoftmaxKernel final : public CpuKernel {
     const auto& layer = problem.as<Softmax>();
     const auto axis = static_cast<int>(layer.axis_index());
     const View src = View::of(problem.input());
-    const View dst = View::of(problem.output.desc);
+    const View dst = View::of(problem.output());
     // Raw integers have exact differences, so their scale joins beta and their zero point cancels.
     beta_ = layer.beta * problem.input().quant.scale();
     log_ = layer.log;
-    writing_ = quantizing(problem.output.desc.quant);
+    writing_ = quantizing(problem.output().quant);
     length_ = src.extents[axis];
     from_step_ = src.strides[axis];
     to_step_ = dst.strides[axis];
@@ -85,10 +85,7 @@ class SoftmaxKernel final : public CpuKernel {
   int64_t blocks_ = 1;  ///< Along the last axis of `starts_`.
 };
 
+const bool kHasSoftmax = Kernels::add<Softmax>({construct<SoftmaxKernel>});
+
 }  // namespace
-
-KernelPointer make_softmax(const Target& target) {
-  return std::make_unique<SoftmaxKernel>(target);
-}
-
 }  // namespace layercheck::cpu

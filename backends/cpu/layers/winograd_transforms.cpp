@@ -50,14 +50,14 @@ class InputTransformKernel final : public TileTransform {
       const Block block = blocking_.block(task);
       std::byte* scratch = scratch_of(arguments, thread);
       const View stored = store_.view(scratch, block, tiles_.columns());
-      input_.run(arguments.inputs[0], block, stored, scratch);
-      transfer(isa_, stored, tiles_of(arguments.output, block));
+      input_.run(arguments.input(0), block, stored, scratch);
+      transfer(isa_, stored, tiles_of(arguments.output(), block));
     });
   }
 
  private:
   void plan(const Problem& problem) override {
-    plan_tiles(problem.output.desc, problem.input().shape[1]);
+    plan_tiles(problem.output(), problem.input().shape[1]);
     input_.plan(scratch_, problem.input(), blocking_.largest());
   }
 
@@ -77,16 +77,16 @@ class OutputTransformKernel final : public TileTransform {
       for (int64_t first = 0; first < tiles_.columns(); first += kWinogradSlab) {
         const Range channels{first, std::min(kWinogradSlab, tiles_.columns() - first)};
         const View stored = store_.view(scratch, block, channels.count);
-        transfer(isa_, tiles_of(arguments.inputs[0], block).slice(4, channels), stored);
-        output_.run(stored, block, first, arguments.output, scratch);
+        transfer(isa_, tiles_of(arguments.input(0), block).slice(4, channels), stored);
+        output_.run(stored, block, first, arguments.output(), scratch);
       }
     });
   }
 
  private:
   void plan(const Problem& problem) override {
-    plan_tiles(problem.input(), std::min(kWinogradSlab, problem.output.desc.shape[1]));
-    output_.plan(scratch_, problem.output.desc, blocking_.largest());
+    plan_tiles(problem.input(), std::min(kWinogradSlab, problem.output().shape[1]));
+    output_.plan(scratch_, problem.output(), blocking_.largest());
   }
 
   WinogradOutput output_;
@@ -103,9 +103,9 @@ class FilterTransformKernel final : public CpuKernel {
     parallel_for(threads_, down * across, [&](int64_t task, int thread) {
       const Range outputs = share_of(weights_.extents[0], across, task % across, kSide);
       const Range inputs = share_of(weights_.extents[1], down, task / across, kSide);
-      const View points = filter_->run(weights_.in(arguments.inputs[0]).slice(0, outputs).slice(1, inputs),
+      const View points = filter_->run(weights_.in(arguments.input(0)).slice(0, outputs).slice(1, inputs),
                                        reinterpret_cast<float*>(scratch_of(arguments, thread)));
-      transfer(isa_, points, dst_.in(arguments.output).slice(1, inputs).slice(2, outputs));
+      transfer(isa_, points, dst_.in(arguments.output()).slice(1, inputs).slice(2, outputs));
     });
   }
 
@@ -114,7 +114,7 @@ class FilterTransformKernel final : public CpuKernel {
 
   void plan(const Problem& problem) override {
     weights_ = View::of(problem.input());
-    dst_ = View::of(problem.output.desc);
+    dst_ = View::of(problem.output());
     filter_.emplace(isa_, problem.as<WinogradFilterTransform>().tiling(),
                     std::min(kSide, weights_.extents[0]) * std::min(kSide, weights_.extents[1]));
     scratch_.reserve_floats(filter_->scratch_floats());
@@ -126,18 +126,18 @@ class FilterTransformKernel final : public CpuKernel {
   std::optional<WinogradFilter> filter_;
 };
 
-}  // namespace
-
-KernelPointer make_winograd_input_transform(const Target& target, const Problem& problem) {
+KernelPointer make_winograd_input_transform(const Target& target, const Problem& problem,
+                                            const Constants& /*constants*/) {
   return std::make_unique<InputTransformKernel>(target, problem, problem.as<WinogradInputTransform>());
-}
-
-KernelPointer make_winograd_filter_transform(const Target& target) {
-  return std::make_unique<FilterTransformKernel>(target);
 }
 
 KernelPointer make_winograd_output_transform(const Target& target, const Problem& problem, const Constants& constants) {
   return std::make_unique<OutputTransformKernel>(target, problem, constants, problem.as<WinogradOutputTransform>());
 }
 
+const bool kHasWinogradInputTransform = Kernels::add<WinogradInputTransform>({make_winograd_input_transform});
+const bool kHasWinogradFilterTransform = Kernels::add<WinogradFilterTransform>({construct<FilterTransformKernel>});
+const bool kHasWinogradOutputTransform = Kernels::add<WinogradOutputTransform>({make_winograd_output_transform});
+
+}  // namespace
 }  // namespace layercheck::cpu

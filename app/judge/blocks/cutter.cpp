@@ -1,0 +1,78 @@
+#include "app/judge/blocks/cutter.hpp"
+
+#include <algorithm>
+
+namespace layercheck {
+namespace {
+
+/// Moves the pads so that the layer gives just those outputs. Returns the inputs that they read, or at least one.
+Run narrow_window(const FreeAxis& axis, const Run& outputs) {
+  const FreeAxis::Window& window = axis.window.value();
+  int64_t& size = *axis.extents.front();
+  const int64_t low = outputs.first * window.stride - *window.pad_before;
+  const int64_t high = std::min(low + (outputs.count - 1) * window.stride + window.span, size + *window.pad_after);
+  const int64_t first = std::clamp<int64_t>(low, 0, size - 1);
+  const int64_t end = std::clamp(high, first + 1, size);
+  *window.pad_before = first - low;
+  *window.pad_after = high - end;
+  size = end - first;
+  return {first, size};
+}
+
+Runs stretched(Runs runs, int64_t factor) {
+  for (Run& run : runs) run = {run.first * factor, run.count * factor};
+  return runs;
+}
+
+}  // namespace
+
+Cutter::Cutter(const Problem& problem) : problem_(problem) {
+  const std::unique_ptr<Layer> layer = problem.layer->clone();
+  for (const FreeAxis& free : layer->free_axes()) {
+    Axis& axis = axes_.emplace_back(Axis{*free.extents.front(), 1, free.window.has_value(), 0, {}});
+    for (const Operand& operand : problem.operands) {
+      const auto exception = free.exceptions.find(operand.name);
+      axis.operand_axes.push_back(exception != free.exceptions.end() ? exception->second
+                                  : operand.role == Role::constant   ? FreeAxis::kWhole
+                                                                     : free.axis);
+    }
+    if (!free.window) continue;
+    axis.length = problem.output().shape[axis.operand_axes[problem.input_count()]];
+    axis.alignment = free.window->alignment;
+    axis.halo = (free.window->span - 1) / free.window->stride;
+  }
+}
+
+Part Cutter::part(const Cut& cut) const {
+  const std::shared_ptr<Layer> layer = problem_.layer->clone();
+  const std::vector<FreeAxis> free = layer->free_axes();
+  Part part{problem_, {}};
+  part.problem.layer = layer;
+  for (const Operand& operand : problem_.operands) part.places.emplace_back(operand.desc.shape);
+
+  for (std::size_t i = 0; i < axes_.size(); ++i) {
+    const Axis& axis = axes_[i];
+    const int64_t kept = count_of(cut[i]);
+    if (kept == axis.length) continue;
+    Runs under_window;
+    if (axis.is_window) {
+      require(cut[i].size() == 1, "a cut keeps one run of a window's axis");
+      under_window = {narrow_window(free[i], cut[i].front())};
+    } else {
+      for (int64_t* extent : free[i].extents) *extent = *extent / axis.length * kept;
+    }
+    for (std::size_t index = 0; index < problem_.operands.size(); ++index) {
+      const Operand& operand = problem_.operands[index];
+      const int64_t own = axis.operand_axes[index];
+      if (own == FreeAxis::kWhole) continue;
+      part.places[index].keep(own, axis.is_window && operand.role != Role::output
+                                       ? under_window
+                                       : stretched(cut[i], operand.desc.shape[own] / axis.length));
+    }
+  }
+  for (std::size_t i = 0; i < part.places.size(); ++i)
+    part.problem.operands[i].desc = part.places[i].take(problem_.operands[i].desc);
+  return part;
+}
+
+}  // namespace layercheck

@@ -1,0 +1,86 @@
+#include "app/judge/blocks/oracle.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/tasks.hpp"
+
+namespace layercheck {
+
+std::vector<Tensor> Block::take(std::span<const Tensor> whole) const {
+  std::vector<Tensor> parts;
+  for (std::size_t i = 0; i < whole.size(); ++i) parts.push_back(places.empty() ? whole[i] : places[i].take(whole[i]));
+  return parts;
+}
+
+Oracle::Oracle(Instance instance, const Coverage& coverage, const BlockLimits& limits)
+    : instance_(std::make_shared<Instance>(std::move(instance))),
+      coverage_(coverage),
+      plan_(plan_blocks(instance_->problem, coverage, limits)),
+      kept_(block_count()) {}
+
+void Oracle::set_quantization(std::size_t output, const Quantization& quant) {
+  instance_->problem.outputs()[output].desc.quant = quant;
+  for (const std::shared_ptr<Block>& block : kept_) {
+    if (block) block->instance->problem.outputs()[output].desc.quant = quant;
+  }
+}
+
+std::shared_ptr<const Block> Oracle::block(std::size_t index) const {
+  if (kept_[index]) return kept_[index];
+  const auto block = std::make_shared<Block>(Block{instance_, {}, {}});
+  if (!plan_.cuts.empty()) {
+    Part part = Cutter(problem()).part(plan_.cuts[index]);
+    block->instance = std::make_shared<Instance>(Instance{std::move(part.problem), {}, instance_->random_signs});
+    for (std::size_t i = 0; i < inputs().size(); ++i)
+      block->instance->inputs.push_back(part.places[i].take(inputs()[i]));
+    block->places.assign(part.places.begin() + std::ssize(inputs()), part.places.end());
+  }
+  block->outputs = Expectation::of_outputs(block->instance);
+  if (plan_.keeps_answers) kept_[index] = block;
+  return block;
+}
+
+Subtensor Oracle::place(std::size_t index, std::size_t output) const {
+  if (plan_.cuts.empty()) return Subtensor(problem().output(output).shape);
+  return Cutter(problem()).part(plan_.cuts[index]).places[inputs().size() + output];
+}
+
+std::shared_ptr<const Block> Oracle::block_holding(std::size_t output, int64_t element) const {
+  std::size_t index = 0;
+  while (index + 1 < block_count() && !place(index, output).contains(element)) ++index;
+  return block(index);
+}
+
+void Oracle::for_each_block(const std::function<void(std::size_t)>& action) const {
+  if (block_count() == 1) return action(0);
+  const double operations =
+      coverage_.share * (problem().layer->flops() + 100 * static_cast<double>(problem().output().elements()));
+  spread_tasks(static_cast<int64_t>(block_count()), operations, action, kBlocksAtOnce);
+}
+
+std::vector<double> Oracle::values(std::size_t output) const {
+  std::vector<double> whole(problem().output(output).elements(), NAN);
+  for_each_block([&](std::size_t index) {
+    const std::shared_ptr<const Block> part = block(index);
+    place(index, output).for_each_run([&](const Run& run, int64_t at) {
+      std::copy_n(&part->outputs[output].values()[at], run.count, &whole[run.first]);
+    });
+  });
+  return whole;
+}
+
+Tensor Oracle::rounded_output(std::size_t output) const {
+  Tensor whole = Tensor::zeros(problem().output(output).logical());
+  const int64_t size = size_of(whole.desc().dtype);
+  for_each_block([&](std::size_t index) {
+    const Tensor part = block(index)->outputs[output].rounded_output();
+    place(index, output).for_each_run([&](const Run& run, int64_t at) {
+      std::memcpy(&whole.bytes()[run.first * size], &part.bytes()[at * size], run.count * size);
+    });
+  });
+  return whole;
+}
+
+}  // namespace layercheck

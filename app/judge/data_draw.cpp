@@ -1,0 +1,178 @@
+#include "app/judge/data_draw.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "app/config/input_files.hpp"
+#include "core/tasks.hpp"
+#include "datasets/random.hpp"
+
+namespace layercheck {
+namespace {
+
+/// The finite values seen so far, and zero.
+class ValueRange {
+ public:
+  /// May be called from several threads.
+  void add(std::span<const double> values) {
+    double lowest = 0;
+    double highest = 0;
+    for (const double value : values) {
+      if (!std::isfinite(value)) continue;
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
+    }
+    const std::lock_guard lock(mutex_);
+    lowest_ = std::min(lowest_, lowest);
+    highest_ = std::max(highest_, highest);
+  }
+
+  Quantization covered_by(DType dtype) const { return quantization_covering(dtype, lowest_, highest_); }
+
+ private:
+  std::mutex mutex_;
+  double lowest_ = 0;
+  double highest_ = 0;
+};
+
+/// An input's values in one round, made a chunk at a time.
+class InputValues {
+ public:
+  InputValues(const DataDraw& draw, const Problem& problem, std::size_t index)
+      : operand_(problem.operands[index]),
+        value_(draw.item.graph.values[draw.value_of(index)]),
+        source_(draw.item.source_of(value_)),
+        seed_(draw.item.seed + static_cast<uint64_t>(draw.round) * 0x9e3779b97f4a7c15) {
+    const auto* fill = std::get_if<Fill>(&source_);
+    if (fill == nullptr || fill->kind == FillKind::ramp || fill->kind == FillKind::all_values)
+      shift_ = draw.round * (operand_.steers ? operand_.desc.shape.back() : 1);
+    if (fill != nullptr && operand_.steers) source_ = problem.layer->generate(operand_, seed_);
+    if (const auto* file = std::get_if<InputFile>(&source_))
+      source_ = load_operand_values(draw.item.graph, value_, file->path);
+  }
+
+  /// Whether they are yet to be quantized.
+  bool are_real() const {
+    const auto* fill = std::get_if<Fill>(&source_);
+    return fill != nullptr && !gives_raw_values(*fill, operand_.desc.dtype);
+  }
+
+  /// Calls `take(first, values)`, on several threads.
+  void for_each_chunk(const std::function<void(int64_t, std::span<double>)>& take) const {
+    constexpr int64_t kChunk = 4096;
+    constexpr double kOperationsPerValue = 20;
+    const int64_t elements = operand_.desc.elements();
+    spread_tasks(ceil_div(elements, kChunk), kOperationsPerValue * static_cast<double>(elements), [&](int64_t chunk) {
+      std::array<double, kChunk> room;
+      const std::span<double> values(room.data(), std::min(kChunk, elements - chunk * kChunk));
+      read(chunk * kChunk, values);
+      take(chunk * kChunk, values);
+    });
+  }
+
+ private:
+  /// A chain's other batch sizes take as much given data as they need, going round.
+  void read(int64_t first, std::span<double> values) const {
+    const auto* given = std::get_if<std::vector<double>>(&source_);
+    const int64_t period = given != nullptr ? std::ssize(*given) : operand_.desc.elements();
+    for (int64_t from = (first + shift_) % period; !values.empty(); from = 0) {
+      const std::span<double> part = values.first(std::min(std::ssize(values), period - from));
+      if (given != nullptr) {
+        std::copy_n(given->begin() + from, part.size(), part.begin());
+      } else {
+        generate_fill(std::get<Fill>(source_), operand_.desc, operand_.fill_role, seed_, value_.name, from, part);
+      }
+      values = values.subspan(part.size());
+    }
+  }
+
+  const Operand& operand_;
+  const Operand& value_;
+  InputSource source_;
+  uint64_t seed_;
+  int64_t shift_ = 0;
+};
+
+void apply_choice(const DataDraw& draw, std::size_t operand, TensorDesc& desc) {
+  const std::string& name = draw.item.graph.values[draw.value_of(operand)].name;
+  const auto found = draw.item.quant.find(name);
+  if (found == draw.item.quant.end()) return;
+  const QuantChoice& choice = found->second;
+  if (!choice.scales.empty()) desc.quant.scales = choice.scales;
+  desc.quant.zero_point = choice.zero_point.value_or(desc.quant.zero_point);
+  if (!choice.per_channel) return;
+  const RandomStream random(draw.item.seed, name + ".scale");
+  const double typical = desc.quant.scale();
+  desc.quant.scales.clear();
+  for (int64_t channel = 0; channel < desc.shape[0]; ++channel) {
+    desc.quant.scales.push_back(static_cast<float>(typical * random.uniform(channel, 0.5, 1.5)));
+  }
+}
+
+void settle_input(const DataDraw& draw, Problem& problem, std::size_t index, const InputValues& values) {
+  Operand& operand = problem.operands[index];
+  if (is_float(operand.desc.dtype) || operand.quant_rule == QuantRule::fixed) return;
+  Quantization& quant = operand.desc.quant;
+  if (operand.quant_rule == QuantRule::bias) {
+    quant.scales = problem.input(1).quant.scales;
+    for (float& scale : quant.scales) scale *= problem.input(0).quant.scale();
+    return;
+  }
+  if (values.are_real()) {
+    ValueRange range;
+    values.for_each_chunk([&](int64_t /*first*/, std::span<double> chunk) { range.add(chunk); });
+    quant = range.covered_by(operand.desc.dtype);
+  }
+  apply_choice(draw, index, operand.desc);
+}
+
+}  // namespace
+
+Tensor DataDraw::input(Problem& problem, std::size_t index) const {
+  const InputValues values(*this, problem, index);
+  if (round == 0) settle_input(*this, problem, index, values);
+
+  Tensor tensor = Tensor::zeros(problem.input(index).logical());
+  const Quantization& quant = tensor.desc().quant;
+  const int64_t per_scale = tensor.desc().elements() / std::ssize(quant.scales);
+  const bool are_real = values.are_real();
+  values.for_each_chunk([&](int64_t first, std::span<double> chunk) {
+    for (int64_t i = 0; are_real && i < std::ssize(chunk); ++i)
+      chunk[i] = std::nearbyint(chunk[i] / quant.scales[(first + i) / per_scale]) + quant.zero_point;
+    tensor.write_raw(first, chunk);
+  });
+  return tensor;
+}
+
+void DataDraw::settle_outputs(Oracle& oracle) const {
+  const Problem& problem = oracle.problem();
+  for (std::size_t output = 0; output < problem.outputs().size(); ++output) {
+    const QuantRule rule = problem.outputs()[output].quant_rule;
+    TensorDesc desc = problem.output(output);
+    if (is_float(desc.dtype)) continue;
+    if (rule == QuantRule::as_input) desc.quant = problem.input().quant.moved(problem.input().dtype, desc.dtype);
+    if (rule == QuantRule::calibrated) {
+      ValueRange range;
+      oracle.for_each_block([&](std::size_t index) { range.add(oracle.block(index)->outputs[output].values()); });
+      desc.quant = range.covered_by(desc.dtype);
+    }
+    apply_choice(*this, problem.input_count() + output, desc);
+    oracle.set_quantization(output, desc.quant);
+  }
+}
+
+bool DataDraw::gives_random_signs() const {
+  const Problem& problem = item.graph.nodes[node].problem;
+  for (std::size_t i = 0; i < problem.input_count(); ++i) {
+    if (is_handed_on(i) || problem.operands[i].fill_role.factor == 0) continue;
+    const Operand& value = item.graph.values[value_of(i)];
+    const auto given = item.inputs.find(value.name);
+    if (given != item.inputs.end() && !std::holds_alternative<Fill>(given->second)) continue;
+    // One side is enough, whatever the other holds.
+    if (has_random_signs(std::get<Fill>(item.source_of(value)))) return true;
+  }
+  return false;
+}
+
+}  // namespace layercheck

@@ -1,0 +1,88 @@
+#include "app/judge/timed/graph_timing.hpp"
+
+#include "app/judge/timed/judged_timing.hpp"
+#include "app/judge/watched_buffer.hpp"
+#include "app/timing/stopwatch.hpp"
+
+namespace layercheck {
+namespace {
+
+TimedWork node_work(Backend& backend, const ManagedGraph& managed, std::size_t node, const Round::NodeRun& judged) {
+  const Arguments& arguments = managed.arguments(0, node);
+  const Candidate candidate{backend, managed.graph().nodes[node].problem, managed.kernel(node), *judged.data};
+  const Trial& trial = judged.trial;
+  TimedWork work{.run = [&kernel = candidate.kernel, &arguments] { kernel.run(arguments); },
+                 .repeats_bits = trial.repeats_bits()};
+  for (std::size_t i = 0; i < arguments.operands.size(); ++i) {
+    const Operand& operand = candidate.problem.operands[i];
+    if (operand.role == Role::output) work.outputs.push_back({arguments.operands[i], &operand});
+    // A step may read one value twice.
+    const auto is_same = [&](const TimedWork::Port& port) { return port.buffer == arguments.operands[i]; };
+    if (operand.role != Role::input || std::ranges::any_of(work.inputs, is_same)) continue;
+    work.inputs.push_back({arguments.operands[i], &operand});
+    work.own.inputs.push_back(&candidate.data.first().inputs()[i]);
+    work.other.inputs.push_back(&candidate.data.second().inputs()[i]);
+  }
+  work.own.is_right = [candidate, &trial](std::span<const Tensor> outputs) {
+    return same_bits(outputs, trial.outputs) || passes(candidate.data.first(), outputs, trial.criterion);
+  };
+  work.other.is_right = [candidate, &trial](std::span<const Tensor> outputs) {
+    return passes_on_second_data(candidate, trial.criterion, outputs);
+  };
+  return work;
+}
+
+/// Without the same bits there is nothing to hold a whole chain to, but each step is timed alone too.
+TimedWork chain_work(const ManagedGraph& managed, const Round& own, const Round& other) {
+  TimedWork work{.run = [&managed] { managed.run(0); }, .repeats_bits = own.repeats_bits()};
+  const Graph& graph = managed.graph();
+  for (std::size_t value = 0; value < graph.values.size(); ++value) {
+    if (!graph.is_external(value)) continue;
+    const bool is_input = graph.values[value].role == Role::input;
+    (is_input ? work.inputs : work.outputs).push_back({&managed.buffer(0, value), &graph.values[value]});
+    if (!is_input) continue;
+    work.own.inputs.push_back(own.values[value]);
+    work.other.inputs.push_back(other.values[value]);
+  }
+  const auto judge_by = [](const Round& round) {
+    return [&round](std::span<const Tensor> outputs) {
+      return !round.repeats_bits() || same_bits(outputs, round.nodes.back().trial.outputs);
+    };
+  };
+  work.own.is_right = judge_by(own);
+  work.other.is_right = judge_by(other);
+  return work;
+}
+
+/// To send the inputs and fetch the outputs, once the buffers are in use.
+double transfer_seconds(const TimedWork& work) {
+  const std::vector<Tensor> inputs = work.stored_inputs(work.own);
+  std::vector<Tensor> outputs;
+  for (const TimedWork::Port& port : work.outputs) outputs.push_back(Tensor::zeros(port.operand->desc));
+  const Stopwatch transferring;
+  work.send(inputs);
+  for (std::size_t i = 0; i < outputs.size(); ++i) work.outputs[i].buffer->read(outputs[i].bytes());
+  return transferring.seconds();
+}
+
+}  // namespace
+
+Timing time_graph(Backend& backend, const ManagedGraph& managed, const Round& own, const Round& other,
+                  const TimingOptions& options) {
+  Device& device = backend.device();
+  const std::vector<Node>& nodes = managed.graph().nodes;
+  const TimedWork whole =
+      nodes.size() == 1 ? node_work(backend, managed, 0, own.nodes.front()) : chain_work(managed, own, other);
+  Timing timing;
+  timing.run = sample_judged_runs(device, whole, options);
+  if (!device.is_host()) timing.transfer_us = 1e6 * transfer_seconds(whole);
+  for (std::size_t node = 0; node < nodes.size(); ++node) {
+    timing.add_work(nodes[node].problem, own.nodes[node].trial.criterion.declared);
+    if (nodes[node].name.empty()) continue;
+    timing.steps.push_back(
+        {nodes[node].name, sample_judged_runs(device, node_work(backend, managed, node, own.nodes[node]), options)});
+  }
+  return timing;
+}
+
+}  // namespace layercheck
