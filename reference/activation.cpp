@@ -1,6 +1,8 @@
 #include "layers/activation.hpp"
 
 #include <cmath>
+#include <optional>
+#include <tuple>
 
 #include "reference/activation_math.hpp"
 #include "reference/approximation.hpp"
@@ -11,13 +13,26 @@ namespace {
 
 Answer activation(const Question& question) {
   const ActivationFunction& function = question.problem.as<Activation>().activation;
-  const double dequantizing = is_float(question.problem.dtype) ? 0 : 2 * kUnitRoundoff;
-  std::vector<double> values = question.inputs[0].real_values();
+  const Tensor& src = question.inputs[0];
+  const double dequantizing = is_float(src.desc().dtype) ? 0 : 2 * kUnitRoundoff;
+  const auto outcome_of = [&](double x) {
+    const Allowance input = dequantizing > 0 ? Allowance::around(dequantizing * std::abs(x)) : Allowance{};
+    return std::pair(activate(function, x), activation_allowance(function, x, input));
+  };
+
+  // Bytes have few values, so each is worked out once.
+  const std::span<const std::byte> bytes = src.bytes();
+  std::vector<std::optional<std::pair<double, Allowance>>> by_byte(size_of(src.desc().dtype) == 1 ? 256 : 0);
+  std::vector<double> values = src.real_values();
   Budget budget(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const Allowance input = dequantizing > 0 ? Allowance::around(dequantizing * std::abs(values[i])) : Allowance{};
-    budget[i] = activation_allowance(function, values[i], input);
-    values[i] = activate(function, values[i]);
+    if (by_byte.empty()) {
+      std::tie(values[i], budget[i]) = outcome_of(values[i]);
+      continue;
+    }
+    auto& known = by_byte[static_cast<std::size_t>(bytes[i])];
+    if (!known) known = outcome_of(values[i]);
+    std::tie(values[i], budget[i]) = *known;
   }
   Answer answer = with_fixed_budget(std::move(values), std::move(budget));
   answer.approximation = approximation_of(function);

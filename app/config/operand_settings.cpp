@@ -77,7 +77,7 @@ void check_source(const InputSource& source, const Graph& graph, const Operand& 
     }
     check_operand_values(graph, operand, *values);
   } else if (const auto* fill = std::get_if<Fill>(&source)) {
-    if ((fill->kind == FillKind::boxes) != (operand.fill.kind == FillKind::boxes)) {
+    if ((fill->kind == FillKind::boxes) != operand.steers) {
       throw InputError("the fill boxes is for rois, and rois takes no other fill");
     }
   }

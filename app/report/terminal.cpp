@@ -125,9 +125,11 @@ void Terminal::show(const Json& entry) {
                     text_at(entry, "backend"), backend_width_, text_at(entry, "id"));
     if (entry.contains("name")) text += fmt::format(R"(  "{}")", text_at(entry, "name"));
     if (entry.contains("accuracy")) {
-      text += fmt::format("  [{}, {:.2g} of the {}]", text_at(entry, "implementation"),
+      const double judged = entry["accuracy"].value("judged_share", 1.0);
+      text += fmt::format("  [{}, {:.2g} of the {}{}]", text_at(entry, "implementation"),
                           entry["accuracy"]["budget_used"].get<double>(),
-                          entry["accuracy"]["tolerance"] == "user" ? "tolerance" : "budget");
+                          entry["accuracy"]["tolerance"] == "user" ? "tolerance" : "budget",
+                          judged < 1 ? fmt::format(", {:.3g}% judged", 100 * judged) : "");
     }
     text += "\n";
     if (status != Status::passed)
