@@ -70,6 +70,8 @@ class FillSource {
         return sparse(i);
       case FillKind::striped_exact:
         return is_on_stripe(i) ? small_integer(i) : 0;
+      case FillKind::scaled_rows:
+        return scaled_rows(i);
       case FillKind::boxes:
         break;
     }
@@ -127,6 +129,15 @@ class FillSource {
     return counts ? value / kNonZerosPerSum : 0;
   }
 
+  /// A row runs from the reduced axis to the last. Its mean is not zero, and its last square is a 64th of the sum.
+  double scaled_rows(int64_t i) const {
+    constexpr double kLargest = 16384;  // Two of them still add up in f16.
+    const int64_t length = rows_.length * rows_.inner;
+    const double value = std::array{fill_.a, 1.0, 512.0}[i / length % 3] * random_.uniform(i, 0.25, 1);
+    if (i % length == length - 1) return std::min(kLargest, value * std::max(1.0, std::sqrt(length) / 8));
+    return random_.integer(INT64_MAX - i, 1, 4) == 1 ? -value : value;
+  }
+
   Fill fill_;
   DType dtype_;
   FillRole role_;
@@ -155,6 +166,8 @@ const std::vector<FillInfo>& fill_catalogue() {
       {"boxes", "", "rois only: boxes that reach and cross every border"},
       {"sparse", "", "positive, with about 8 terms of each sum not zero, the first and last among them"},
       {"striped_exact", "", "exact, with 256 terms of each sum not zero: deep sums stay exact in f16"},
+      {"scaled_rows", ":first",
+       "mostly positive rows of sizes first, 1 and 512 in turn, each with a heavy last element"},
   };
   return catalogue;
 }

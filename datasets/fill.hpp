@@ -26,6 +26,7 @@ enum class FillKind : uint8_t {
   boxes,
   sparse,
   striped_exact,
+  scaled_rows,
 };
 
 /// A recipe for an operand's data, written `name` or `name:arg:arg`.

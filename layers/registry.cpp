@@ -6,6 +6,7 @@
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
 #include "layers/permute.hpp"
+#include "layers/rms_norm.hpp"
 #include "layers/roi_align.hpp"
 #include "layers/softmax.hpp"
 #include "layers/winograd.hpp"
@@ -25,6 +26,7 @@ const std::vector<const LayerInfo*>& all_layers() {
       &WinogradInputTransform::description(),
       &WinogradFilterTransform::description(),
       &WinogradOutputTransform::description(),
+      &RmsNorm::description(),
   };
   return layers;
 }

@@ -20,19 +20,24 @@ namespace {
 /// Compares every instruction set with the reference, and three threads with one.
 void check_against_reference(Problem& problem, const std::vector<Tensor>& inputs) {
   const reference::Question question{problem, inputs};
-  const reference::Answer answer = reference::answers(question).front();
-  calibrate_output(problem, answer.values);
-  std::vector<std::pair<Declarations, reference::Budget>> budgets;
+  const std::vector<reference::Answer> answers = reference::answers(question);
+  calibrate_output(problem, answers.front().values);
+  std::map<std::pair<Words, std::size_t>, reference::Budget> budgets;
   for (const std::string& instruction_set : cpu::instruction_sets()) {
     const auto kernel = prepare(instruction_set, 1, problem, inputs);
-    SCOPED_TRACE(kernel->implementation());
-    const Tensor output = run_once(*kernel, problem, inputs);
-    if (budgets.empty() || budgets.back().first != kernel->declarations()) {
-      budgets.emplace_back(kernel->declarations(), answer.budget(question, kernel->declarations()));
+    const auto threaded_kernel = prepare(instruction_set, 3, problem, inputs);
+    const KernelRun alone(*kernel, problem, inputs);
+    const KernelRun threaded(*threaded_kernel, problem, inputs, Guard::before);
+    alone.run();
+    threaded.run();
+    for (const reference::Answer& answer : answers) {
+      SCOPED_TRACE(kernel->implementation() + " " + problem.outputs()[answer.output].name);
+      reference::Budget& budget = budgets[{kernel->declarations().words(), answer.output}];
+      if (budget.empty()) budget = answer.budget(question, kernel->declarations());
+      const Tensor output = alone.output(answer.output);
+      EXPECT_TRUE(is_within(output, answer.values, budget));
+      EXPECT_TRUE(same_bits(output, threaded.output(answer.output)));
     }
-    EXPECT_TRUE(is_within(output, answer.values, budgets.back().second));
-    EXPECT_TRUE(
-        same_bits(output, run_once(*prepare(instruction_set, 3, problem, inputs), problem, inputs, Guard::before)));
   }
 }
 
@@ -41,8 +46,9 @@ class EveryCpuLayer : public testing::TestWithParam<int> {};
 TEST_P(EveryCpuLayer, MatchesTheReferenceOnRandomProblems) {
   const LayerInfo& kind = *all_layers()[GetParam()];
   const uint64_t count = kind.name == "convolution" ? 200 : 60;
+  const auto backend = cpu::make_backend(cpu::instruction_sets().front(), {});
   for (uint64_t seed = first_seed(); seed < first_seed() + count; ++seed) {
-    const Setting setting = random_setting(kind, seed);
+    const Setting setting = sometimes_mixed(random_setting(kind, seed), *backend, seed);
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, describe(setting)));
     Problem problem = setting.problem();
     check_against_reference(problem, random_inputs(problem, seed));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "layers/building_blocks.hpp"
 #include "layers/dice.hpp"
 #include "layers/roi_align.hpp"
 
@@ -51,6 +52,16 @@ Setting random_setting(const LayerInfo& info, uint64_t seed) {
   return setting;
 }
 
+Setting sometimes_mixed(const Setting& setting, Backend& backend, uint64_t seed) {
+  Dice dice(seed, "formats");
+  if (!dice.one_in(3)) return setting;
+  Setting mixed = setting;
+  for (const Operand& operand : setting.layer->operands(setting.dtype)) {
+    if (is_float(operand.desc.dtype) && !operand.steers) mixed.formats[operand.name] = dice.pick(float_types());
+  }
+  return backend.unsupported_reason(mixed.problem()).empty() ? mixed : setting;
+}
+
 std::vector<Tensor> random_inputs(Problem& problem, uint64_t seed) {
   Dice dice(seed, "inputs");
   if (!is_float(problem.dtype) && problem.find("weights") >= 0) vary_weighted_sum_quantization(problem, dice);
@@ -83,6 +94,7 @@ std::string describe(const Setting& setting) {
                                  layout_names()[static_cast<int>(setting.layout)], to_string(setting.padding));
   for (const Operand& operand : problem.inputs())
     text += fmt::format(" {} {}", operand.name, to_string(operand.desc.shape));
+  for (const auto& [name, format] : setting.formats) text += fmt::format(" {}={}", name, to_string(format));
   return text + " dst " + to_string(problem.output().shape);
 }
 

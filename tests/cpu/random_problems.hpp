@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/backend.hpp"
 #include "datasets/random.hpp"
 #include "layers/problem.hpp"
 #include "layers/registry.hpp"
@@ -12,12 +13,16 @@ struct Setting {
   DType dtype = DType::f32;
   Layout layout = Layout::nchw;
   Sides padding{};
+  Formats formats{};
 
-  Problem problem() const { return make_problem(layer, {dtype, layout, padding}); }
+  Problem problem() const { return make_problem(layer, {dtype, layout, padding, formats}); }
 };
 
 /// Small, but with an occasional extent that crosses the kernels' block sizes.
 Setting random_setting(const LayerInfo& info, uint64_t seed);
+
+/// For some seeds, a float format of its own for each operand, if the backend takes that.
+Setting sometimes_mixed(const Setting& setting, Backend& backend, uint64_t seed);
 
 /// Row-major data for each input. It also settles the quantization that the layer leaves open.
 std::vector<Tensor> random_inputs(Problem& problem, uint64_t seed);

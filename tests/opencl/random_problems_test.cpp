@@ -16,18 +16,20 @@ TEST_P(EveryOpenClLayer, MatchesTheReferenceOnRandomProblems) {
   // On a GPU nearly every problem compiles a program of its own.
   const uint64_t count = (backend->info().kind == "cpu" ? 30 : 3) * (kind.name == "convolution" ? 3 : 1);
   for (uint64_t seed = first_seed(); seed < first_seed() + count; ++seed) {
-    const Setting setting = random_setting(kind, seed);
+    const Setting setting = sometimes_mixed(random_setting(kind, seed), *backend, seed);
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, describe(setting)));
     Problem problem = setting.problem();
     const std::vector<Tensor> inputs = random_inputs(problem, seed);
     const reference::Question question{problem, inputs};
-    const reference::Answer answer = reference::answers(question).front();
-    calibrate_output(problem, answer.values);
+    const std::vector<reference::Answer> answers = reference::answers(question);
+    calibrate_output(problem, answers.front().values);
     const auto kernel = prepare(*backend, problem, inputs);
     const KernelRun run(*kernel, problem, inputs, Guard::none, &backend->device());
     run.run();
-    EXPECT_TRUE(is_within(run.output(), answer.values, answer.budget(question, kernel->declarations())))
-        << kernel->implementation();
+    for (const reference::Answer& answer : answers) {
+      EXPECT_TRUE(is_within(run.output(answer.output), answer.values, answer.budget(question, kernel->declarations())))
+          << kernel->implementation() << " " << problem.outputs()[answer.output].name;
+    }
   }
 }
 

@@ -91,6 +91,28 @@ typedef struct {
   Walk walk;
 } SoftmaxParams;
 
+/// All tensors but `scale` lie alike. A row is made of runs, and `scale` is dense and in the order of those.
+typedef struct {
+  Access src;
+  Access residual;
+  Access scale;
+  Access dst;
+  Access sum;
+  int has_residual;
+  int rows;
+  float length;
+  float epsilon;
+  int run_length;
+  int step;  ///< Within a run.
+  Divider run_quads;
+  int row_quads;
+  int quads;  ///< That a work-item holds at once.
+  Divider segments;
+  int segment_quads;
+  Walk runs;  ///< Through `scale` and a row.
+  Walk walk;  ///< From row to row.
+} RmsNormParams;
+
 /// A factor of a matrix product. Its lines are the rows of the left factor or the columns of the right one.
 typedef struct {
   Access access;
