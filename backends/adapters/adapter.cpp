@@ -1,5 +1,6 @@
 #include "backends/adapters/adapter.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace layercheck::adapter {
@@ -18,8 +19,20 @@ const char* failure_of(const Action& action) {
   }
 }
 
+/// Each of the libraries keeps some sizes and offsets in an int.
+bool has_32_bit_indices(const lc_tensor* tensor) {
+  int64_t last = static_cast<int64_t>(tensor->dl.byte_offset) * 8 / tensor->dl.dtype.bits;
+  for (int axis = 0; axis < tensor->dl.ndim; ++axis) last += (tensor->dl.shape[axis] - 1) * tensor->dl.strides[axis];
+  return last < INT32_MAX;
+}
+
 const char* supports_entry(const lc_problem* problem) {
-  return failure_of([&] { plan(*problem); });
+  return failure_of([&] {
+    need(std::all_of(problem->inputs, problem->inputs + problem->input_count, has_32_bit_indices) &&
+             has_32_bit_indices(problem->output),
+         "the adapter takes no tensor of more than 2^31 - 1 elements");
+    plan(*problem);
+  });
 }
 
 const char* prepare_entry(const lc_problem* problem, lc_kernel* kernel) {
@@ -44,8 +57,9 @@ void release_entry(void* state) {
 }  // namespace
 
 lc_plugin make_plugin(const char* name, const char* version, DLDeviceType device_type) {
-  return {sizeof(lc_plugin), LC_ABI_VERSION, device_type,   name,         version,
-          supports_entry,    run_entry,      prepare_entry, release_entry};
+  constexpr int64_t kWrittenForRevision = 2;
+  return {sizeof(lc_plugin), LC_ABI_VERSION, device_type,   name,          version,
+          supports_entry,    run_entry,      prepare_entry, release_entry, kWrittenForRevision};
 }
 
 int64_t element_count(const lc_tensor& tensor) {

@@ -69,6 +69,9 @@ inline bool is_quantized(const lc_tensor& tensor) {
 inline bool same_quantization(const lc_tensor& a, const lc_tensor& b) {
   return a.scales[0] == b.scales[0] && a.zero_point == b.zero_point;
 }
+inline bool mixes_formats(const lc_problem& problem) {
+  return std::string_view(problem.dtype) == "mixed";
+}
 inline bool is_channels_last(const lc_problem& problem) {
   return std::string_view(problem.layout) == "nhwc";
 }

@@ -15,7 +15,7 @@ cl_int set_scalar(cl_kernel kernel, cl_uint index, double number) {
   using Limits = std::numeric_limits<Scalar>;
   const bool fits = number == std::trunc(number) && number >= static_cast<double>(Limits::lowest()) &&
                     number <= static_cast<double>(Limits::max());
-  if (Limits::is_integer && !fits) throw InputError("that type cannot hold {}", number);
+  if (Limits::is_integer && !fits) throw NumberDoesNotFit("that type cannot hold {}", number);
   const auto scalar = static_cast<Scalar>(number);
   return clSetKernelArg(kernel, index, sizeof(scalar), &scalar);
 }

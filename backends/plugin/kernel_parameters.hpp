@@ -7,6 +7,7 @@
 
 #include "backends/opencl/api.hpp"
 #include "backends/plugin/launch.hpp"
+#include "core/error.hpp"
 
 namespace layercheck::plugin {
 
@@ -25,6 +26,11 @@ struct KernelParameter {
 
 /// The scalar and vector types that every OpenCL compiler knows.
 const Words& built_in_types();
+
+class NumberDoesNotFit : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Sets the argument, unless it is a tensor. Throws InputError, with the reason, if it does not fit.
 void bind_argument(const KernelParameter& parameter, const LaunchArgument& argument);

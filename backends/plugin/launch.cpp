@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "backends/plugin/revision.hpp"
+
 namespace layercheck::plugin {
 namespace {
 
@@ -54,7 +56,18 @@ LaunchArgument evaluate_argument(std::string_view text, const Problem& problem, 
   return {Kind::local_memory, {static_cast<double>(evaluate_size(text.substr(kLocal.size()), variables))}};
 }
 
-/// Replaces each `{expression}`, and `{dtype}`.
+constexpr std::string_view kTypeSuffix = ".dtype";
+
+/// An input that these settings leave out has the case's type.
+DType type_of_operand(std::string_view name, const Problem& problem) {
+  if (const int index = problem.find(name); index >= 0) return problem.operands[index].desc.dtype;
+  Words known = problem.layer->optional_inputs();
+  if (std::find(known.begin(), known.end(), name) != known.end()) return problem.dtype;
+  for (const Operand& operand : problem.operands) known.push_back(operand.name);
+  throw InputError("{}", unknown_word_message("operand", name, known));
+}
+
+/// Replaces each `{expression}`, `{dtype}` and `{operand.dtype}`.
 std::string substitute_options(std::string_view options, const Problem& problem, const Variables& variables) {
   std::string result;
   for (std::size_t open = options.find('{'); open != std::string_view::npos; open = options.find('{')) {
@@ -64,6 +77,8 @@ std::string substitute_options(std::string_view options, const Problem& problem,
     result += options.substr(0, open);
     if (inside == "dtype") {
       result += to_string(problem.dtype);
+    } else if (inside.ends_with(kTypeSuffix)) {
+      result += to_string(type_of_operand(inside.substr(0, inside.size() - kTypeSuffix.size()), problem));
     } else {
       const Number number = evaluate(inside, variables);
       result += number.is_integer ? fmt::format("{:.0f}", number.value) : fmt::format("{:.9e}f", number.value);
@@ -75,9 +90,23 @@ std::string substitute_options(std::string_view options, const Problem& problem,
 
 }  // namespace
 
+std::string untold_format_reason(const UserKernel& kernel, const Problem& problem) {
+  const auto mentions = [&](const std::string& text) { return kernel.build_options.find(text) != std::string::npos; };
+  if (!mentions("{dtype}")) return {};
+  for (const Operand& usual : problem.layer->operands(problem.dtype)) {
+    const DType own = type_of_operand(usual.name, problem);
+    const std::string placeholder = fmt::format("{{{}{}}}", usual.name, kTypeSuffix);
+    if (own == usual.desc.dtype || mentions(placeholder)) continue;
+    return fmt::format("{} is {}, which {{dtype}} does not tell the kernel; put {} in its options", usual.name,
+                       to_string(own), placeholder);
+  }
+  return {};
+}
+
 Launch plan_launch(const UserKernel& kernel, const Problem& problem) {
   const Variables variables = variables_of(problem);
   Launch launch;
+  launch.passes_32_bits = std::ranges::any_of(problem.operands, passes_32_bits);
   launch.source = within_field("file", [&] { return read_kernel_source(kernel.file); });
   launch.build_options =
       within_field("options", [&] { return substitute_options(kernel.build_options, problem, variables); });

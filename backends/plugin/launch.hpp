@@ -24,7 +24,11 @@ struct Launch {
   std::vector<LaunchArgument> arguments;
   std::vector<std::size_t> global;  ///< Rounded up to whole work-groups.
   std::vector<std::size_t> local;
+  bool passes_32_bits = false;  ///< Some tensor does.
 };
+
+/// Why build options that say `{dtype}` would mislead the kernel about an operand; empty if they would not.
+std::string untold_format_reason(const UserKernel& kernel, const Problem& problem);
 
 /// Throws FieldError.
 Launch plan_launch(const UserKernel& kernel, const Problem& problem);

@@ -52,6 +52,7 @@ void check_members(const lc_plugin& table) {
     throw InputError("its device_type is {}; it must be kDLCPU or kDLOpenCL", table.device_type);
   }
   if (table.supports == nullptr || table.run == nullptr) throw InputError("its table needs both supports and run");
+  if (table.revision < 0) throw InputError("its revision is {}; leave it 0 for that of its header", table.revision);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "backends/plugin/device_constants.hpp"
 #include "backends/plugin/loader.hpp"
 #include "backends/plugin/problem_view.hpp"
+#include "backends/plugin/revision.hpp"
 #include "core/float_mode.hpp"
 #include "core/forks.hpp"
 
@@ -110,19 +111,24 @@ class PluginBackend final : public Backend {
   }
 
   std::string unsupported_reason(const Problem& problem) override try {
-    if (problem.mixes_formats || problem.count(Role::output) > 1) return "the case is newer than the plugin interface";
+    if (std::string reason = too_new_reason(problem, plugin_.table); !reason.empty()) return reason;
     const ProblemView view(problem, handles_);
     femode_t mode = plugin_.float_mode;
     const FloatModeScope scope(mode);
     const char* reason = plugin_.table.supports(view.get());
     end_if_forked_child();
-    if (reason == nullptr) return {};
-    return *reason == '\0' ? "the plugin gives no reason" : reason;
+    if (reason != nullptr) return *reason == '\0' ? "the plugin gives no reason" : reason;
+    last_accepted_ = problem.layer;
+    return {};
   } catch (const Unsupported& limit) {
     return limit.what();
   }
 
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
+    // Nobody has asked about a chain's other batch sizes. Asking twice would add to the reported time to prepare.
+    if (problem.layer != last_accepted_) {
+      if (const std::string reason = unsupported_reason(problem); !reason.empty()) throw Unsupported(reason);
+    }
     return std::make_unique<PluginKernel>(plugin_, *device_, handles_, problem, constants);
   }
 
@@ -130,6 +136,7 @@ class PluginBackend final : public Backend {
   LoadedPlugin plugin_;
   std::unique_ptr<Device> device_;
   lc_device handles_;
+  std::shared_ptr<const Layer> last_accepted_;
 };
 
 LoadedPlugin find_plugin(const std::string& name, const BackendOptions& options) {

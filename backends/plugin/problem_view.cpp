@@ -36,7 +36,8 @@ lc_param param_view(const Parameter& parameter) {
 ProblemView::ProblemView(Problem problem, const lc_device& device)
     : problem_(std::move(problem)),
       layer_name_(problem_.layer->name()),
-      dtype_name_(to_string(problem_.dtype)),
+      // A plugin that checks only this word must not take the case for one that it knows.
+      dtype_name_(problem_.mixes_formats ? "mixed" : to_string(problem_.dtype)),
       parameters_(parameters_of(problem_)),
       view_{sizeof(lc_problem), layer_name_.c_str(), dtype_name_.c_str(), "nchw", &device} {
   for (Operand& operand : problem_.operands) add_tensor(operand);
@@ -46,6 +47,8 @@ ProblemView::ProblemView(Problem problem, const lc_device& device)
   view_.inputs = tensor_pointers_.data();
   view_.input_count = std::ssize(problem_.inputs());
   view_.output = &tensors_[problem_.input_count()];
+  view_.outputs = &tensor_pointers_[problem_.input_count()];
+  view_.output_count = std::ssize(problem_.outputs());
   view_.params = param_pointers_.data();
   view_.param_count = std::ssize(params_);
 }

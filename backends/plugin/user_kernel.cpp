@@ -77,7 +77,7 @@ class LoneKernelBackend final : public Backend {
       : settings_(std::move(settings)), device_(std::move(device)) {}
 
   Device& device() override { return *device_.device; }
-  std::string unsupported_reason(const Problem& /*problem*/) override { return {}; }
+  std::string unsupported_reason(const Problem& problem) override { return untold_format_reason(settings_, problem); }
 
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
     Launch launch = plan_launch(settings_, problem);

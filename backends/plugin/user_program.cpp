@@ -88,6 +88,10 @@ BoundKernel UserProgram::bind(const UserKernel& settings, const Launch& launch) 
       bind_argument(parameter, argument);
       if (argument.is_output && is_passed_once(i) && parameter.is_read_only)
         throw InputError("the kernel cannot write to it");
+    } catch (const NumberDoesNotFit& error) {
+      // A kernel with 32-bit sizes has a limit, not a fault.
+      if (launch.passes_32_bits && argument.number.value > INT32_MAX) throw Unsupported(misfit + error.what());
+      throw std::runtime_error(misfit + error.what());
     } catch (const InputError& error) {
       throw std::runtime_error(misfit + error.what());
     }

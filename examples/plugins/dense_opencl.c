@@ -17,6 +17,7 @@ static const char* supports(const lc_problem* problem) {
   if (strcmp(problem->dtype, "f32") != 0) return "only f32";
   if (strcmp(lc_field(problem, "activation")->text, "identity") != 0) return "no fused activation";
   if (!lc_is_dense(problem->inputs[0]) || !lc_is_dense(problem->output)) return "only dense row-major tensors";
+  if (lc_input(problem, "weights")->dl.shape[1] > INT32_MAX) return "only 32-bit row lengths";
   return NULL;
 }
 

@@ -4,9 +4,33 @@ add_library(nameless_plugin MODULE probe_plugin.c)
 target_compile_definitions(nameless_plugin PRIVATE layercheck_plugin=misspelled_entry)
 target_link_libraries(probe_plugin PRIVATE layercheck::plugin)
 target_link_libraries(nameless_plugin PRIVATE layercheck::plugin)
+add_library(residual_norm MODULE residual_norm.c)
+target_link_libraries(residual_norm PRIVATE layercheck::plugin m)
 
-layercheck_python_test(plugins interface ENVIRONMENT PROBE_PLUGIN=$<TARGET_FILE:probe_plugin>
-                       NAMELESS_PLUGIN=$<TARGET_FILE:nameless_plugin>)
+# revision1/ holds the header of the interface's first revision. Never edit it.
+add_library(old_probe_plugin MODULE probe_plugin.c)
+target_include_directories(old_probe_plugin PRIVATE revision1 ${DLPACK_INCLUDE_DIR})
+
+add_executable(unmarked_names unmarked_names.cpp)
+target_link_libraries(unmarked_names PRIVATE layercheck_layers)
+
+layercheck_test(revisions SOURCES revisions_test.cpp LIBRARIES layercheck_plugin)
+target_compile_definitions(revisions_tests PRIVATE PROBE_PLUGIN="$<TARGET_FILE:probe_plugin>"
+                                                   OLD_PROBE_PLUGIN="$<TARGET_FILE:old_probe_plugin>")
+add_dependencies(revisions_tests probe_plugin old_probe_plugin)
+if(LAYERCHECK_OPENCL)
+  target_compile_definitions(revisions_tests PRIVATE HAS_OPENCL)
+endif()
+if(TARGET layercheck_clblast)
+  target_compile_definitions(revisions_tests PRIVATE CLBLAST_ADAPTER="$<TARGET_FILE:layercheck_clblast>")
+  add_dependencies(revisions_tests layercheck_clblast)
+endif()
+
+layercheck_python_test(
+  plugins interface
+  ENVIRONMENT PROBE_PLUGIN=$<TARGET_FILE:probe_plugin> OLD_PROBE_PLUGIN=$<TARGET_FILE:old_probe_plugin>
+              NAMELESS_PLUGIN=$<TARGET_FILE:nameless_plugin> SOFTMAX_PLUGIN=$<TARGET_FILE:my_softmax>
+              NORM_PLUGIN=$<TARGET_FILE:residual_norm> UNMARKED_NAMES=$<TARGET_FILE:unmarked_names>)
 layercheck_python_test(plugins install ENVIRONMENT LAYERCHECK_BUILD=${PROJECT_BINARY_DIR}
                        HAS_ONEDNN=$<TARGET_EXISTS:layercheck_onednn>)
 if(LAYERCHECK_OPENCL)

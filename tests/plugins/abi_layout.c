@@ -56,7 +56,9 @@ MEMBER(lc_problem, 48, int64_t, input_count);
 MEMBER(lc_problem, 56, const lc_tensor*, output);
 MEMBER(lc_problem, 64, const lc_param* const*, params);
 MEMBER(lc_problem, 72, int64_t, param_count);
-ENDS_WITH(lc_problem, param_count);
+MEMBER(lc_problem, 80, const lc_tensor* const*, outputs);
+MEMBER(lc_problem, 88, int64_t, output_count);
+ENDS_WITH(lc_problem, output_count);
 
 MEMBER(lc_kernel, 0, size_t, size);
 MEMBER(lc_kernel, 8, void*, state);
@@ -74,4 +76,5 @@ MEMBER(lc_plugin, 32, const char* (*)(const lc_problem*), supports);
 MEMBER(lc_plugin, 40, const char* (*)(const lc_problem*, void*, void*), run);
 MEMBER(lc_plugin, 48, const char* (*)(const lc_problem*, lc_kernel*), prepare);
 MEMBER(lc_plugin, 56, void (*)(void*), release);
-ENDS_WITH(lc_plugin, release);
+MEMBER(lc_plugin, 64, int64_t, revision);
+ENDS_WITH(lc_plugin, revision);

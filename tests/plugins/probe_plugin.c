@@ -43,11 +43,12 @@ static const char* describe(const lc_problem* problem) {
 }
 
 static const char* supports(const lc_problem* problem) {
+  if (is("no_batch_of_3") && problem->output->dl.shape[0] == 3) return "no batch of 3";
   return is("describe") || is("describe_types") ? describe(problem) : NULL;
 }
 
 static size_t output_bytes(const lc_problem* problem) {
-  return problem->output->dl.shape[0] * sizeof(float);
+  return problem->output->dl.shape[0] * problem->output->dl.strides[0] * sizeof(float);
 }
 
 static const char* prepare(const lc_problem* problem, lc_kernel* kernel) {
@@ -74,7 +75,18 @@ const lc_plugin* layercheck_plugin(void) {
   static struct {
     lc_plugin known;
     void* later_members[4];
-  } table = {{sizeof(lc_plugin), LC_ABI_VERSION, kDLCPU, "probe", "1.2", supports, run, prepare, release}};
+  } table = {.known = {.size = sizeof(lc_plugin),
+                       .abi_version = LC_ABI_VERSION,
+                       .device_type = kDLCPU,
+                       .name = "probe",
+                       .version = "1.2",
+                       .supports = supports,
+                       .run = run,
+                       .prepare = prepare,
+                       .release = release}};
+#ifdef LC_REVISION
+  if (getenv("REVISION") != NULL) table.known.revision = atoi(getenv("REVISION"));
+#endif
   if (is("shorter_table")) table.known.size = offsetof(lc_plugin, prepare);
   if (is("longer_table")) table.known.size = sizeof(table);
   if (is("half_a_member")) table.known.size = offsetof(lc_plugin, prepare) + 4;

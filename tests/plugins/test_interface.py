@@ -1,14 +1,17 @@
 import json
 import os
+import re
 
 from plugin_runs import ToolTest
 
 PROBE = os.environ["PROBE_PLUGIN"]
+OLD_PROBE = os.environ["OLD_PROBE_PLUGIN"]
 COPY = f"activation --shape 37 --activation identity --plugin '{PROBE}'"
 
 ACTIVATION = "activation=text activation_a=real activation_b=real"
 # What every built plugin was promised: each layer's operands in order, its whole-number fields, and the others.
-# A plugin ignores a field that it does not know, so a case that needs a new one must not reach older plugins.
+# A plugin ignores a field that it does not know, so a case that needs a new one must not reach older plugins: give the
+# new field or operand a `since`, and leave these lists as they are.
 PROMISED = {
     "softmax --shape 2": ("src dst", "shape axis log fraction_bits", "beta=real"),
     "fully_connected --shape 2 --out-features 1": ("src weights bias dst", "shape out_features bias", ACTIVATION),
@@ -41,8 +44,13 @@ PROMISED_ROUNDINGS = (
 
 
 class InterfaceTest(ToolTest):
-    def description(self, flags, probe="describe"):
-        return self.cases(flags, "--plugin", PROBE, code=3, PROBE=probe)[0]["reason"].split()
+    def reason(self, flags, plugin, **environment):
+        (case,) = self.cases(flags, "--plugin", plugin, code=3, **environment)
+        self.assertEqual(case["status"], "unsupported")
+        return case["reason"]
+
+    def description(self, flags, probe="describe", plugin=PROBE):
+        return self.reason(flags, plugin, PROBE=probe).split()
 
     def test_a_plugin_sees_strides_quantization_and_fields(self):
         quant = {"src": {"scale": 0.5, "zero_point": 7}, "weights": {"scale": 0.25, "zero_point": 3}}
@@ -60,10 +68,54 @@ class InterfaceTest(ToolTest):
     def test_operands_and_fields_keep_their_names_and_types(self):
         for flags, (operands, whole_numbers, others) in PROMISED.items():
             with self.subTest(flags):
-                seen = self.description(flags, "describe_types")[4:]
+                seen = self.description(flags, "describe_types", OLD_PROBE)[4:]
                 self.assertEqual([word.split("=")[0] for word in seen if "/" in word], operands.split())
                 fields = [f"{name}=ints" for name in whole_numbers.split()] + others.split()
-                self.assertCountEqual([word for word in seen if "/" not in word], fields)
+                self.assertLessEqual(set(fields), set(seen))
+
+    def test_what_a_released_layer_gains_is_marked_as_new(self):
+        for flags, (operands, whole_numbers, others) in PROMISED.items():
+            layer = flags.split()[0]
+            with self.subTest(layer):
+                promised = {f"operand {name}" for name in operands.split()}
+                promised |= {f"field {word.split('=')[0]}" for word in f"{whole_numbers} {others}".split()}
+                # Numbered inputs go on as they begin, and an activation's arguments are part of its field.
+                promised -= {"operand src1", "field activation_a", "field activation_b"}
+                unmarked = re.sub(r"src\d+", "src0", self.execute(os.environ["UNMARKED_NAMES"], layer).stdout)
+                self.assertEqual(set(unmarked.splitlines()), promised)
+
+    def test_a_plugin_of_revision_1_runs_what_it_knows_and_is_spared_the_rest(self):
+        flags = "activation --shape 37 --activation identity"
+        self.assert_all_pass(self.cases(flags, "--plugin", OLD_PROBE), 1)
+        self.assertRegex(self.reason(f"{flags} --type dst=f16", OLD_PROBE), "format of its own.* revision 2 .*rebuild")
+
+    def test_a_rebuilt_plugin_may_pin_its_revision(self):
+        flags = "activation --shape 37 --activation identity --type dst=f16"
+        self.assertIn("raise the revision", self.reason(flags, PROBE, REVISION="1"))
+        for revision in ("0", "2", "3"):
+            self.assertIn("dst=2/16/37", self.reason(flags, PROBE, REVISION=revision, PROBE="describe"))
+        self.assertIn("its revision is -1", self.refusal(COPY, REVISION="-1"))
+
+    def test_mixed_formats_do_not_fool_a_plugin_that_reads_only_dtype(self):
+        flags = "softmax --shape 2x8 --type dst=f16"
+        self.assertEqual(self.description(flags)[1], "mixed")
+        self.assertEqual(self.reason(flags, os.environ["SOFTMAX_PLUGIN"]), "only f32")
+
+    def test_a_plugin_writes_several_outputs_and_each_is_judged(self):
+        plugin = os.environ["NORM_PLUGIN"]
+        self.assert_all_pass(self.cases("rms_norm --shape 5x37,2x3x64 --residual true,false --plugin", plugin), 4)
+        flags = "rms_norm --shape 5x37 --residual true"
+        (case,) = self.cases(flags, "--plugin", plugin, code=1, WRONG_SUM="1")
+        self.assertEqual((case["status"], case["accuracy"]["output"]), ("failed", "sum"))
+        self.assertIn("several outputs", self.reason(flags, OLD_PROBE))
+        self.assertIn("rms_norm", self.description("rms_norm --shape 5x37", plugin=OLD_PROBE))
+
+    def test_a_plugin_is_asked_about_each_batch_size_of_a_chain(self):
+        steps = [{"layer": "activation", "activation": "identity"}]
+        chain = {"layer": "chain", "shape": [2, 8], "batches": [2, 3], "steps": steps}
+        (self.folder / "chain.json").write_text(json.dumps({"version": 1, "tests": [chain]}))
+        self.assert_all_pass(self.cases("chain.json --plugin", PROBE), 1)
+        self.assertIn("no batch of 3", self.reason("chain.json", PROBE, PROBE="no_batch_of_3"))
 
     def test_roundings_keep_their_names(self):
         (case,) = self.cases(COPY, ROUNDINGS=PROMISED_ROUNDINGS)

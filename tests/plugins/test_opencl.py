@@ -68,6 +68,7 @@ class OpenClTest(ToolTest):
             ("global", "99999999999*99999999999,1", "too large"),
             ("global", "(" * 2000, "at most 1000"),
             ("local", "4", "1 local and 2 global"),
+            ("options", " -DA={dts.dtype}", 'did you mean "dst"'),
             ("options", " -DA={rows", "closing brace"),
         ]:
             with self.subTest(value[:40]):
@@ -91,6 +92,21 @@ class OpenClTest(ToolTest):
         (self.folder / "copy.cl").write_text(f"{TYPEDEFS}kernel void copy({parameters}) {{ {body} }}")
         flags = f"activation --shape 64 --activation identity --dtype {dtype} --cl-file copy.cl --cl-entry copy"
         return [flags, f"--cl-args={args}", "--cl-global=1", "--cl-options= -DTYPE_{dtype}"]
+
+    def test_options_tell_each_operands_own_format(self):
+        body = "for (int i = 0; i < 64; ++i) vstore_half_rte(in[i], i, out);"
+        *flags, by_case = self.copy("global const float* in, global element* out", body=body)
+        flags += ["--type", "dst=f16"]
+        (case,) = self.cases(*flags, by_case, code=3)
+        self.assertIn("put {dst.dtype} in its options", case["reason"])
+        for options in ["-DTYPE_{dst.dtype}", "-DTYPE_{dst.dtype} -DCASE_{dtype}", "-DTYPE_f16"]:
+            with self.subTest(options):
+                self.assert_all_pass(self.cases(*flags, f"--cl-options= {options}"), 1)
+
+    def test_an_absent_input_has_the_cases_format(self):
+        options = " -DSTRIDE=19 -DHALF=0.5f -Df32=one -DONE={bias.dtype}"
+        flags = self.dense(DENSE.replace("sum * one", "sum * ONE"), options=options)
+        self.assert_all_pass(self.cases(*flags, "--bias", "true,false"), 2)
 
     def test_a_kernel_that_takes_its_elements_for_wider_ones_is_refused_by_name(self):
         plain = "global const float* in, global float* out"

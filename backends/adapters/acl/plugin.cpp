@@ -262,8 +262,10 @@ std::unique_ptr<Operation> plan(const lc_problem& problem) {
   };
   const auto found = layers.find(problem.layer);
   need(found != layers.end(), "the library has no NEON function for this layer");
+  need(!mixes_formats(problem), "the adapter takes only the formats that dtype stands for");
   const std::string_view dtype = problem.dtype;
-  need(dtype != "bf16" && dtype != "qs8" && dtype != "qs16", "the library has no layers of this type");
+  need(dtype == "f32" || dtype == "f16" || dtype == "qasymm8" || dtype == "qasymm8_signed",
+       "the library has no layers of this type");
   auto function = std::make_unique<AclFunction>();
   found->second(problem, *function);
   if (approximates(problem)) function->roundings += ",approximate_functions";

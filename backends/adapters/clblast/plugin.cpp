@@ -176,6 +176,7 @@ bool has_half_arithmetic(cl_device_id device) {
 }  // namespace
 
 std::unique_ptr<Operation> plan(const lc_problem& problem) {
+  need(!mixes_formats(problem), "CLBlast needs all operands in one format");
   const std::string_view dtype = problem.dtype;
   if (dtype == "f32") return plan_blast<float>(problem);
   need(dtype == "f16", "CLBlast has only f32 and f16");

@@ -92,6 +92,8 @@ void add_gemm(const lc_problem& problem, Pipeline& pipeline) {
   dnnl::post_ops scaling;
   if (real(problem, "alpha") != 1) scaling.append_eltwise(dnnl::algorithm::eltwise_linear, real(problem, "alpha"), 0);
   if (const lc_tensor* c = lc_input(&problem, "c")) {
+    need(data_type(*c) == data_type(*problem.output) || data_type(*problem.output) == DataType::f32,
+         "oneDNN adds c from dst, whose format would round it");
     pipeline.reorder(pipeline.tensor(problem, *c), dst);
     scaling.append_sum(real(problem, "beta"));
   }

@@ -24,6 +24,8 @@ extern "C" {
 
 /* Changes only if an existing member has to change its meaning. */
 #define LC_ABI_VERSION 1
+/* Rises when cases arise that an older plugin could misread. The table then grows, so its size tells the revision. */
+#define LC_REVISION 2
 
 typedef struct lc_tensor {
   size_t size;
@@ -64,14 +66,17 @@ typedef struct lc_device {
 typedef struct lc_problem {
   size_t size;
   const char* layer;  /* "softmax" */
-  const char* dtype;  /* "f32" */
+  const char* dtype;  /* "f32"; or "mixed" if an operand has a format of its own: then read each `dl.dtype` */
   const char* layout; /* "nhwc" if any tensor has its channels last, else "nchw" */
   const lc_device* device;
   const lc_tensor* const* inputs; /* Those that change at each run, then the constants. */
   int64_t input_count;
-  const lc_tensor* output;
+  const lc_tensor* output; /* "dst" */
   const lc_param* const* params;
   int64_t param_count;
+  /* Since revision 2. */
+  const lc_tensor* const* outputs; /* All of them, `output` first. */
+  int64_t output_count;
 } lc_problem;
 
 /* A prepared case. layercheck zeroes it and sets `size`; `prepare` sets what it needs. */
@@ -99,6 +104,9 @@ typedef struct lc_plugin {
   const char* (*prepare)(const lc_problem* problem, lc_kernel* kernel);
   /* Optional: called once for each `prepare` that succeeded, even if its state is NULL. */
   void (*release)(void* state);
+  /* Since revision 2. Optional: the revision that the plugin was written for, whose cases are all that it is offered.
+   * 0 stands for this header's. */
+  int64_t revision;
 } lc_plugin;
 
 /* The one function that a plugin exports. It may be called many times; the table and its strings must stay valid. */
@@ -108,6 +116,16 @@ __attribute__((visibility("default"))) const lc_plugin* layercheck_plugin(void);
 static inline const lc_tensor* lc_input(const lc_problem* problem, const char* name) {
   for (int64_t i = 0; i < problem->input_count; ++i) {
     if (strcmp(problem->inputs[i]->name, name) == 0) return problem->inputs[i];
+  }
+  return NULL;
+}
+
+/* The named output, or NULL if the case has none. It works on a layercheck of revision 1 too. */
+static inline const lc_tensor* lc_output(const lc_problem* problem, const char* name) {
+  const int has_list = problem->size > offsetof(lc_problem, output_count);
+  const lc_tensor* const* outputs = has_list ? problem->outputs : &problem->output;
+  for (int64_t i = 0; i < (has_list ? problem->output_count : 1); ++i) {
+    if (strcmp(outputs[i]->name, name) == 0) return outputs[i];
   }
   return NULL;
 }
