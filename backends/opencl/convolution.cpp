@@ -87,8 +87,9 @@ Planner prepare_convolution(Target& target, const Problem& problem, const Consta
       plan_direct(plan, sized, packed);
     };
   }
-  const int64_t channel_step = fetch_width(tiled_engine(target, problem.dtype), problem.dtype);
-  const ProductChoice choice = choose_product(target, problem.dtype, windowed_size(layer, channel_step), false);
+  const DType factors = factor_type(problem);
+  const int64_t channel_step = fetch_width(tiled_engine(target, factors), factors);
+  const ProductChoice choice = choose_product(target, factors, windowed_size(layer, channel_step), false);
   if (const Pair tile = cheaper_winograd_tile(target, problem, choice.cost); tile != Pair{}) {
     return prepare_winograd(target, problem, constants, tile);
   }
@@ -103,7 +104,7 @@ Planner prepare_convolution(Target& target, const Problem& problem, const Consta
   };
 }
 
-const bool kHasConvolution = Planners::add<Convolution>({prepare_convolution});
+const bool kHasConvolution = Planners::add<Convolution>({prepare_convolution, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::opencl

@@ -20,7 +20,8 @@ struct Copy {
   WalkAxes outer;
 
   bool keeps_bits() const {
-    return function.kind == ActivationKind::identity && src.scale == dst.scale && src.zero_point == dst.zero_point;
+    return function.kind == ActivationKind::identity && src.dtype == dst.dtype && src.scale == dst.scale &&
+           src.zero_point == dst.zero_point;
   }
 };
 
@@ -174,9 +175,9 @@ void plan_permute(Plan& plan, const Problem& problem) {
   plan_elements(plan, problem.output().shape, src, output_view(problem));
 }
 
-const bool kHasActivation = Planners::add<Activation>({unprepared<plan_activation>});
-const bool kHasConcatenate = Planners::add<Concatenate>({unprepared<plan_concatenate>});
-const bool kHasPermute = Planners::add<Permute>({unprepared<plan_permute>});
+const bool kHasActivation = Planners::add<Activation>({unprepared<plan_activation>, Mixing::any_formats});
+const bool kHasConcatenate = Planners::add<Concatenate>({unprepared<plan_concatenate>, Mixing::any_formats});
+const bool kHasPermute = Planners::add<Permute>({unprepared<plan_permute>, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::opencl

@@ -42,12 +42,12 @@ Product gemm_product(const Problem& problem) {
 
 Planner prepare_gemm(Target& target, const Problem& problem, const Constants& /*constants*/) {
   const Product first = gemm_product(problem);
-  const ProductChoice choice = choose_product(target, problem.dtype, first.size, first.b.strides[2] == 1);
+  const ProductChoice choice = choose_product(target, factor_type(problem), first.size, first.b.strides[2] == 1);
   return [choice](Plan& plan, const Problem& sized) { plan_product(plan, choice, gemm_product(sized)); };
 }
 
 Planner prepare_fully_connected(Target& target, const Problem& problem, const Constants& constants) {
-  const ProductChoice choice = choose_product(target, problem.dtype, fully_connected_size(problem), true);
+  const ProductChoice choice = choose_product(target, factor_type(problem), fully_connected_size(problem), true);
   const TensorDesc& src = problem.input();
   const bool channels_last = src.rank() == 4 && src.layout == Layout::nhwc;
   PackedWeights packed = pack_for_product(target, problem, constants, choice.engine,
@@ -64,8 +64,8 @@ Planner prepare_fully_connected(Target& target, const Problem& problem, const Co
   };
 }
 
-const bool kHasGemm = Planners::add<Gemm>({prepare_gemm});
-const bool kHasFullyConnected = Planners::add<FullyConnected>({prepare_fully_connected});
+const bool kHasGemm = Planners::add<Gemm>({prepare_gemm, Mixing::any_formats});
+const bool kHasFullyConnected = Planners::add<FullyConnected>({prepare_fully_connected, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::opencl

@@ -25,6 +25,8 @@ struct ProductChoice {
   double cost = 0;     ///< Roughly the time, counted in f32 multiply-adds of one compute unit.
 };
 
+/// The type in which a problem's first two inputs are multiplied, as far as the choice of engine goes.
+DType factor_type(const Problem& problem);
 /// The engine for a type, unless there are few rows.
 Engine tiled_engine(const Target& target, DType dtype);
 /// The elements that one fetch of the engine takes.

@@ -56,6 +56,11 @@ std::vector<Shape> usable_tiles(const Target& target, Engine engine, DType dtype
 
 }  // namespace
 
+DType factor_type(const Problem& problem) {
+  // The tensor-core kernels take both factors in one format. The others widen each to 32 bits as they fetch it.
+  return problem.input(0).dtype == problem.input(1).dtype ? problem.input(0).dtype : DType::f32;
+}
+
 Engine tiled_engine(const Target& target, DType dtype) {
   return target.device.uses_ptx() && dtype != DType::f32 ? Engine::tensor_cores : Engine::tiles;
 }

@@ -49,7 +49,7 @@ void plan_roi_align(Plan& plan, const Problem& problem) {
   plan.launch(spec, {src.buffer, rois.buffer, dst.buffer}, params, ceil_div(params.count, spec.group));
 }
 
-const bool kHasRoiAlign = Planners::add<RoiAlign>({unprepared<plan_roi_align>});
+const bool kHasRoiAlign = Planners::add<RoiAlign>({unprepared<plan_roi_align>, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::opencl

@@ -98,7 +98,7 @@ PackedWeights pack_for_product(const Target& target, const Problem& problem, con
   const int64_t outputs = weights.shape()[0] / order.groups;
   const int64_t channels = weights.desc().elements() / weights.shape()[0] / order.taps;
   const int64_t depth =
-      round_up(order.taps * round_up(channels, order.channel_step), fetch_width(engine, problem.dtype));
+      round_up(order.taps * round_up(channels, order.channel_step), fetch_width(engine, factor_type(problem)));
   const int64_t pitch = round_up(outputs, 4);
   const Shape strides = engine == Engine::tiles ? Shape{depth * pitch, 1, pitch} : Shape{depth * pitch, depth, 1};
   return {scatter_weights(target, weights, order, strides, narrow(order.groups * strides[0])),

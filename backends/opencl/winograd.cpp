@@ -225,9 +225,12 @@ Planner prepare_output_transform(Target& target, const Problem& /*problem*/, con
   };
 }
 
-const bool kHasWinogradInputTransform = Planners::add<WinogradInputTransform>({unprepared<plan_input_transform>});
-const bool kHasWinogradFilterTransform = Planners::add<WinogradFilterTransform>({unprepared<plan_filter_transform>});
-const bool kHasWinogradOutputTransform = Planners::add<WinogradOutputTransform>({prepare_output_transform});
+const bool kHasWinogradInputTransform =
+    Planners::add<WinogradInputTransform>({unprepared<plan_input_transform>, Mixing::any_formats});
+const bool kHasWinogradFilterTransform =
+    Planners::add<WinogradFilterTransform>({unprepared<plan_filter_transform>, Mixing::any_formats});
+const bool kHasWinogradOutputTransform =
+    Planners::add<WinogradOutputTransform>({prepare_output_transform, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::opencl

@@ -109,6 +109,8 @@ template <class To>
 
 void convert(const Planes& planes, DType from, DType to, const Rescale& rescale) {
   if (from == DType::f32) return convert_floats(planes, to, rescale);
+  if (from == DType::f16 && to == DType::bf16) return convert_values<F16Codec, BF16Codec>(planes, rescale);
+  if (from == DType::bf16 && to == DType::f16) return convert_values<BF16Codec, F16Codec>(planes, rescale);
   if (from == DType::f16) return convert_to_float<F16Codec>(planes, from, to, rescale);
   if (from == DType::bf16) return convert_to_float<BF16Codec>(planes, from, to, rescale);
   if (from == DType::qs16) return convert_to_float<S16Codec>(planes, from, to, rescale);

@@ -52,7 +52,7 @@ class ActivationKernel final : public CpuKernel {
   Rescale writing_;
 };
 
-const bool kHasActivation = Kernels::add<Activation>({construct<ActivationKernel>});
+const bool kHasActivation = Kernels::add<Activation>({construct<ActivationKernel>, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu

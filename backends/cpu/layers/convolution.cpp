@@ -68,7 +68,7 @@ KernelPointer make_convolution(const Target& target, const Problem& problem, con
   return make_gemm_convolution(target, problem, constants);
 }
 
-const bool kHasConvolution = Kernels::add<Convolution>({make_convolution});
+const bool kHasConvolution = Kernels::add<Convolution>({make_convolution, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu

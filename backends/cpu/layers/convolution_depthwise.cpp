@@ -45,7 +45,7 @@ class DepthwiseConvolution final : public CpuKernel {
     constexpr int64_t kPlanarSlab = 16;  // Few planes at a time make long runs in each.
     src_ = View::of(problem.input()).channels_last();
     dst_ = View::of(problem.output()).channels_last();
-    in_place_ = OutputStage::can_sum_into(dst_) && src_.has_dense_rows();
+    in_place_ = OutputStage::can_sum_into(dst_) && src_.dtype == DType::f32 && src_.has_dense_rows();
     slab_ = in_place_ ? dst_.columns() : std::min<int64_t>(dst_.columns(), src_.has_dense_rows() ? 128 : kPlanarSlab);
     const auto stager_for = [&](const Volume& block) {
       return WindowStager(reach_, block, round_up(slab_, isa_.lanes), DType::f32,

@@ -83,7 +83,7 @@ class FullyConnectedKernel final : public CpuKernel {
   ProductSplit split_{};
 };
 
-const bool kHasFullyConnected = Kernels::add<FullyConnected>({construct<FullyConnectedKernel>});
+const bool kHasFullyConnected = Kernels::add<FullyConnected>({construct<FullyConnectedKernel>, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu

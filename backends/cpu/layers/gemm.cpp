@@ -48,13 +48,13 @@ class GemmKernel final : public CpuKernel {
     keeps_panels_ = block_rows_ * row_shares_ < layer.m && panels_that_fit > 0;
     int64_t widest = round_up(ceil_div(layer.n, split.column_shares), width);
     if (keeps_panels_) widest = std::min(widest, panels_that_fit * width);
-    if (problem.dtype != DType::f32) widest = std::min(widest, kMostStagedColumns);
+    if (operands_.dst.dtype != DType::f32) widest = std::min(widest, kMostStagedColumns);
     slabs_ = round_up(ceil_div(layer.n, widest), split.column_shares);
 
     scratch_.reserve(block_rows_ * row_bytes);
     const int64_t panel_floats = keeps_panels_ ? layer.k * widest : std::min(layer.k, kChunkWords) * width;
     panels_at_ = scratch_.reserve(panel_floats * kWordBytes + kPanelAhead);
-    if (problem.dtype != DType::f32) sums_at_ = scratch_.reserve_floats(block_rows_ * widest);
+    if (operands_.dst.dtype != DType::f32) sums_at_ = scratch_.reserve_floats(block_rows_ * widest);
   }
 
   /// Whether a narrow `b` lies just as a panel would, in a buffer that ends at `end`.
@@ -114,7 +114,7 @@ KernelPointer make_gemm(const Target& target, const Problem& problem, const Cons
   return std::make_unique<GemmKernel>(target);
 }
 
-const bool kHasGemm = Kernels::add<Gemm>({make_gemm});
+const bool kHasGemm = Kernels::add<Gemm>({make_gemm, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu

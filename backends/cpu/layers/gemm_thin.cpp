@@ -1,5 +1,7 @@
 // An f32 gemm with so few rows that it waits on `b`, which it therefore reads once, in the order of its memory.
 
+#include <algorithm>
+
 #include "backends/cpu/kernels/thin_products.hpp"
 #include "backends/cpu/layers/gemm_operands.hpp"
 #include "backends/cpu/layers/layers.hpp"
@@ -61,7 +63,8 @@ bool suits_thin_gemm(const Isa& isa, const Problem& problem) {
   constexpr int64_t kMostDottedRows = 4;
   constexpr int64_t kMostRows = 12;
   const auto& layer = problem.as<Gemm>();
-  if (problem.dtype != DType::f32) return false;
+  const auto is_f32 = [](const Operand& operand) { return operand.desc.dtype == DType::f32; };
+  if (!std::ranges::all_of(problem.operands, is_f32)) return false;
   if (!layer.transpose_b) return layer.m <= kMostRows && layer.n > panel_width(isa);
   return layer.m <= kMostDottedRows && layer.k >= 4 * isa.lanes && GemmOperands::of(problem).a.has_dense_rows();
 }

@@ -80,8 +80,8 @@ KernelPointer make_permute(const Target& target, const Problem& /*problem*/, con
   return std::make_unique<RearrangeKernel>(target, "permute", permute_moves);
 }
 
-const bool kHasConcatenate = Kernels::add<Concatenate>({make_concatenate});
-const bool kHasPermute = Kernels::add<Permute>({make_permute});
+const bool kHasConcatenate = Kernels::add<Concatenate>({make_concatenate, Mixing::any_formats});
+const bool kHasPermute = Kernels::add<Permute>({make_permute, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu

@@ -100,7 +100,7 @@ class RoiAlignKernel final : public CpuKernel {
     box_scale_ = double{problem.input(1).quant.scale()} * layer_.spatial_scale;
     reading_ = dequantizing(problem.input().quant);
     writing_ = quantizing(problem.output().quant);
-    in_place_ = OutputStage::can_sum_into(dst_) && src_.has_dense_rows();
+    in_place_ = OutputStage::can_sum_into(dst_) && src_.dtype == DType::f32 && src_.has_dense_rows();
     const int64_t pixels = src_.extents[1] * src_.extents[2];
     slab_ = in_place_ ? src_.columns() : std::min<int64_t>(src_.columns(), pixels * 64 <= kSlabFloats ? 64 : 16);
     if (!in_place_) {
@@ -164,7 +164,7 @@ class RoiAlignKernel final : public CpuKernel {
   Pair starts_at_{};
 };
 
-const bool kHasRoiAlign = Kernels::add<RoiAlign>({construct<RoiAlignKernel>});
+const bool kHasRoiAlign = Kernels::add<RoiAlign>({construct<RoiAlignKernel>, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu

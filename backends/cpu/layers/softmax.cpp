@@ -44,7 +44,7 @@ class SoftmaxKernel final : public CpuKernel {
     const bool dense_lines = from_step_ == 1 && to_step_ == 1;
     as_columns_ = !dense_lines && starts_.from.strides[starts_.from.rank - 1] == 1 &&
                   starts_.to.strides[starts_.to.rank - 1] == 1;
-    staged_ = src.dtype != DType::f32 || !(dense_lines || as_columns_);
+    staged_ = src.dtype != DType::f32 || dst.dtype != DType::f32 || !(dense_lines || as_columns_);
     threads_ = useful_threads(max_threads_, 16.0 * static_cast<double>(src.elements()) / isa_.lanes);
     plan_blocks();
   }
@@ -85,7 +85,7 @@ class SoftmaxKernel final : public CpuKernel {
   int64_t blocks_ = 1;  ///< Along the last axis of `starts_`.
 };
 
-const bool kHasSoftmax = Kernels::add<Softmax>({construct<SoftmaxKernel>});
+const bool kHasSoftmax = Kernels::add<Softmax>({construct<SoftmaxKernel>, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu

@@ -135,9 +135,12 @@ KernelPointer make_winograd_output_transform(const Target& target, const Problem
   return std::make_unique<OutputTransformKernel>(target, problem, constants, problem.as<WinogradOutputTransform>());
 }
 
-const bool kHasWinogradInputTransform = Kernels::add<WinogradInputTransform>({make_winograd_input_transform});
-const bool kHasWinogradFilterTransform = Kernels::add<WinogradFilterTransform>({construct<FilterTransformKernel>});
-const bool kHasWinogradOutputTransform = Kernels::add<WinogradOutputTransform>({make_winograd_output_transform});
+const bool kHasWinogradInputTransform =
+    Kernels::add<WinogradInputTransform>({make_winograd_input_transform, Mixing::any_formats});
+const bool kHasWinogradFilterTransform =
+    Kernels::add<WinogradFilterTransform>({construct<FilterTransformKernel>, Mixing::any_formats});
+const bool kHasWinogradOutputTransform =
+    Kernels::add<WinogradOutputTransform>({make_winograd_output_transform, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu
