@@ -72,6 +72,7 @@ class SweepCommand {
     for (const std::string& path : expected_failures_) options_.expected_failures.read(path);
     if (!selection_.tags.empty()) selection_.tags = split(join(selection_.tags, ","), ',');
     if (!times_) return;
+    if (worker_.oclgrind) throw InputError("--oclgrind: a simulator's times mean nothing; use `run`");
     timing_.cold_cache = choice_of("--cache", cache_, {"hot", "cold"}) == 1;
     options_.worker.timing = timing_;
     options_.jobs = 1;

@@ -35,6 +35,7 @@ std::vector<Option> WorkerFlags::flags() {
       {"--cores", &cores, "LIST", "run and time only on these cores, such as 4-7 [all]"},
       {"--require-support", &require_support, "", "a case that its backend declines has failed"},
       {"--memory-checks", &memory_checks, "on|off", "guard pages, canaries and reruns [on]"},
+      {"--oclgrind", &oclgrind, "", "simulate OpenCL kernels, and fail on races and stray accesses"},
       {"--judge", &judge, "all|sample", "every element, or a costly case's borders and a spread [all]"}};
   for (Option& option : backend_flags()) result.push_back(std::move(option));
   return result;
@@ -44,6 +45,7 @@ WorkerOptions WorkerFlags::options() const {
   WorkerOptions result{.memory_checks = choice_of("--memory-checks", memory_checks, {"off", "on"}) == 1};
   result.samples = choice_of("--judge", judge, {"all", "sample"}) == 1;
   result.require_support = require_support;
+  result.oclgrind = oclgrind;
   try {
     if (!cores.empty()) result.cores = parse_cores(cores);
   } catch (const InputError& error) {
@@ -70,6 +72,7 @@ std::string WorkerFlags::replay_flags() const {
   if (!settled.memory_checks) line += " --memory-checks off";
   if (settled.samples) line += " --judge sample";
   if (require_support) line += " --require-support";
+  if (oclgrind) line += " --oclgrind";
   if (!cores.empty()) line += " --cores " + cores_text(settled.cores);
   for (const std::string& path : settled.backends.plugins) line += " --plugin " + shell_word(path);
   for (const std::string& setting : backend_options) line += " --backend-option " + shell_word(setting);

@@ -15,6 +15,7 @@ struct WorkerFlags {
   std::string judge = "all";
   std::string cores;
   bool require_support = false;
+  bool oclgrind = false;
   double timeout_seconds = 600;
 
   /// --plugin, --backend-option and --timeout

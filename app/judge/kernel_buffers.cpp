@@ -16,8 +16,9 @@ KernelBuffers::KernelBuffers(Device& device, const Problem& problem, const Kerne
     const Operand& operand = problem.operands[i];
     if (operand.role != Role::constant) arguments_.operands[i] = add(operand.desc.storage_bytes(), operand.name);
   }
+  const int64_t unit = has_exact_buffers(device) ? 1 : kHostAlignment;
   if (kernel.workspace_bytes() > 0)
-    arguments_.workspace = add(round_up(kernel.workspace_bytes(), kHostAlignment), "the workspace");
+    arguments_.workspace = add(round_up(kernel.workspace_bytes(), unit), "the workspace");
 }
 
 RunOutcome KernelBuffers::run(std::span<const Tensor> inputs, const Poison& poison) {

@@ -11,6 +11,8 @@ namespace {
 /// A buffer is filled or checked this much at a time, so that no copy of it is needed.
 constexpr int64_t kTransferBytes = 4 << 20;
 
+bool device_buffers_are_exact = false;
+
 /// The offset of the first byte that differs, or -1.
 int64_t first_difference(std::span<const std::byte> a, std::span<const std::byte> b) {
   if (std::memcmp(a.data(), b.data(), a.size()) == 0) return -1;
@@ -56,8 +58,17 @@ Tensor read_stored(const Buffer& buffer, const TensorDesc& desc) {
   return stored;
 }
 
+void make_device_buffers_exact() {
+  device_buffers_are_exact = true;
+}
+
+bool has_exact_buffers(const Device& device) {
+  return device_buffers_are_exact && !device.is_host();
+}
+
 WatchedBuffer::WatchedBuffer(Device& device, int64_t bytes, Guard guard, std::string label) : label_(std::move(label)) {
   constexpr int64_t kCanaryBytes = 1024;
+  if (has_exact_buffers(device)) guard = Guard::none;
   if (guard != Guard::none) {
     const int64_t margin = round_up(kCanaryBytes, device.alignment());
     before_ = device.is_host() && guard == Guard::before ? 0 : margin;

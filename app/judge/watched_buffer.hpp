@@ -29,6 +29,10 @@ Tensor logical_values(Tensor stored);
 
 Tensor read_stored(const Buffer& buffer, const TensorDesc& desc);
 
+/// For a process whose simulator sees any access outside a buffer, unless canaries or rounding make it larger.
+void make_device_buffers_exact();
+bool has_exact_buffers(const Device& device);
+
 /// A device buffer with a guard page at one end, if the device has them, and canaries everywhere else around it.
 /// With Guard::none it is a plain buffer.
 class WatchedBuffer {

@@ -43,10 +43,15 @@ ShardReport read_shard(const std::string& path, std::vector<PlacedEntry>& entrie
   return shard;
 }
 
+std::string setting_text(const ShardReport& shard, const char* key) {
+  const Json value = shard.header["run"].value(key, Json("absent"));
+  return value.is_string() ? value.get<std::string>() : to_text(value);
+}
+
 void check_same_sweep(const ShardReport& first, const ShardReport& other) {
-  for (const char* key : {"mode", "cache", "judge", "plan_digest"}) {
-    const std::string ours = first.header["run"].value(key, "");
-    const std::string theirs = other.header["run"].value(key, "");
+  for (const char* key : {"mode", "cache", "judge", "oclgrind", "plan_digest"}) {
+    const std::string ours = setting_text(first, key);
+    const std::string theirs = setting_text(other, key);
     if (ours == theirs) continue;
     throw InputError(
         "{} and {} are not shards of one sweep: run.{} is {} in one and {} in the other. Shards need the same "

@@ -8,6 +8,8 @@ layercheck_library(
   id_pattern.cpp
   journal.cpp
   line_buffer.cpp
+  oclgrind.cpp
+  oclgrind_report.cpp
   pattern_program.cpp
   plan.cpp
   protocol.cpp

@@ -28,6 +28,7 @@ constexpr auto kSettings = std::to_array<Precondition>({
     {"/memory_checks", "--memory-checks"},
     {"/judge", "--judge"},
     {"/require_support", "--require-support"},
+    {"/oclgrind", "--oclgrind"},
     {"/cache", "--cache"},
     {"/cores", "--cores"},
 });

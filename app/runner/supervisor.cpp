@@ -12,6 +12,7 @@
 #include "app/report/terminal.hpp"
 #include "app/runner/entry.hpp"
 #include "app/runner/journal.hpp"
+#include "app/runner/oclgrind.hpp"
 #include "app/runner/resume.hpp"
 #include "app/runner/scheduler.hpp"
 #include "app/runner/sweep_outputs.hpp"
@@ -108,6 +109,11 @@ class Supervisor {
           devices_.emplace(backend, OpenDevice{devices_.size(), first_worker().call(DescribeDevice{backend})});
       }
     }
+    for (const auto& [backend, device] : devices_) {
+      if (options_.worker.oclgrind && !is_oclgrind(device.info))
+        show(stderr,
+             fmt::format("warning: {} is no OpenCL backend, so Oclgrind does not check it\n", printable(backend)));
+    }
     return meanings;
   }
 
@@ -128,6 +134,7 @@ class Supervisor {
       header_["run"]["shard"] = {{"index", shard->index}, {"count", shard->count}};
     if (options_.worker.backends.threads == options_.worker.default_parallelism()) header_["run"]["all_cores"] = true;
     if (options_.worker.require_support) header_["run"]["require_support"] = true;
+    if (options_.worker.oclgrind) header_["run"]["oclgrind"] = true;
     if (!options_.worker.cores.empty()) header_["run"]["cores"] = cores_text(options_.worker.cores);
     header_["devices"] = Json::array();
     for (const auto& [backend, device] : devices_)

@@ -8,9 +8,11 @@
 
 #include "app/judge/check_case.hpp"
 #include "app/judge/dump.hpp"
+#include "app/judge/watched_buffer.hpp"
 #include "app/runner/case_files.hpp"
 #include "app/runner/entry.hpp"
 #include "app/runner/fault_handler.hpp"
+#include "app/runner/oclgrind.hpp"
 #include "app/runner/supervisor_link.hpp"
 #include "backends/registry.hpp"
 #include "core/file.hpp"
@@ -33,7 +35,11 @@ void remove_earlier_dump(const Case& item, const std::filesystem::path& folder) 
 
 class Worker {
  public:
-  explicit Worker(WorkerOptions options) : options_(std::move(options)), backends_(options_.backends) {}
+  explicit Worker(WorkerOptions options) : options_(std::move(options)), backends_(options_.backends) {
+    if (!options_.oclgrind) return;
+    oclgrind_ = &OclgrindLog::of_this_process();
+    make_device_buffers_exact();
+  }
 
   ReplyBody answer(const RequestBody& request) {
     try {
@@ -55,13 +61,17 @@ class Worker {
 
   BackendList answer_for(const ListBackends& request) const {
     if (request.name == "every") return {backends_.all_names(), BackendRegistry::hint()};
+    if (options_.oclgrind && backends_.searches_devices(request.name)) return {{"opencl"}};
     return {request.name == "default" ? backends_.default_names() : BackendRegistry::expand(request.name),
             backends_.searches_devices(request.name) ? BackendRegistry::hint() : ""};
   }
 
   DeviceInfo answer_for(const DescribeDevice& request) {
     if (request.backend == kFileBackend) return {"an output computed elsewhere", "file", ""};
-    return backends_.open(request.backend).info();
+    Backend& backend = backends_.open(request.backend);
+    if (options_.oclgrind && !backend.device().is_host() && !is_oclgrind(backend.info()))
+      throw NothingToRun("--oclgrind: the simulator did not take the place of the OpenCL driver");
+    return backend.info();
   }
 
   Ceilings answer_for(const MeasureCeilings& request) {
@@ -78,6 +88,7 @@ class Worker {
                                request.dump.empty() ? "" : first_folder_ / request.dump};
     if (!options.dump.empty()) remove_earlier_dump(item, options.dump);
     if (request.reopen_backend) backends_.close(request.backend);
+    if (oclgrind_ != nullptr) oclgrind_->start_case();
     CaseResult result;
     try {
       result = check(item, request, options);
@@ -86,6 +97,7 @@ class Worker {
     } catch (const std::exception& error) {
       result.reason = error.what();
     }
+    if (oclgrind_ != nullptr) oclgrind_->judge(result);
     if (!request.keep_reference) data_.reset();
 
     Json entry = result_json(item, result);
@@ -105,6 +117,7 @@ class Worker {
     install_fault_handler();
     reset_float_mode();  // A driver may have just been loaded.
     CaseResult result = check_on_backend(item, *data_, backend, options);
+    if (options_.oclgrind) backend.device().finish();  // Or what is still queued would run in the next case.
     if (result.status == Status::failed && !backend.suspicion().empty()) result.reason += "; " + backend.suspicion();
     if (options_.require_support && result.status == Status::unsupported) {
       result.status = Status::failed;
@@ -127,6 +140,7 @@ class Worker {
   WorkerOptions options_;
   std::filesystem::path first_folder_ = working_folder();  ///< A plugin may move to another.
   bool is_confined_ = false;
+  OclgrindLog* oclgrind_ = nullptr;
   BackendRegistry backends_;
   std::string reference_key_;
   std::optional<CaseData> data_;

@@ -18,6 +18,7 @@ struct WorkerOptions {
   bool require_support = false;  ///< A case that its backend declines has failed.
   bool samples = false;          ///< --judge sample
   Cores cores{};                 ///< Confines the worker and every thread that it starts. Empty allows all.
+  bool oclgrind = false;         ///< The worker runs under the simulator, whose reports fail a case.
 
   int default_parallelism() const {
     return cores.empty() ? usable_cores() : std::min(usable_cores(), static_cast<int>(cores.size()));

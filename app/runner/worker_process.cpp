@@ -9,6 +9,8 @@
 
 #include "app/report/style.hpp"
 #include "app/runner/entry.hpp"
+#include "app/runner/oclgrind.hpp"
+#include "app/runner/oclgrind_report.hpp"
 #include "core/error.hpp"
 
 namespace layercheck {
@@ -74,7 +76,7 @@ void WorkerProcess::send(RequestBody request) {
   if (!transport_) {
     // Idle OpenMP threads that spin would slow the other workers; when timing, there are none.
     if (!options_.timing) setenv("OMP_WAIT_POLICY", "passive", 0);
-    transport_.emplace(supervision_.command);
+    transport_.emplace(options_.oclgrind ? under_oclgrind(supervision_.command) : supervision_.command);
     unsent_ = encode_request({0, SetUp{options_}}) + "\n";
   }
   output_.clear();
@@ -140,6 +142,15 @@ std::optional<ReplyBody> WorkerProcess::take_answer() {
   return std::nullopt;
 }
 
+void WorkerProcess::explain_oclgrind_error(ReplyBody& answer) {
+  auto* outcome = std::get_if<CaseOutcome>(&answer);
+  if (outcome == nullptr || outcome->result["status"] != to_string(Status::error)) return;
+  drain_output();
+  Json& reason = outcome->result["reason"];
+  if (const std::string refusal = oclgrind_refusal(output_); !refusal.empty())
+    reason = refusal + "; " + reason.get<std::string>();
+}
+
 std::optional<WorkerReply> WorkerProcess::poll() try {
   // A longer gap means that this process was suspended or blocked, and the worker may well have been too.
   seconds_waited_ += std::min(std::exchange(since_poll_, {}).seconds(), 1.5 * kSecondsBetweenPolls);
@@ -150,6 +161,7 @@ std::optional<WorkerReply> WorkerProcess::poll() try {
     if (!replies_.read_from(transport_->replies.get())) return lose(Status::crashed);
     if (std::optional<ReplyBody> answer = take_answer()) {
       busy_ = false;
+      if (options_.oclgrind) explain_oclgrind_error(*answer);
       return WorkerReply{.body = std::move(answer), .seconds = seconds_waited_};
     }
   }

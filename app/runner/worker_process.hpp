@@ -70,6 +70,7 @@ class WorkerProcess {
   double time_allowed(const RequestBody& request) const;
   void flush_requests();
   std::optional<ReplyBody> take_answer();
+  void explain_oclgrind_error(ReplyBody& answer);
   void drain_output();
   void keep_output(const std::string& text);
   /// Without a reason, the way that the worker ended is the reason.

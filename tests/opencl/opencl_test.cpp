@@ -171,12 +171,12 @@ TEST_F(OpenClTool, LaterRunsUseAndNameWhatTuneSaved) {
 }
 
 /// Runs configs/oclgrind.json within a device's limits, and expects the simulator to report nothing.
+/// One run of each case is enough for that.
 Json simulate(const Sandbox& box, const std::string& limits, const std::string& flags = "") {
-  const Finished finished = box.shell("oclgrind --data-races " + limits + " --log oclgrind.log layercheck run " +
-                                      shell_word(source_path("configs/oclgrind.json").string()) +
-                                      " --jobs 1 --memory-checks off --report report.json " + flags);
+  const Finished finished =
+      box.shell(limits + " layercheck run " + shell_word(source_path("configs/oclgrind.json").string()) +
+                " --oclgrind --jobs 1 --memory-checks off --report report.json " + flags);
   EXPECT_EQ(finished.exit_code, 0) << finished.out << finished.err;
-  EXPECT_EQ(box.read("oclgrind.log"), "");
   Json report = box.read_json("report.json");
   EXPECT_EQ(report["devices"][0]["emulated"], true);
   EXPECT_EQ(report["summary"]["passed"], report["summary"]["total"]);
@@ -193,7 +193,7 @@ class Oclgrind : public ::testing::Test {
   }
 
   Sandbox box;
-  const std::string small_gpu = "--max-wgsize 64 --local-mem-size 16384";
+  const std::string small_gpu = "OCLGRIND_MAX_WGSIZE=64 OCLGRIND_LOCAL_MEM_SIZE=16384";
 };
 
 TEST_F(Oclgrind, FindsNoFaultWithinSmallLimits) {
@@ -201,11 +201,11 @@ TEST_F(Oclgrind, FindsNoFaultWithinSmallLimits) {
 }
 
 TEST_F(Oclgrind, FindsNoFaultAtTheLeastThatOpenClGuarantees) {
-  simulate(box, "--max-wgsize 1 --local-mem-size 32768");
+  simulate(box, "OCLGRIND_MAX_WGSIZE=1 OCLGRIND_LOCAL_MEM_SIZE=32768");
 }
 
 TEST_F(Oclgrind, FindsNoFaultInTheLocalMemoryOfTheEmbeddedProfile) {
-  simulate(box, "--max-wgsize 64 --local-mem-size 1024", "--filter 'permute|gemm'");
+  simulate(box, "OCLGRIND_MAX_WGSIZE=64 OCLGRIND_LOCAL_MEM_SIZE=1024", "--filter 'permute|gemm'");
 }
 
 TEST_F(Oclgrind, FindsNoFaultInTheLargestTileCutIntoSlices) {

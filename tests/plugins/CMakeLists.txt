@@ -36,6 +36,13 @@ layercheck_python_test(plugins install ENVIRONMENT LAYERCHECK_BUILD=${PROJECT_BI
 if(LAYERCHECK_OPENCL)
   layercheck_python_test(plugins opencl ENVIRONMENT DENSE_PLUGIN=$<TARGET_FILE:my_dense>)
 endif()
+# Oclgrind and AddressSanitizer both need to be loaded first.
+if(LAYERCHECK_OPENCL AND NOT LAYERCHECK_SANITIZE)
+  find_package(OpenCL REQUIRED)
+  add_library(softmax_opencl MODULE softmax_opencl.c)
+  target_link_libraries(softmax_opencl PRIVATE layercheck::plugin OpenCL::OpenCL)
+  layercheck_python_test(plugins oclgrind ENVIRONMENT SOFTMAX_PLUGIN=$<TARGET_FILE:softmax_opencl>)
+endif()
 
 # The import needs a newer onnx than distributions have.
 find_package(Python3 REQUIRED)
