@@ -70,12 +70,8 @@ Budget requantization_budget(const Question& question, std::span<const WeightedS
   Budget budget(sums.size());
   for (int64_t i = 0; i < std::ssize(budget); ++i) {
     double error = 4 * kUnitRoundoff * std::abs(sums[i].value);
-    if (declared.has(Rounding::requantizes_twice)) {
-      // With the multiplier m 2^-s, the first rounding is worth 2^-(s+1) steps. Above one half it is the only one.
-      const double multiplier = channels[i / split.inner % split.length].factor / dst.quant.scale();
-      if (multiplier < 0.5 + 4 * kUnitRoundoff)
-        error += std::ldexp(dst.quant.scale(), std::min(std::ilogb(multiplier), -2));
-    }
+    if (declared.has(Rounding::requantizes_twice))
+      error += first_rounding_error(channels[i / split.inner % split.length].factor, dst.quant.scale());
     budget[i] = Allowance::around(error);
   }
   return budget;
@@ -114,6 +110,12 @@ void allow_stored_parts(DType dtype, const WeightedSum& sum, Allowance& allowanc
 }
 
 }  // namespace
+
+double first_rounding_error(double sum_step, double output_step) {
+  // With the multiplier m 2^-s, the first rounding is worth 2^-(s+1) steps. Above one half it is the only one.
+  const double multiplier = sum_step / output_step;
+  return multiplier < 0.5 + 4 * kUnitRoundoff ? std::ldexp(output_step, std::min(std::ilogb(multiplier), -2)) : 0;
+}
 
 Budget sum_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
                   const Declarations& declared) {

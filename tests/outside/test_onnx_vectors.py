@@ -24,6 +24,8 @@ def evaluate(model, data):
     free = [each.name for each in graph.input if each.name not in values]
     values |= zip(free, read_tensors(data, "input"), strict=True)
     for node in graph.node:
+        if len(node.output) > 1:
+            raise Inexpressible("a second output")
         attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
         inputs = [values.get(name) for name in node.input]
         operator = (OPERATORS | CARRIERS)[node.op_type]
