@@ -6,6 +6,7 @@
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
 #include "layers/permute.hpp"
+#include "layers/pooling.hpp"
 #include "layers/rms_norm.hpp"
 #include "layers/roi_align.hpp"
 #include "layers/softmax.hpp"
@@ -27,6 +28,7 @@ const std::vector<const LayerInfo*>& all_layers() {
       &WinogradFilterTransform::description(),
       &WinogradOutputTransform::description(),
       &RmsNorm::description(),
+      &Pooling::description(),
   };
   return layers;
 }

@@ -118,22 +118,38 @@ def einsum(node):
     raise Inexpressible(f"the equation {equation}")
 
 
-def convolve(node, x, weights, bias, **fields):
+def window_fields(node, x, kernel):
+    """One spatial dimension is taken as a single row."""
     if x.ndim == 5:
         raise Inexpressible("three spatial dimensions")
     sides = x.ndim - 2
     stride = np.array(node.get("strides", [1] * sides))
     pad = np.array(node.get("pads", [0] * 2 * sides)).reshape(2, sides)
     if (auto := node.get("auto_pad", b"NOTSET")).startswith(b"SAME"):
-        total = (np.array(x.shape[2:]) - 1) // stride * stride + weights.shape[2:] - x.shape[2:]
+        total = (np.array(x.shape[2:]) - 1) // stride * stride + kernel - x.shape[2:]
         pad = np.array([total // 2, total - total // 2])[:: 1 if auto == b"SAME_UPPER" else -1]
-    if sides == 1:
-        x, weights, pad = x[:, :, None], weights[:, :, None], np.pad(pad, ((0, 0), (1, 0)))
-    fields |= {"stride": [1, *stride][-2:], "dilation": [1, 1, *node.get("dilations", [])][-2:], "pad": pad.ravel()}
-    fields |= {"out_channels": len(weights), "kernel": weights.shape[2:], "groups": node.get("group", 1)}
-    operands = {"src": x, "weights": weights, "bias": bias}
-    result = run_layer("convolution", operands, shape=x.shape, bias=bias is not None, **fields)
-    return result[:, :, 0] if sides == 1 else result
+    pad = np.pad(pad, ((0, 0), (2 - sides, 0)))
+    fields = {"kernel": [1, *kernel][-2:], "stride": [1, *stride][-2:], "pad": pad.ravel()}
+    return fields | {"shape": as_image(x).shape, "dilation": [1, 1, *node.get("dilations", [])][-2:]}
+
+
+def as_image(x):
+    return x[:, :, None] if x.ndim == 3 else x
+
+
+def convolve(node, x, weights, bias, **fields):
+    fields |= window_fields(node, x, weights.shape[2:]) | {"out_channels": len(weights), "groups": node.get("group", 1)}
+    operands = {"src": as_image(x), "weights": as_image(weights), "bias": bias}
+    result = run_layer("convolution", operands, bias=bias is not None, **fields)
+    return result[:, :, 0] if x.ndim == 3 else result
+
+
+def pool(node, op):
+    x = node.input(0)
+    fields = window_fields(node, x, node.get("kernel_shape", x.shape[2:]))
+    fields |= {"ceil_mode": bool(node.get("ceil_mode")), "count_pad": bool(node.get("count_include_pad"))}
+    result = run_layer("pooling", {"src": as_image(x)}, op=op, **fields)
+    return result[:, :, 0] if x.ndim == 3 else result
 
 
 def quantization(node):
@@ -172,6 +188,7 @@ def integer_output(node):
 
 OPERATORS = {
     "Abs": elementwise("abs"),
+    "AveragePool": lambda node: pool(node, "average"),
     "Clip": clip,
     "Concat": concat,
     "Conv": lambda node: convolve(node, node.input(0), node.input(1), node.input(2)),
@@ -179,6 +196,8 @@ OPERATORS = {
     "Einsum": einsum,
     "Elu": elementwise("elu:{alpha}", alpha=1),
     "Gemm": gemm,
+    "GlobalAveragePool": lambda node: pool(node, "average"),
+    "GlobalMaxPool": lambda node: pool(node, "max"),
     "HardSigmoid": elementwise("linear:{alpha}:{beta}", "clip:0:1", alpha=0.2, beta=0.5),
     "HardSwish": elementwise("hard_swish"),
     "Identity": elementwise("identity"),
@@ -186,6 +205,7 @@ OPERATORS = {
     "LogSoftmax": lambda node: softmax(node, log=True),
     "MatMul": matmul,
     "MatMulInteger": integer_output,
+    "MaxPool": lambda node: pool(node, "max"),
     "Neg": elementwise("linear:-1:0"),
     "PRelu": prelu,
     "QLinearConv": lambda node: convolve(node, node.input(0), node.input(3), node.input(8), quant=quantization(node)),

@@ -247,5 +247,34 @@ typedef struct {
   int whole_quads;
 } RoiAlignParams;
 
+/// The windows of a pooling along one side of the image.
+typedef struct {
+  int size;
+  int taps;
+  int stride;
+  int pad;
+  Divider dilation;
+  int counted_first;  ///< Taps from this position to before the next one count in a mean's divisor.
+  int counted_end;
+  Divider outputs;
+  Divider lanes;   ///< Work-items of a team that take neighbouring taps.
+  Divider slices;  ///< Teams that take turns at those.
+} PoolingSide;
+
+typedef struct {
+  Access src;
+  Access dst;
+  ImageStrides src_strides;
+  ImageStrides dst_strides;
+  PoolingSide y;
+  PoolingSide x;
+  int is_max;
+  int channels;
+  int channels_first;  ///< Neighbouring windows are those of neighbouring channels.
+  Divider quads;
+  int count;             ///< Of windows, each for a quad of channels.
+  Divider side_by_side;  ///< From one team mate to the next in a work-group.
+} PoolingParams;
+
 #endif
 // NOLINTEND(modernize-use-using, modernize-avoid-c-arrays, performance-enum-size)

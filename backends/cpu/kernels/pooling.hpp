@@ -1,0 +1,53 @@
+#pragma once
+
+#include "backends/cpu/kernels/operands.hpp"
+#include "core/dtype.hpp"
+
+namespace layercheck::cpu {
+
+enum class PoolingFold : uint8_t {
+  max,
+  mean,
+  deep_mean,  ///< Of more bytes than f32 sums exactly.
+};
+
+/// What the lanes of a vector hold.
+enum class PoolingLanes : uint8_t {
+  channels,  ///< Which are dense in both tensors.
+  columns,   ///< Neighbouring outputs of a row. Rows are dense in both tensors, and the fold is not `deep_mean`.
+  taps,      ///< Of one window, which are dense along a row.
+  single,    ///< One value, for what suits none of those.
+};
+
+/// One side of a block of outputs.
+struct PoolingSide {
+  WindowSide window;
+  int64_t taps;
+  int64_t counted_first;  ///< Taps from this position to before the next one count in a mean's divisor.
+  int64_t counted_end;
+  int64_t outputs;
+  int64_t dst_stride;
+};
+
+/// Part of one image. Results are floats, which for integers count steps from the zero point.
+struct PoolingBlock {
+  const void* src;
+  DType dtype;
+  int32_t zero_point;
+  float* dst;
+  PoolingSide y;
+  PoolingSide x;
+  int64_t channels;
+  int64_t src_channel_stride;
+  int64_t dst_channel_stride;
+  /// For PoolingLanes::columns: a line for each row of outputs and one more. A line holds what the windows of that row
+  /// span, and two vectors beyond.
+  float* lines;
+  int64_t line_stride;
+};
+
+struct PoolingFamily {
+  void (*pool)(const PoolingBlock&, PoolingFold, PoolingLanes);
+};
+
+}  // namespace layercheck::cpu

@@ -1,0 +1,136 @@
+#include "layers/pooling.hpp"
+
+#include "backends/cpu/blocking.hpp"
+#include "backends/cpu/kernels/pooling.hpp"
+#include "backends/cpu/layers/layers.hpp"
+#include "backends/cpu/transfer.hpp"
+
+namespace layercheck::cpu {
+namespace {
+
+/// A task is a block of pixels and a slab of channels. The input is read where it lies, in any type and layout.
+class PoolingKernel final : public CpuKernel {
+ public:
+  explicit PoolingKernel(const Target& target) : CpuKernel(target, "pooling") {}
+
+  void run(const Arguments& arguments) const override {
+    parallel_for(threads_, slabs() * blocking_.count(), [&](int64_t task, int thread) {
+      const int64_t first = task % slabs() * slab_;
+      const Range channels{first, std::min(slab_, dst_.columns() - first)};
+      const Block block = blocking_.block(task / slabs());
+      const View src = src_.in(arguments.input(0)).slice(0, block.images).slice(3, channels);
+      const View dst = block.of(dst_.in(arguments.output())).slice(3, channels);
+      for (int64_t i = 0; i < block.images.count; ++i)
+        pool(src.at(0, i), block, dst.at(0, i), scratch_of(arguments, thread));
+    });
+  }
+
+ private:
+  static constexpr int64_t kMostLineFloats = 8 << 10;
+
+  int64_t slabs() const { return ceil_div(dst_.columns(), slab_); }
+  int64_t line_floats(int64_t outputs) const {
+    return round_up((outputs - 1) * layer_.stride[1] + layer_.span(1), isa_.lanes) + 2 * int64_t{isa_.lanes};
+  }
+
+  void plan(const Problem& problem) override {
+    constexpr int64_t kExactByteSums = (1 << 24) / UINT8_MAX;
+    layer_ = problem.as<Pooling>();
+    src_ = View::of(problem.input()).channels_last();
+    dst_ = View::of(problem.output()).channels_last();
+    zero_point_ = problem.input().quant.zero_point;
+    writing_ = {problem.input().quant.scale() / problem.output().quant.scale(), 0, problem.output().quant.zero_point};
+    const bool is_deep = !is_float(src_.dtype) && layer_.depth() > kExactByteSums;
+    fold_ = layer_.op == PoolingOp::max ? PoolingFold::max : is_deep ? PoolingFold::deep_mean : PoolingFold::mean;
+    lanes_ = src_.strides[2] == 1 && dst_.strides[2] == 1 ? lanes_for_planes() : PoolingLanes::channels;
+    const double taps = static_cast<double>(dst_.elements()) * static_cast<double>(layer_.depth());
+    threads_ = useful_threads(max_threads_, 2 * taps / isa_.lanes);
+    plan_blocks();
+  }
+
+  /// Compares rough counts of the vector operations in one row of outputs.
+  PoolingLanes lanes_for_planes() const {
+    constexpr double kToFoldLanes = 8;
+    const auto vectors = [&](int64_t count) { return static_cast<double>(ceil_div(count, isa_.lanes)); };
+    const int64_t outputs = dst_.extents[2];
+    const int64_t rows = std::min(layer_.kernel[0], src_.extents[1]);
+    const int64_t columns = std::min(layer_.kernel[1], src_.extents[2]);
+    const bool has_dense_taps = layer_.dilation[1] == 1;
+    const bool rows_adjoin = columns == src_.strides[1] * layer_.dilation[0];
+    const double per_window = !has_dense_taps ? static_cast<double>(rows * columns)
+                              : rows_adjoin   ? vectors(rows * columns)
+                                              : static_cast<double>(rows) * vectors(columns);
+    const double by_lines =
+        static_cast<double>(rows + 1) * vectors((outputs - 1) * layer_.stride[1] + layer_.span(1)) +
+        vectors(outputs) * static_cast<double>(layer_.kernel[1] * (layer_.stride[1] <= 2 ? 1 : isa_.lanes));
+    if (fold_ != PoolingFold::deep_mean && line_floats(1) <= kMostLineFloats &&
+        by_lines < static_cast<double>(outputs) * (per_window + kToFoldLanes))
+      return PoolingLanes::columns;
+    return has_dense_taps ? PoolingLanes::taps : PoolingLanes::single;
+  }
+
+  void plan_blocks() {
+    constexpr int64_t kBlockFloats = 8 << 10;
+    constexpr int64_t kWidestSlab = 512;
+    constexpr int64_t kNarrowestSlab = 64;
+    const int64_t channels = dst_.columns();
+    const int64_t pixels = dst_.extents[1] * dst_.extents[2];
+    // Few pixels leave only the channels to share among threads.
+    const int64_t each_thread = ceil_div(channels, max_threads_);
+    slab_ = lanes_ != PoolingLanes::channels ? std::clamp<int64_t>(kBlockFloats / pixels, 1, each_thread)
+            : pixels >= max_threads_         ? std::min(channels, kWidestSlab)
+                                             : std::min({channels, kWidestSlab, round_up(each_thread, kNarrowestSlab)});
+    const bool has_lines = lanes_ == PoolingLanes::columns;
+    blocking_ = Blocking(pixels_of(dst_), kBlockFloats / slab_, [&](const Volume& block) {
+      return !has_lines || block[1] * line_floats(block[2]) <= kMostLineFloats;
+    });
+    const auto [images, rows, columns] = blocking_.largest();
+    if (has_lines) scratch_.reserve_floats((rows + 1) * line_floats(columns));
+    if (dst_.dtype != DType::f32) results_at_ = scratch_.reserve_floats(rows * columns * slab_);
+    blocking_.balance(threads_, slabs());
+  }
+
+  PoolingSide side_of(int side, const View& image, Range outputs, const View& results) const {
+    const int64_t size = image.extents[side];
+    return {{size, image.strides[side], outputs.first * layer_.stride[side] - layer_.pad[side], layer_.stride[side],
+             layer_.dilation[side]},
+            layer_.kernel[side],
+            layer_.count_pad ? -layer_.pad[side] : 0,
+            layer_.count_pad ? size + layer_.pad[2 + side] : size,
+            outputs.count,
+            results.strides[side]};
+  }
+
+  /// Floats that lie in the order of `dst`.
+  View results_for(const View& dst, std::byte* scratch) const {
+    if (dst.dtype == DType::f32) return dst;
+    if (lanes_ == PoolingLanes::channels) return dst.packed_at(scratch + results_at_, DType::f32);
+    return dst.permuted({2, 0, 1}).packed_at(scratch + results_at_, DType::f32).permuted({1, 2, 0});
+  }
+
+  void pool(const View& image, const Block& block, const View& dst, std::byte* scratch) const {
+    const View results = results_for(dst, scratch);
+    family_.pool({image.data(), image.dtype, zero_point_, results.floats(), side_of(0, image, block.rows, results),
+                  side_of(1, image, block.columns, results), image.columns(), image.strides[2], results.strides[2],
+                  reinterpret_cast<float*>(scratch), line_floats(block.columns.count)},
+                 fold_, lanes_);
+    if (dst.dtype != DType::f32) transfer(isa_, results, dst, writing_);
+  }
+
+  const PoolingFamily family_ = isa_.find<PoolingFamily>();
+  Pooling layer_;
+  View src_;
+  View dst_;
+  int32_t zero_point_ = 0;
+  Rescale writing_;
+  PoolingFold fold_ = PoolingFold::max;
+  PoolingLanes lanes_ = PoolingLanes::channels;
+  int64_t slab_ = 1;
+  Blocking blocking_;
+  int64_t results_at_ = 0;
+};
+
+const bool kHasPooling = Kernels::add<Pooling>({construct<PoolingKernel>, Mixing::any_formats});
+
+}  // namespace
+}  // namespace layercheck::cpu
