@@ -158,7 +158,9 @@ bool same_bits(const Tensor& a, const Tensor& b) {
 }
 
 bool same_bits(std::span<const Tensor> a, std::span<const Tensor> b) {
-  return std::ranges::equal(a, b, [](const Tensor& one, const Tensor& other) { return same_bits(one, other); });
+  return a.size() <= b.size() && std::equal(a.begin(), a.end(), b.begin(), [](const Tensor& one, const Tensor& other) {
+           return same_bits(one, other);
+         });
 }
 
 std::string index_text(const Shape& coordinates) {

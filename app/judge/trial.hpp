@@ -32,6 +32,7 @@ Trial try_kernel(const Candidate& candidate, Criterion criterion, bool memory_ch
 bool passes_on_second_data(const Candidate& candidate, const Criterion& criterion, std::span<const Tensor> outputs);
 
 bool same_bits(const Tensor& a, const Tensor& b);
+/// `a` may be only the first few of `b`.
 bool same_bits(std::span<const Tensor> a, std::span<const Tensor> b);
 
 /// "[0, 3, 5]"

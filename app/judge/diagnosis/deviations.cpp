@@ -69,7 +69,8 @@ bool reproduces_fault(const Failure& failure, const AxisSplit& rows, const Devia
   bool is_needed = false;
   for (int64_t number = 0; fits && number < rows.outer * rows.inner; ++number) {
     measure_row(failure, model, Row::numbered(rows, number), [&](const ElementVerdict& verdict, double distance) {
-      const double growth = std::isnormal(verdict.got / verdict.expected) ? verdict.got / verdict.expected : 1;
+      const double growth =
+          std::isnormal(verdict.got / verdict.expected) ? std::abs(verdict.got / verdict.expected) : 1;
       fits = fits && distance <= kBudgets * std::max(growth, 1.0) * verdict.allowed;
       is_needed = is_needed || verdict.error > kBudgets * verdict.allowed;
     });

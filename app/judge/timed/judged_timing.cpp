@@ -17,7 +17,11 @@ void read_outputs(const TimedWork& work, StoredOutputs& stored, std::size_t firs
 void judge_whole_outputs(const TimedWork& work, const JudgedData& data, const StoredOutputs& stored) {
   std::vector<Tensor> outputs;
   for (const Tensor& each : stored) outputs.push_back(logical_values(each));
-  if (!data.is_right(outputs)) blame_timed_output([&] { return data.is_right(work.fetch_outputs()); });
+  if (data.is_right(outputs)) return;
+  std::size_t wrong = 0;
+  while (wrong + 1 < outputs.size() && data.is_right(std::span(outputs).first(wrong + 1))) ++wrong;
+  blame_timed_output([&] { return data.is_right(work.fetch_outputs()); },
+                     wrong == 0 ? "output" : work.outputs[wrong].operand->name);
 }
 
 /// The series ends with a run on the other data, and with nothing in the output that would give a check away.

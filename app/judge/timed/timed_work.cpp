@@ -26,12 +26,14 @@ std::vector<Tensor> TimedWork::fetch_outputs() const {
   return fetched;
 }
 
-void blame_timed_output(const std::function<bool()>& is_right_now) {
+void blame_timed_output(const std::function<bool()>& is_right_now, std::string_view noun) {
   std::this_thread::sleep_for(std::chrono::milliseconds(500));
-  throw TimingFault(is_right_now() ? "finished a timed run after the clock had stopped: it leaves work on another "
-                                     "thread or queue"
-                                   : "gave a wrong output in a timed run: it replays an earlier output, works only "
-                                     "when it is checked, or does not wait for its queue");
+  throw TimingFault(is_right_now()
+                        ? "finished a timed run after the clock had stopped: it leaves work on another "
+                          "thread or queue"
+                        : fmt::format("gave a wrong {} in a timed run: it replays an earlier output, works only "
+                                      "when it is checked, or does not wait for its queue",
+                                      noun));
 }
 
 }  // namespace layercheck

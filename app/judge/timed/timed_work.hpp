@@ -43,6 +43,6 @@ struct TimedWork {
 
 /// Throws the TimingFault for an output that was not right when the clock stopped. It waits first, to see whether the
 /// output `is_right_now`, and so that no thread of the kernel's is left writing to freed buffers.
-[[noreturn]] void blame_timed_output(const std::function<bool()>& is_right_now);
+[[noreturn]] void blame_timed_output(const std::function<bool()>& is_right_now, std::string_view noun = "output");
 
 }  // namespace layercheck
