@@ -129,13 +129,16 @@ class FillSource {
     return counts ? value / kNonZerosPerSum : 0;
   }
 
-  /// A row runs from the reduced axis to the last. Its mean is not zero, and its last square is a 64th of the sum.
+  /// A row runs from the reduced axis to the last, and its mean is not zero. Its last square is 2% of their sum, and
+  /// more in rows so long that rounding could lose as much.
   double scaled_rows(int64_t i) const {
     constexpr double kLargest = 16384;  // Two of them still add up in f16.
     const int64_t length = rows_.length * rows_.inner;
-    const double value = std::array{fill_.a, 1.0, 512.0}[i / length % 3] * random_.uniform(i, 0.25, 1);
-    if (i % length == length - 1) return std::min(kLargest, value * std::max(1.0, std::sqrt(length) / 8));
-    return random_.integer(INT64_MAX - i, 1, 4) == 1 ? -value : value;
+    const double size = std::array{fill_.a, 1.0, 512.0}[i / length % 3];
+    if (i % length < length - 1)
+      return (random_.integer(INT64_MAX - i, 1, 4) == 1 ? -size : size) * random_.uniform(i, 0.25, 1);
+    const double weight = std::max({1.0, std::sqrt(length) / 10, static_cast<double>(length) / 4096});
+    return std::min(kLargest, size * weight) * random_.uniform(i, 0.75, 1);
   }
 
   Fill fill_;

@@ -88,6 +88,9 @@ std::vector<Deviation> rms_norm_deviations(const Question& question) {
     add(fmt::format("with each value rounded to {} before it is scaled", to_string(src)), {{.normalized_as = src}},
         "rounded_before_bias");
   }
+  // Each row gives one number, its factor. With few of them, one of the models would fit a fault by chance.
+  constexpr int64_t kFewestRowsToAdvise = 4;
+  if (layer.rows() < kFewestRowsToAdvise) return deviations;
   std::vector<RmsNormModel> narrow_sums;
   for (int64_t lanes = 1; lanes <= 1024; lanes *= 2) narrow_sums.push_back({.f16_lanes = lanes});
   add("with the squares summed in f16", narrow_sums, "f16_accumulator");

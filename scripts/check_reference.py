@@ -23,6 +23,8 @@ from torch.nn import functional
 Settings = dict[str, Any]
 Tensors = dict[str, torch.Tensor]
 
+FLOAT_ONLY = ("gemm", "rms_norm")
+
 # Each takes x and the function's arguments.
 ACTIVATIONS: dict[str, Callable[..., torch.Tensor]] = {
     "identity": lambda x: x,
@@ -68,8 +70,9 @@ def draw_test(layer: str, draw: random.Random) -> Settings:
         "convolution": {"shape": image, "out_channels": groups * draw.randint(1, 4), "groups": groups, "bias": coin()}
         | {"kernel": extents(2, 1, 4), "stride": extents(2, 1, 3), "dilation": extents(2, 1, 2)}
         | {"pad": extents(4, 0, 2), **activation},
+        "rms_norm": {"shape": shape, "axis": axis, "epsilon": draw.choice([0, 2**-17, 0.25]), "residual": coin()},
     }
-    dtype = draw.choice(["f32", "f16", "bf16"] + ([] if layer == "gemm" else ["qasymm8", "qasymm8_signed"]))
+    dtype = draw.choice(["f32", "f16", "bf16"] + ([] if layer in FLOAT_ONLY else ["qasymm8", "qasymm8_signed"]))
     return {"layer": layer, "dtype": dtype, "seed": draw.randrange(1 << 30), **tests[layer]}
 
 
@@ -107,6 +110,9 @@ def before_activation(params: Settings, operands: Tensors) -> Any:
             top, left, bottom, right = params["pad"]
             padded = functional.pad(src, (left, right, top, bottom))
             return functional.conv2d(padded, weights, bias, params["stride"], 0, params["dilation"], params["groups"])
+        case "rms_norm":
+            scale, epsilon = operands["scale"], float(np.float32(params["epsilon"]))
+            return functional.rms_norm(operands["src"] + operands.get("residual", 0), scale.shape, scale, epsilon)
     return src
 
 
@@ -132,7 +138,8 @@ def main() -> int:
     options = parser.parse_args()
 
     draw = random.Random(options.seed)
-    layers = ("softmax", "fully_connected", "gemm", "activation", "concatenate", "permute", "roi_align", "convolution")
+    layers = ["softmax", "fully_connected", "gemm", "activation", "concatenate", "permute", "roi_align", "convolution"]
+    layers += ["rms_norm"]
     tests = [draw_test(layer, draw) for layer in layers for _ in range(options.count)]
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as name:

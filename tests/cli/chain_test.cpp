@@ -14,8 +14,8 @@ void expect_shipped_chains_pass(const std::string& backend) {
     ASSERT_EQ(entry["status"], "passed") << entry["id"] << entry["reason"];
     const Json& memory = entry["memory"];
     const Json& steps = entry["params"]["steps"];
-    EXPECT_EQ(memory["weight_packs"],
-              std::count_if(steps.begin(), steps.end(), [](const Json& step) { return step.contains("bias"); }));
+    const auto has_constants = [](const Json& step) { return step.contains("bias") || step["layer"] == "rms_norm"; };
+    EXPECT_EQ(memory["weight_packs"], std::count_if(steps.begin(), steps.end(), has_constants));
     EXPECT_GE(memory["planned_bytes"], memory["lower_bound_bytes"]);
     if (entry["params"]["memory"] != "offset") continue;
     EXPECT_LE(memory["planned_bytes"].get<double>(), 1.1 * memory["lower_bound_bytes"].get<double>()) << entry["id"];
