@@ -35,7 +35,7 @@ class Constants {
 /// The buffers of one run. Each tensor starts TensorDesc::offset() elements into its buffer, which may be aligned to
 /// no more than an element and may end right at the tensor's last byte.
 struct Arguments {
-  std::vector<Buffer*> operands;  ///< In the problem's order; null for a constant.
+  std::vector<Buffer*> operands;  ///< In the problem's order; null for a constant. In place, two are the same.
   std::size_t first_output = 0;
   Buffer* workspace = nullptr;  ///< Aligned to 64 bytes, with arbitrary contents; null if none was asked for.
 

@@ -12,6 +12,7 @@ struct Activation final : LayerOf<Activation> {
   static const LayerInfo& description();
   std::vector<Field> fields() override;
   std::vector<Operand> operands(DType dtype) const override;
+  bool can_run_in_place() const override { return true; }
   std::vector<FreeAxis> free_axes() override;
   void draw(Dice& dice, DType dtype) override;
 };

@@ -55,6 +55,8 @@ class Layer {
   virtual Words optional_inputs() const { return {}; }
   /// Why no backend can run these settings; empty if one may.
   virtual std::string impossible_reason(DType /*dtype*/) const { return {}; }
+  /// Whether `dst` has the shape of the first input, and callers commonly give both the same memory.
+  virtual bool can_run_in_place() const { return false; }
   virtual std::vector<FreeAxis> free_axes() = 0;
   /// Sets the fields to a random valid problem, which is yet to be resolved.
   virtual void draw(Dice& dice, DType dtype) = 0;

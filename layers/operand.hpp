@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/tensor_desc.hpp"
@@ -33,6 +34,8 @@ struct Operand {
   Fill fill{};
   FillRole fill_role{};
   QuantRule quant_rule = QuantRule::preset;
+  /// Of an output: the input that it updates in place. They share a buffer, and the reference sees both.
+  std::optional<std::size_t> overwrites{};
   int since = 1;  ///< As for a Field.
 
   bool is_image() const { return role != Role::constant && !keeps_logical_order && desc.rank() == 4; }

@@ -52,6 +52,9 @@ Problem make_problem(std::shared_ptr<const Layer> layer, const Storage& storage)
     bytes += operand.desc.storage_bytes();
   }
   check_case_bytes(bytes);
+  if (storage.in_place && problem.layer->can_run_in_place() &&
+      size_of(problem.input().dtype) == size_of(problem.output().dtype))
+    problem.outputs().front().overwrites = 0;
   return problem;
 }
 

@@ -20,7 +20,8 @@ struct Storage {
   DType dtype = DType::f32;  ///< Shorthand for the layer's usual format of each operand.
   Layout layout = Layout::nchw;
   Sides padding{};
-  Formats formats{};  ///< Of the operands that have another.
+  Formats formats{};      ///< Of the operands that have another.
+  bool in_place = false;  ///< Where the layer allows it, and the elements are of one size.
 };
 
 /// A layer with every tensor described: all that a kernel or the reference needs to know, except the data.
@@ -49,6 +50,8 @@ struct Problem {
 
   const TensorDesc& input(std::size_t index = 0) const { return operands.at(index).desc; }
   const TensorDesc& output(std::size_t index = 0) const { return operands.at(input_count() + index).desc; }
+
+  bool is_in_place() const { return outputs().front().overwrites.has_value(); }
 
   /// The position of the named operand, or -1.
   int find(std::string_view name) const;

@@ -19,6 +19,7 @@ struct Softmax final : LayerOf<Softmax> {
   std::vector<Field> fields() override;
   void resolve(DType dtype, uint64_t seed) override;
   std::vector<Operand> operands(DType dtype) const override;
+  bool can_run_in_place() const override { return true; }
   std::vector<FreeAxis> free_axes() override;
   void draw(Dice& dice, DType dtype) override;
 };

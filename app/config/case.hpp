@@ -41,6 +41,7 @@ struct CommonFields {
   Layout layout = Layout::nchw;
   int64_t seed = 1;
   Sides tensor_padding{};
+  bool in_place = false;
   std::optional<Fill> fill;  ///< For every operand that `inputs` does not name.
 
   std::vector<Field> fields();
@@ -59,7 +60,7 @@ struct Case : CommonFields {
   Declarations declares;
   std::optional<UserKernel> opencl_kernel;
 
-  Storage storage() const { return {dtype, layout, tensor_padding, formats}; }
+  Storage storage() const { return {dtype, layout, tensor_padding, formats, in_place}; }
   /// Makes `graph` from the settings. Throws InputError.
   void resolve();
   /// Of a lone layer.

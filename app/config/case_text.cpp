@@ -147,7 +147,7 @@ std::string case_id(const Case& item) {
 }
 
 std::string reference_key(const Case& item) {
-  return id_without(item, {"layout", "tensor_padding", "tolerance"}, FieldRole::algorithm);
+  return id_without(item, {"layout", "tensor_padding", "in_place", "tolerance"}, FieldRole::algorithm);
 }
 
 Words case_words(const Case& item) {

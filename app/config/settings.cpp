@@ -29,6 +29,7 @@ std::vector<Field> CommonFields::fields() {
           with_role(FieldRole::code, {"seed", &seed, "seed of the generated data", 0, kLargestSeed}),
           {"tensor_padding", &tensor_padding, "unused rows and elements around each plane: top, left, bottom, right", 0,
            kLargestWindow},
+          {"in_place", &in_place, "dst is the first input's memory"},
           {"fill", fill_member, "data for every operand that inputs does not name"}};
 }
 

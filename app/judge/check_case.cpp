@@ -185,8 +185,14 @@ class GraphCheck {
 
 }  // namespace
 
-std::string impossible_reason(const Graph& graph) {
-  return first_reason(graph, [](const Problem& problem) { return problem.layer->impossible_reason(problem.dtype); });
+std::string impossible_reason(const Case& item) {
+  if (item.in_place && !item.problem().is_in_place()) {
+    if (!item.network.chain && item.problem().layer->can_run_in_place())
+      return "in place, dst needs elements of its input's size";
+    return fmt::format("{} cannot run in place", item.network.kind().name);
+  }
+  return first_reason(item.graph,
+                      [](const Problem& problem) { return problem.layer->impossible_reason(problem.dtype); });
 }
 
 std::string unsupported_reason(Backend& backend, const Graph& graph) {

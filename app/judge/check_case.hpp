@@ -5,8 +5,8 @@
 
 namespace layercheck {
 
-/// Why no backend can run a graph, and why this one cannot run a settled graph; empty if it can.
-std::string impossible_reason(const Graph& graph);
+/// Why no backend can run a case, and why this one cannot run a settled graph; empty if it can.
+std::string impossible_reason(const Case& item);
 std::string unsupported_reason(Backend& backend, const Graph& graph);
 
 /// Runs and judges each node on the inputs that it really received, and times the whole if asked. A chain does so for

@@ -14,7 +14,9 @@ KernelBuffers::KernelBuffers(Device& device, const Problem& problem, const Kerne
   };
   for (std::size_t i = 0; i < problem.operands.size(); ++i) {
     const Operand& operand = problem.operands[i];
-    if (operand.role != Role::constant) arguments_.operands[i] = add(operand.desc.storage_bytes(), operand.name);
+    if (operand.role == Role::constant) continue;
+    arguments_.operands[i] =
+        operand.overwrites ? arguments_.input(*operand.overwrites) : add(operand.desc.storage_bytes(), operand.name);
   }
   const int64_t unit = has_exact_buffers(device) ? 1 : kHostAlignment;
   if (kernel.workspace_bytes() > 0)
@@ -30,18 +32,27 @@ RunOutcome KernelBuffers::run(std::span<const Tensor> inputs, const Poison& pois
     arguments_.input(i)->write(sent.back()->bytes());
   }
   const std::span<const Operand> outputs = problem_.outputs();
-  for (std::size_t i = 0; i < outputs.size(); ++i) poison_buffer(*arguments_.output(i), poison.output);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].overwrites) {
+      sent[*outputs[i].overwrites] = nullptr;  // That one may change.
+    } else {
+      poison_buffer(*arguments_.output(i), poison.output);
+    }
+  }
   if (arguments_.workspace != nullptr) poison_buffer(*arguments_.workspace, poison.workspace);
 
   kernel_.run(arguments_);
   device_.finish();
 
   RunOutcome outcome;
-  for (std::size_t i = 0; watches_ && i < sent.size(); ++i)
-    outcome.faults.push_back(input_fault(*sent[i], buffers_[i]));
+  for (std::size_t i = 0; watches_ && i < sent.size(); ++i) {
+    if (sent[i] != nullptr) outcome.faults.push_back(input_fault(*sent[i], buffers_[i]));
+  }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     Tensor stored = read_stored(*arguments_.output(i), outputs[i].desc);
-    if (watches_) outcome.faults.push_back(padding_fault(stored, poison.output, outputs[i].name));
+    if (watches_)
+      outcome.faults.push_back(
+          padding_fault(stored, outputs[i].overwrites ? poison.padding : poison.output, outputs[i].name));
     outcome.outputs.push_back(logical_values(std::move(stored)));
   }
   std::erase(outcome.faults, "");

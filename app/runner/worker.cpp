@@ -108,8 +108,7 @@ class Worker {
   }
 
   CaseResult check(const Case& item, const RunCase& request, const CheckOptions& options) {
-    if (std::string reason = impossible_reason(item.graph); !reason.empty())
-      return {Status::unsupported, std::move(reason)};
+    if (std::string reason = impossible_reason(item); !reason.empty()) return {Status::unsupported, std::move(reason)};
     if (!data_ || request.reference_key != reference_key_) data_.emplace(item, options_.samples);
     reference_key_ = request.reference_key;
     if (request.backend == kFileBackend) return check_actual_file(item, *data_, options);

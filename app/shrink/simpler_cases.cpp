@@ -51,6 +51,7 @@ class Simplifier {
     offer([](CaseDraft& draft) { draft.item().dtype = DType::f32; });
     offer([](CaseDraft& draft) { draft.item().layout = Layout::nchw; });
     offer([](CaseDraft& draft) { draft.item().tensor_padding = {}; });
+    offer([](CaseDraft& draft) { draft.item().in_place = false; });
     drop_unit_axes();
     return std::move(cases_);
   }

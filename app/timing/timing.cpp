@@ -26,7 +26,7 @@ void Timing::add_work(const Problem& problem, const Declarations& declared) {
 }
 
 SampleSummary sample_runs(const TimingScope& scope, const std::function<void()>& run,
-                          const std::function<void()>& after_each, const TimingOptions& options) {
+                          const std::function<void()>& after_each, bool can_repeat, const TimingOptions& options) {
   constexpr double kShortestHostSample = 20e-6;  // Far above the cost of reading the clock.
   constexpr std::size_t kFewestSamples = 3;
   constexpr double kSecondsBetweenProbes = 1e-3;
@@ -37,8 +37,9 @@ SampleSummary sample_runs(const TimingScope& scope, const std::function<void()>&
     return seconds;
   };
   const double estimate = std::max(warm_up([&] { return seconds_of(run); }, options), 1e-8);
-  const int repeats =
-      device.is_host() && !options.cold_cache ? static_cast<int>(std::ceil(kShortestHostSample / estimate)) : 1;
+  const int repeats = can_repeat && device.is_host() && !options.cold_cache
+                          ? static_cast<int>(std::ceil(kShortestHostSample / estimate))
+                          : 1;
   const std::function<void()> repeated = [&] {
     for (int i = 0; i < repeats; ++i) run();
   };

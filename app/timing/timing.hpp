@@ -35,9 +35,10 @@ struct Timing {
 };
 
 /// Warms up, then samples `run` until the median of the undisturbed samples is tight or time is up. `after_each` is
-/// called as soon as the clock has stopped, in the warm-up too.
+/// called as soon as the clock has stopped, in the warm-up too. A short `run` is repeated within a sample if it
+/// `can_repeat`.
 SampleSummary sample_runs(const TimingScope& scope, const std::function<void()>& run,
-                          const std::function<void()>& after_each, const TimingOptions& options);
+                          const std::function<void()>& after_each, bool can_repeat, const TimingOptions& options);
 
 /// Where a timed case stands against its device's ceilings.
 struct Roofline {

@@ -35,7 +35,8 @@ std::vector<Lifetime> ManagedGraph::needed_lifetimes() const {
       const Operand& operand = graph_.values[value];
       // An output that nobody reads still needs its memory while its node writes it.
       if (value == lifetimes.size())
-        lifetimes.push_back({operand.role == Role::constant ? 0 : operand.desc.storage_bytes(), node, node});
+        lifetimes.push_back(
+            {operand.role == Role::constant || operand.overwrites ? 0 : operand.desc.storage_bytes(), node, node});
       lifetimes[value].last = node;
     }
   }
@@ -78,7 +79,8 @@ ManagedGraph::Pool ManagedGraph::allocate_pool(const MemoryPlan& plan) const {
   for (std::size_t node = 0; node < kernels_.size(); ++node) {
     const std::vector<std::size_t>& values = graph_.nodes[node].values;
     Arguments& arguments = pool.arguments.emplace_back(graph_.nodes[node].problem);
-    for (std::size_t i = 0; i < values.size(); ++i) arguments.operands[i] = pool.buffers[values[i]].get();
+    for (std::size_t i = 0; i < values.size(); ++i)
+      arguments.operands[i] = pool.buffers[values[graph_.nodes[node].problem.operands[i].overwrites.value_or(i)]].get();
     arguments.workspace = pool.buffers[graph_.values.size() + node].get();
   }
   return pool;

@@ -17,6 +17,7 @@ class PlannedKernel final : public Kernel {
         layer_name_(problem.layer->name()),
         planner_(Planners::find(*problem.layer)->make(target_, problem, constants)),
         plan_(target_, target_.is_gpu() && repays_refining(problem)) {
+    plan_.is_in_place = problem.is_in_place();
     planner_(plan_, problem);
   }
 
@@ -27,6 +28,7 @@ class PlannedKernel final : public Kernel {
 
   bool reconfigure(const Problem& problem) override {
     Plan plan(target_, plan_.is_large());
+    plan.is_in_place = plan_.is_in_place;
     try {
       planner_(plan, problem);
     } catch (const KernelTooLarge&) {

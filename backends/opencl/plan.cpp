@@ -80,6 +80,7 @@ void Plan::describe(const std::string& stage) {
 void Plan::add_launch(KernelSpec spec, std::vector<Binding> buffers, std::span<const std::byte> params,
                       int64_t groups) {
   if (!is_large_) spec.refinement.clear();
+  if (is_in_place) spec.define("IN_PLACE", 1);
   const auto argument_bytes = static_cast<int64_t>(params.size() + buffers.size() * sizeof(cl_ulong));
   if (const int64_t most = target_->device.hardware().argument_bytes; argument_bytes > most) {
     throw Unsupported(fmt::format("the kernel {} has {} bytes of arguments, and the device takes at most {}",

@@ -72,6 +72,7 @@ class Plan {
   void describe(const std::string& stage);
 
   Declarations declarations;
+  bool is_in_place = false;  ///< Then no kernel may take its pointers to be apart.
 
  private:
   struct Launch {

@@ -40,8 +40,10 @@ void launch_segments(Plan& plan, KernelSpec spec, const SoftmaxParams& params, c
   const int64_t groups = ceil_div(params.rows, teams.rows()) * segments;
   const Binding src = std::size_t{0};
   const Binding measures = plan.reserve(DType::f32, {params.rows, segments, 2}, {0, 1, 2}).buffer;
-  // Work-groups that wait for each other are fast only if they all fit the device at once.
-  const bool together = device.uses_ptx() && teams.rows() == 1 && params.segment_length == teams.pass() &&
+  // Work-groups that wait for each other are fast only if they all fit the device at once. One that tires of waiting
+  // reads the whole row again.
+  const bool together = device.uses_ptx() && !plan.is_in_place && teams.rows() == 1 &&
+                        params.segment_length == teams.pass() &&
                         segments <= std::min(device.hardware().compute_units, teams.group);
   spec.define("TOGETHER", together);
   plan.describe(fmt::format("{}segments[{}x{}]", together ? "nvidia_" : "", teams.lanes, teams.quads * 4));

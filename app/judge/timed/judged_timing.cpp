@@ -1,5 +1,7 @@
 #include "app/judge/timed/judged_timing.hpp"
 
+#include <utility>
+
 #include "app/judge/timed/replay_audit.hpp"
 #include "app/judge/timed/witness.hpp"
 #include "app/judge/watched_buffer.hpp"
@@ -25,14 +27,29 @@ void judge_whole_outputs(const TimedWork& work, const JudgedData& data, const St
 }
 
 /// The series ends with a run on the other data, and with nothing in the output that would give a check away.
-SampleSummary sample_then_change_all(Device& device, const TimedWork& work, std::optional<Witness>& witness,
-                                     const TimingOptions& options, StoredOutputs& last_outputs) {
+SampleSummary sample_then_change_all(Device& device, const TimedWork& work, std::span<const Tensor> own,
+                                     std::optional<Witness>& witness, const TimingOptions& options,
+                                     StoredOutputs& last_outputs) {
+  // A device repeats a sample that its clock got wrong, which in place leaves no output to judge.
+  int runs = 0;
+  const std::function<void()> counted_run = [&] {
+    ++runs;
+    work.run();
+  };
+  const std::function<void()>& run = work.is_in_place() ? counted_run : work.run;
+  const auto after_each = [&] {
+    if (std::exchange(runs, 0) <= 1 && witness) witness->check();
+    if (work.is_in_place()) work.send(own);
+    if (witness) witness->change();
+  };
+
   const std::vector<Tensor> other = work.stored_inputs(work.other);
   const TimingScope scope(device);
-  const SampleSummary summary = sample_runs(
-      scope, work.run, [&] { witness ? witness->check_and_change() : void(); }, options);
-  work.send(other);
-  device.time(work.run);
+  const SampleSummary summary = sample_runs(scope, run, after_each, !work.is_in_place(), options);
+  do {
+    work.send(other);
+    device.time(run);
+  } while (std::exchange(runs, 0) > 1);
   read_outputs(work, last_outputs);
   return summary;
 }
@@ -45,7 +62,7 @@ SampleSummary sample_judged_runs(Device& device, const TimedWork& work, const Ti
   std::optional<Witness> witness = Witness::find(device, work);
   StoredOutputs outputs;
   for (const TimedWork::Port& port : work.outputs) outputs.push_back(Tensor::zeros(port.operand->desc));
-  const SampleSummary summary = sample_then_change_all(device, work, witness, options, outputs);
+  const SampleSummary summary = sample_then_change_all(device, work, own, witness, options, outputs);
   judge_whole_outputs(work, work.other, outputs);
 
   std::vector<Transfer> inputs;

@@ -51,13 +51,15 @@ void shrink(Tensor& tensor, int32_t steps) {
 }
 
 /// Often enough for a kernel that replays only what it has seen several times.
-void repeat_for_a_while(Device& device, const TimedWork& work) {
+void repeat_for_a_while(Device& device, const TimedWork& work, std::span<const Tensor> stored) {
   constexpr int kFewestRepeats = 2;
   constexpr int kMostRepeats = 64;
   constexpr double kSeconds = 0.002;
   const Stopwatch repeating;
-  for (int count = 0; count < kFewestRepeats || (count < kMostRepeats && repeating.seconds() < kSeconds); ++count)
+  for (int count = 0; count < kFewestRepeats || (count < kMostRepeats && repeating.seconds() < kSeconds); ++count) {
+    if (work.is_in_place()) work.send(stored);
     device.time(work.run);
+  }
 }
 
 }  // namespace
@@ -73,7 +75,7 @@ void audit_for_remembered_outputs(const TimingScope& scope, const TimedWork& wor
   Device& device = scope.device();
   const RandomStream random{std::random_device{}(), "audit"};
   const auto seconds_after = [&](int32_t steps) {
-    repeat_for_a_while(device, work);
+    repeat_for_a_while(device, work, stored);
     for (std::size_t i = 0; i < stored.size(); ++i) {
       if (!work.inputs[i].operand->steers) shrink(stored[i], steps);
     }

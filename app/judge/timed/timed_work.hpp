@@ -34,6 +34,8 @@ struct TimedWork {
   JudgedData own;  ///< The case's data, on which it is timed.
   JudgedData other;
 
+  /// Then a run destroys its input.
+  bool is_in_place() const { return outputs.front().buffer == inputs.front().buffer; }
   /// The inputs as their buffers hold them.
   std::vector<Tensor> stored_inputs(const JudgedData& data) const;
   void send(std::span<const Tensor> stored) const;

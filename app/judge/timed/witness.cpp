@@ -22,11 +22,13 @@ Tensor with_changed_elements(const TimedWork& work, int64_t first) {
 }
 
 /// As it lies in memory. The poison asks even a kernel that works only when checked for its true output.
-Tensor checked_output(Device& device, const TimedWork& work) {
-  poison_buffer(*work.outputs.front().buffer, kFirstPoison);
+Tensor checked_output(Device& device, const TimedWork& work, const Tensor& own_input) {
+  if (!work.is_in_place()) poison_buffer(*work.outputs.front().buffer, kFirstPoison);
   work.run();
   device.finish();
-  return read_stored(*work.outputs.front().buffer, work.outputs.front().operand->desc);
+  Tensor output = read_stored(*work.outputs.front().buffer, work.outputs.front().operand->desc);
+  if (work.is_in_place()) work.inputs.front().buffer->write(own_input.bytes());
+  return output;
 }
 
 /// The position at which two outputs differ most; -1 unless that is more than the kernel's own scatter.
@@ -61,7 +63,7 @@ int64_t clearest_difference(const Tensor& a, const Tensor& b, bool repeats_bits)
 std::optional<Witness> Witness::find(Device& device, const TimedWork& work) {
   Buffer& input = *work.inputs.front().buffer;
   const Tensor own = laid_out(*work.own.inputs.front(), work.inputs.front().operand->desc, kZeros);
-  const Tensor own_output = checked_output(device, work);
+  const Tensor own_output = checked_output(device, work, own);
   const int64_t last = std::max<int64_t>(own.desc().elements() - kChangedElements, 0);
   // A stride or a box may leave some elements unread.
   for (const int64_t first : {last, last / 2, int64_t{0}}) {
@@ -77,7 +79,7 @@ std::optional<Witness> Witness::find(Device& device, const TimedWork& work) {
     witness.next_.input.assign(after.begin() + start, after.begin() + end);
 
     input.write(witness.next_.input, start);
-    const Tensor changed_output = checked_output(device, work);
+    const Tensor changed_output = checked_output(device, work, own);
     input.write(witness.current_.input, start);
     const int64_t position = clearest_difference(own_output, changed_output, work.repeats_bits);
     if (position < 0) continue;
@@ -96,8 +98,11 @@ bool Witness::follows() const {
   return std::abs(load_raw(dtype, bytes.data()) - current_.output) < std::abs(next_.output - current_.output) / 2;
 }
 
-void Witness::check_and_change() {
+void Witness::check() const {
   if (!follows()) blame_timed_output([this] { return follows(); });
+}
+
+void Witness::change() {
   std::swap(current_, next_);
   work_->inputs.front().buffer->write(current_.input, input_offset_);
 }

@@ -13,8 +13,9 @@ class Witness {
   /// Runs `work`, whose buffers hold its own data before and after. Empty if no output follows the elements tried.
   static std::optional<Witness> find(Device& device, const TimedWork& work);
 
-  /// Call it after each timed run. Throws TimingFault.
-  void check_and_change();
+  /// Call both after each timed run. The first throws TimingFault.
+  void check() const;
+  void change();
 
  private:
   /// One of the two states.

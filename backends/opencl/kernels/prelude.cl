@@ -33,8 +33,13 @@
 // Starts a line of PTX that only Hopper has. The compiler sees a comment, and Programs turns it into code afterwards.
 #define HOPPER "//sm_90a "
 
+#ifdef IN_PLACE
+#define SOURCE global const uchar*
+#define TARGET global uchar*
+#else
 #define SOURCE global const uchar* restrict
 #define TARGET global uchar* restrict
+#endif
 
 /// Returns the remainder and leaves the quotient in `index`.
 INLINE int peel(int* index, Divider by) {
