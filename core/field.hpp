@@ -42,7 +42,7 @@ enum class FieldRole : uint8_t {
 };
 
 /// One setting of a layer or case. Parsing, flags, help, schema, case ids and replay lines all walk lists of these.
-/// A member that is empty or below `min` counts as not set.
+/// A member that is empty or below `lowest()` counts as not set.
 struct Field {
   using Member = std::variant<bool*, int64_t*, float*, Shape*, Pair*, Sides*, std::vector<Shape>*, WordMember>;
 
@@ -56,12 +56,19 @@ struct Field {
   std::vector<double> usual_values{};  ///< What a kernel that ignores the number may assume.
   /// The revision of the plugin interface that added it to a layer which older plugins already know.
   int since = 1;
+  bool may_be_empty = false;  ///< Its extents may also be 0.
 
+  double lowest() const { return may_be_empty ? 0 : min; }
   bool gives_shapes() const { return role == FieldRole::shape || role == FieldRole::shorthand; }
 };
 
 inline Field required(Field field) {
   field.required = true;
+  return field;
+}
+
+inline Field or_empty(Field field) {
+  field.may_be_empty = true;
   return field;
 }
 

@@ -20,6 +20,11 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
+/// The zero point of symmetric data: 0 for a signed type.
+inline int32_t middle_of(DType dtype) {
+  return static_cast<int32_t>((traits(dtype).lowest + traits(dtype).highest + 1) / 2);
+}
+
 /// Parameters that spread [lowest, highest] and zero over the type's range, short of saturating it.
 Quantization quantization_covering(DType dtype, double lowest, double highest);
 

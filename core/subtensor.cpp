@@ -41,6 +41,7 @@ int64_t Subtensor::index_in_whole(int64_t index) const {
 }
 
 void Subtensor::for_each_run(const std::function<void(const Run& in_whole, int64_t index)>& action) const {
+  if (element_count(whole_) == 0) return;
   // Whole axes at the end make the runs longer.
   std::size_t last = axes_.size() - 1;
   int64_t inner = 1;

@@ -54,28 +54,29 @@ Tensor Tensor::from_raw(const TensorDesc& desc, std::span<const double> values) 
 }
 
 void Tensor::set_shape(Shape shape) {
-  require(storage_.empty(), "a tensor's shape cannot change once it is allocated");
+  require(!is_allocated_, "a tensor's shape cannot change once it is allocated");
   desc_.shape = std::move(shape);
 }
 
 void Tensor::set_padding(const Sides& padding) {
-  require(storage_.empty(), "a tensor's padding cannot change once it is allocated");
+  require(!is_allocated_, "a tensor's padding cannot change once it is allocated");
   desc_.padding = padding;
 }
 
 void Tensor::allocate() {
-  require(storage_.empty(), "a tensor is allocated only once");
-  require(desc_.rank() > 0 && desc_.elements() > 0, "a tensor needs a shape before it is allocated");
+  require(!is_allocated_, "a tensor is allocated only once");
+  require(desc_.rank() > 0, "a tensor needs a shape before it is allocated");
   storage_.resize(desc_.storage_bytes());
+  is_allocated_ = true;
 }
 
 std::span<std::byte> Tensor::bytes() {
-  require(!storage_.empty(), "a tensor has no bytes until it is allocated");
+  require(is_allocated_, "a tensor has no bytes until it is allocated");
   return storage_;
 }
 
 std::span<const std::byte> Tensor::bytes() const {
-  require(!storage_.empty(), "a tensor has no bytes until it is allocated");
+  require(is_allocated_, "a tensor has no bytes until it is allocated");
   return storage_;
 }
 
@@ -97,7 +98,7 @@ void Tensor::write_raw(int64_t first, std::span<const double> values) {
 
 std::vector<double> Tensor::real_values() const {
   constexpr int64_t kValuesInCache = 2048;
-  require(lies_in_logical_order(desc_) && !storage_.empty(), "real_values needs an allocated row-major tensor");
+  require(lies_in_logical_order(desc_) && is_allocated_, "real_values needs an allocated row-major tensor");
   std::vector<double> values(desc_.elements());
   const int64_t per_scale = std::ssize(values) / std::ssize(desc_.quant.scales);
   const double zero_point = desc_.quant.zero_point;
@@ -119,6 +120,7 @@ void copy_elements(const Tensor& from, Tensor& to) {
   const TensorDesc& source = from.desc();
   const TensorDesc& target = to.desc();
   require(source.shape == target.shape && source.dtype == target.dtype, "copy_elements needs one shape and type");
+  if (source.elements() == 0) return;
   if (source.layout == target.layout && !source.is_padded() && !target.is_padded()) {
     std::copy(from.bytes().begin(), from.bytes().end(), to.bytes().begin());
     return;

@@ -44,6 +44,7 @@ class Tensor {
 
   TensorDesc desc_;
   std::vector<std::byte> storage_;
+  bool is_allocated_ = false;
 };
 
 /// Copies the valid elements between two tensors of one shape and type. The padding of `to` stays as it is.

@@ -1,5 +1,6 @@
 #include "core/tensor_desc.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -36,6 +37,7 @@ Shape TensorDesc::memory_order() const {
 }
 
 Shape TensorDesc::strides() const {
+  if (!own_strides.empty()) return own_strides;
   const Shape order = memory_order();
   const Shape in_memory = row_major_strides(padded_extents(*this));
   Shape result(shape.size());
@@ -44,12 +46,31 @@ Shape TensorDesc::strides() const {
 }
 
 int64_t TensorDesc::offset() const {
-  if (!is_padded()) return 0;
-  return padding[1] + (rank() > 1 ? padding[0] * padded_extents(*this).back() : 0);
+  if (!is_padded() || elements() == 0) return 0;
+  if (!own_strides.empty()) return own_offset;
+  return own_offset + padding[1] + (rank() > 1 ? padding[0] * padded_extents(*this).back() : 0);
+}
+
+bool TensorDesc::may_overlap() const {
+  std::vector<Pair> axes;
+  for (std::size_t axis = 0; axis < own_strides.size() && elements() > 0; ++axis) {
+    if (shape[axis] > 1) axes.push_back({own_strides[axis], shape[axis]});
+  }
+  std::sort(axes.begin(), axes.end());
+  int64_t reach = 0;
+  for (const auto [stride, extent] : axes) {
+    if (stride <= reach) return true;
+    reach += stride * (extent - 1);
+  }
+  return false;
 }
 
 int64_t TensorDesc::stored_elements() const {
-  return element_count(padded_extents(*this));
+  if (elements() == 0) return 0;
+  int64_t count = own_strides.empty() ? element_count(padded_extents(*this)) : 1;
+  for (std::size_t axis = 0; axis < own_strides.size(); ++axis)
+    count += element_count(Pair{shape[axis] - 1, own_strides[axis]});
+  return element_count(std::array{own_offset + count});
 }
 
 int64_t TensorDesc::storage_bytes() const {

@@ -18,10 +18,12 @@ struct TensorDesc {
   /// memory and a plane the innermost two; rank 1 has no planes.
   Sides padding{};
   Quantization quant{};
+  int64_t own_offset = 0;  ///< Unused elements before all the rest.
+  Shape own_strides{};     ///< If set, they replace those that layout and padding give.
 
   int64_t rank() const { return static_cast<int64_t>(shape.size()); }
   int64_t elements() const { return element_count(shape); }
-  /// The logical axes from outermost to innermost in memory. The last one always has stride 1.
+  /// The logical axes from outermost to innermost in memory. The last one has stride 1, unless the strides are its own.
   Shape memory_order() const;
   /// In elements, by logical axis.
   Shape strides() const;
@@ -31,7 +33,10 @@ struct TensorDesc {
   int64_t stored_elements() const;
   /// The size of the buffer, padding included.
   int64_t storage_bytes() const;
-  bool is_padded() const { return padding != Sides{}; }
+  /// Whether its buffer may be more than its elements side by side: by padding, an offset or strides.
+  bool is_padded() const { return padding != Sides{} || own_offset != 0 || !own_strides.empty(); }
+  /// False if each element surely has a place of its own.
+  bool may_overlap() const;
   /// Whether it lies in memory as its logical form does.
   bool is_dense() const { return !is_padded() && (layout == Layout::nchw || rank() != 4); }
   /// The same values, row-major and unpadded.

@@ -72,6 +72,16 @@ class FillSource {
         return is_on_stripe(i) ? small_integer(i) : 0;
       case FillKind::scaled_rows:
         return scaled_rows(i);
+      case FillKind::lowest:
+        return traits(dtype_).lowest;
+      case FillKind::highest:
+        return traits(dtype_).highest;
+      case FillKind::extremes:
+        return extreme(i, false);
+      case FillKind::specials:
+        return is_sprinkled(i) ? extreme(i, true) : is_float(dtype_) ? random_.uniform(i, -1, 1) : any_stored_value(i);
+      case FillKind::sprinkled:
+        return is_sprinkled(i) ? fill_.a : random_.uniform(i, -1, 1);
       case FillKind::boxes:
         break;
     }
@@ -141,6 +151,24 @@ class FillSource {
     return std::min(kLargest, size * weight) * random_.uniform(i, 0.75, 1);
   }
 
+  /// Integers favour the lowest, whose square is the one product that can overflow.
+  double extreme(int64_t i, bool non_finite_too) const {
+    const DTypeTraits& type = traits(dtype_);
+    if (!is_float(dtype_)) return random_.integer(i, 1, 8) <= 5 ? type.lowest : type.highest;
+    const double least_normal = std::ldexp(1.0, type.min_exponent);
+    const std::array sizes{type.highest, least_normal, std::ldexp(least_normal, -type.fraction_bits), 0.0, 1.0,
+                           HUGE_VAL,     double{NAN}};
+    const double size = sizes[random_.integer(i, 0, non_finite_too ? 6 : 4)];
+    return std::isnan(size) ? size : random_.sign(i) * size;
+  }
+
+  /// So few that many a sum or row stays ordinary, and so many that even a tiny tensor has some.
+  bool is_sprinkled(int64_t i) const {
+    const int64_t coupled = role_.factor != 0 ? role_.terms : role_.axis >= 0 ? rows_.length : 3;
+    const int64_t elements = rows_.outer * rows_.length * rows_.inner;
+    return random_.integer(INT64_MAX - i, 1, std::min(2 * coupled, std::max<int64_t>(elements / 3, 2))) == 1;
+  }
+
   Fill fill_;
   DType dtype_;
   FillRole role_;
@@ -169,6 +197,12 @@ const std::vector<FillInfo>& fill_catalogue() {
       {"boxes", "", "rois only: boxes that reach and cross every border"},
       {"sparse", "", "positive, with about 8 terms of each sum not zero, the first and last among them"},
       {"striped_exact", "", "exact, with 256 terms of each sum not zero: deep sums stay exact in f16"},
+      {"lowest", "", "the lowest finite stored value, such as -128"},
+      {"highest", "", "the highest finite stored value"},
+      {"extremes", "",
+       "the two ends of an integer type; of a float type the largest, the smallest, 0 and 1, with either sign"},
+      {"specials", "", "ordinary values with a few extremes among them, and NaN and infinities"},
+      {"sprinkled", ":value", "U(-1, 1) with that value here and there"},
       {"scaled_rows", ":first",
        "mostly positive rows of sizes first, 1 and 512 in turn, each with a heavy last element"},
   };
@@ -193,7 +227,7 @@ Fill parse_fill(std::string_view text) {
   }
   if (parts.size() > 1) fill.a = parse_number(parts[1]);
   if (parts.size() > 2) fill.b = parse_number(parts[2]);
-  if (fill.kind != FillKind::constant && !std::isfinite(fill.b - fill.a))
+  if (fill.kind != FillKind::constant && fill.kind != FillKind::sprinkled && !std::isfinite(fill.b - fill.a))
     throw InputError(R"(the arguments of "{}" must be finite)", text);
   if (fill.kind == FillKind::uniform && fill.a > fill.b)
     throw InputError(R"(the low end of "{}" is above its high end)", text);
@@ -214,7 +248,9 @@ bool has_random_signs(const Fill& fill) {
 }
 
 bool gives_raw_values(const Fill& fill, DType dtype) {
-  return is_float(dtype) || fill.kind == FillKind::full_range || fill.kind == FillKind::all_values;
+  using enum FillKind;
+  constexpr std::array kRaw{full_range, all_values, lowest, highest, extremes, specials};
+  return is_float(dtype) || std::ranges::count(kRaw, fill.kind) > 0;
 }
 
 std::vector<double> generate_fill(const Fill& fill, const TensorDesc& desc, const FillRole& role, uint64_t seed,

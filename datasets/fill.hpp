@@ -26,6 +26,11 @@ enum class FillKind : uint8_t {
   boxes,
   sparse,
   striped_exact,
+  lowest,
+  highest,
+  extremes,
+  specials,
+  sprinkled,
   scaled_rows,
 };
 

@@ -1,5 +1,6 @@
 #include "layers/building_blocks.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/error.hpp"
@@ -17,7 +18,7 @@ const std::vector<DType>& float_and_8bit_types() {
 }
 
 Field shape_field(Shape& member, std::string_view help) {
-  return required(with_role(FieldRole::shape, {"shape", &member, help}));
+  return required(or_empty(with_role(FieldRole::shape, {"shape", &member, help})));
 }
 
 Field axis_field(int64_t& member, std::string_view help) {
@@ -42,6 +43,8 @@ void check_axis(int64_t axis, const Shape& shape) {
 
 void check_image_shape(const Shape& shape, std::string_view meaning) {
   if (shape.size() != 4) throw FieldError("shape", "shape {} must have 4 dimensions: {}", to_string(shape), meaning);
+  if (element_count(std::span(shape).subspan(1)) == 0)
+    throw FieldError("shape", "in shape {}, only the first dimension may be 0", to_string(shape));
 }
 
 Operand input_operand(std::string name, Shape shape, DType dtype, const Fill& float_fill, double reach) {
@@ -57,7 +60,7 @@ Operand output_operand(Shape shape, DType dtype, QuantRule rule) {
 
 std::vector<Operand> weighted_sum_operands(const Shape& src, const Shape& weights, bool bias, const Shape& dst,
                                            DType dtype) {
-  const int64_t terms = element_count(weights) / weights[0];
+  const int64_t terms = std::max<int64_t>(element_count(std::span(weights).subspan(1)), 1);
   const double growth = std::sqrt(static_cast<double>(terms));
   // 8-bit weights shrink as sums grow, which keeps a fused activation away from its flat parts.
   std::vector<Operand> operands{input_operand("src", src, dtype, {}, 2),

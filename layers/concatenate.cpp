@@ -18,7 +18,7 @@ const LayerInfo& Concatenate::description() {
 }
 
 std::vector<Field> Concatenate::fields() {
-  return {with_role(FieldRole::shape, {"shapes", &shapes, "the shape of each input"}),
+  return {or_empty(with_role(FieldRole::shape, {"shapes", &shapes, "the shape of each input"})),
           axis_field(axis, "the axis to join along"),
           with_role(FieldRole::shorthand,
                     {"shape", &shape,

@@ -14,7 +14,7 @@ struct FullyConnected final : LayerOf<FullyConnected> {
   ActivationFunction activation;
 
   int64_t rows() const { return shape.size() == 1 ? 1 : shape[0]; }
-  int64_t in_features() const { return element_count(shape) / rows(); }
+  int64_t in_features() const { return element_count(std::span(shape).subspan(shape.size() == 1 ? 0 : 1)); }
 
   static const LayerInfo& description();
   std::vector<Field> fields() override;

@@ -1,5 +1,7 @@
 #include "layers/gemm.hpp"
 
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "layers/building_blocks.hpp"
 #include "layers/dice.hpp"
@@ -13,9 +15,9 @@ const LayerInfo& Gemm::description() {
 }
 
 std::vector<Field> Gemm::fields() {
-  return {required({"m", &m, "rows of the result"}),
-          required({"n", &n, "columns of the result"}),
-          required({"k", &k, "length of each sum"}),
+  return {required(or_empty({"m", &m, "rows of the result"})),
+          required(or_empty({"n", &n, "columns of the result"})),
+          required(or_empty({"k", &k, "length of each sum"})),
           {"batch", &batch, "number of independent products"},
           often_taken_as({1}, {"alpha", &alpha, "factor on the product", -kLargestFloat, kLargestFloat}),
           often_taken_as(
@@ -30,9 +32,10 @@ std::vector<Operand> Gemm::operands(DType dtype) const {
   };
   std::vector<Operand> result{input_operand("a", transpose_a ? matrix(k, m) : matrix(m, k), dtype),
                               input_operand("b", transpose_b ? matrix(n, k) : matrix(k, n), dtype)};
-  result[0].fill_role = {1, k};
+  const int64_t terms = std::max<int64_t>(k, 1);
+  result[0].fill_role = {1, terms};
   result[1].fill_role = {.factor = 2,
-                         .terms = k,
+                         .terms = terms,
                          .term_stride = transpose_b ? 1 : n,
                          .summed_axis = result[1].desc.rank() - (transpose_b ? 1 : 2)};
   if (beta != 0) result.push_back(input_operand("c", matrix(m, n), dtype));

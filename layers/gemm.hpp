@@ -6,9 +6,9 @@ namespace layercheck {
 
 /// dst = alpha * op(a) * op(b) + beta * c. With `batch` 1 the operands have rank 2; when `beta` is 0 there is no `c`.
 struct Gemm final : LayerOf<Gemm> {
-  int64_t m = 0;
-  int64_t n = 0;
-  int64_t k = 0;
+  int64_t m = -1;
+  int64_t n = -1;
+  int64_t k = -1;
   int64_t batch = 1;
   float alpha = 1;
   float beta = 0;

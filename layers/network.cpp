@@ -149,7 +149,8 @@ const LayerInfo& Network::kind() const {
 
 std::vector<Field> Network::fields() {
   if (!chain) return steps.front().layer->fields();
-  return {shape_field(chain->shape, "shape of the chain's input; the first dimension is the batch"),
+  return {required(with_role(FieldRole::shape,
+                             {"shape", &chain->shape, "shape of the chain's input; the first dimension is the batch"})),
           {"memory", enum_member(chain->memory, "memory plan", {"none", "blob", "offset"}),
            "a buffer per tensor, reused buffers, or one arena"},
           {"pools", &chain->pools, "runs that go at once, each in its own copy of the plan", 1, 64},

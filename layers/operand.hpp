@@ -24,6 +24,8 @@ enum class QuantRule : uint8_t {
   bias,        ///< The product of the first two inputs' scales.
 };
 
+constexpr std::string_view kWeightsName = "weights";
+
 struct Operand {
   std::string name;
   TensorDesc desc;

@@ -19,7 +19,45 @@ void change_format(Operand& operand, DType format) {
   desc.dtype = format;
 }
 
+void apply_view(Operand& operand, const Storage& storage) {
+  TensorDesc& desc = operand.desc;
+  if (const auto offset = storage.offsets.find(operand.name); offset != storage.offsets.end())
+    desc.own_offset = offset->second;
+  const auto strides = storage.strides.find(operand.name);
+  if (strides == storage.strides.end()) return;
+  within_field("strides/" + operand.name, [&] {
+    if (operand.role == Role::constant) throw InputError("{} is a constant, which is always row-major", operand.name);
+    if (strides->second.size() != desc.shape.size())
+      throw InputError("{} has the shape {}, so it needs {} strides, not {}", operand.name, to_string(desc.shape),
+                       desc.rank(), strides->second.size());
+    desc.own_strides = strides->second;
+    desc.stored_elements();
+    if (desc.may_overlap() && (operand.role == Role::output || operand.steers))
+      throw InputError("the elements of {} may not share memory, as they would with strides {}", operand.name,
+                       to_string(desc.own_strides));
+  });
+}
+
+/// `dst` gets its input's view.
+void put_in_place(Problem& problem, const Storage& storage) {
+  const TensorDesc& src = problem.input();
+  Operand& dst = problem.outputs().front();
+  if (!problem.layer->can_run_in_place() || size_of(src.dtype) != size_of(dst.desc.dtype)) return;
+  if ((storage.offsets.contains(dst.name) && dst.desc.own_offset != src.own_offset) ||
+      (storage.strides.contains(dst.name) && dst.desc.own_strides != src.own_strides))
+    throw FieldError("in_place", "in place, dst has the offset and strides of {}", problem.operands.front().name);
+  if (src.may_overlap())
+    throw FieldError("in_place", "in place, the elements of {} may not share memory", problem.operands.front().name);
+  dst.overwrites = 0;
+  dst.desc.own_offset = src.own_offset;
+  dst.desc.own_strides = src.own_strides;
+}
+
 }  // namespace
+
+bool Problem::has_empty_operand() const {
+  return std::ranges::any_of(operands, [](const Operand& each) { return each.desc.elements() == 0; });
+}
 
 std::size_t Problem::count(Role role) const {
   return std::count_if(operands.begin(), operands.end(), [role](const Operand& each) { return each.role == role; });
@@ -40,7 +78,6 @@ int64_t Problem::traffic_bytes() const {
 Problem make_problem(std::shared_ptr<const Layer> layer, const Storage& storage) {
   Problem problem{nullptr, storage.dtype, layer->operands(storage.dtype)};
   problem.layer = std::move(layer);
-  int64_t bytes = 0;
   for (Operand& operand : problem.operands) {
     const auto own = storage.formats.find(operand.name);
     if (own != storage.formats.end() && own->second != operand.desc.dtype) {
@@ -49,12 +86,12 @@ Problem make_problem(std::shared_ptr<const Layer> layer, const Storage& storage)
     }
     if (operand.is_image()) operand.desc.layout = storage.layout;
     if (operand.role != Role::constant) operand.desc.padding = storage.padding;
-    bytes += operand.desc.storage_bytes();
+    apply_view(operand, storage);
   }
+  if (storage.in_place) put_in_place(problem, storage);
+  int64_t bytes = 0;
+  for (const Operand& operand : problem.operands) bytes += operand.desc.storage_bytes();
   check_case_bytes(bytes);
-  if (storage.in_place && problem.layer->can_run_in_place() &&
-      size_of(problem.input().dtype) == size_of(problem.output().dtype))
-    problem.outputs().front().overwrites = 0;
   return problem;
 }
 

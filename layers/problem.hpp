@@ -20,7 +20,9 @@ struct Storage {
   DType dtype = DType::f32;  ///< Shorthand for the layer's usual format of each operand.
   Layout layout = Layout::nchw;
   Sides padding{};
-  Formats formats{};      ///< Of the operands that have another.
+  Formats formats{};  ///< Of the operands that have another.
+  std::map<std::string, int64_t> offsets{};
+  std::map<std::string, Shape> strides{};
   bool in_place = false;  ///< Where the layer allows it, and the elements are of one size.
 };
 
@@ -52,6 +54,9 @@ struct Problem {
   const TensorDesc& output(std::size_t index = 0) const { return operands.at(input_count() + index).desc; }
 
   bool is_in_place() const { return outputs().front().overwrites.has_value(); }
+
+  /// Whether some operand has no element.
+  bool has_empty_operand() const;
 
   /// The position of the named operand, or -1.
   int find(std::string_view name) const;

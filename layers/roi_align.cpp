@@ -19,7 +19,7 @@ const LayerInfo& RoiAlign::description() {
 
 std::vector<Field> RoiAlign::fields() {
   return {shape_field(shape, "feature map: N, C, H, W"),
-          required({"boxes", &boxes, "number of boxes"}),
+          required(or_empty({"boxes", &boxes, "number of boxes"})),
           required({"pooled", &pooled, "output height and width per box", 1, kLargestWindow}),
           {"spatial_scale", &spatial_scale, "factor from box coordinates to the feature map's", 1e-6, 1e6},
           often_taken_as({1, 2}, {"sampling_ratio", &sampling_ratio,
@@ -29,6 +29,7 @@ std::vector<Field> RoiAlign::fields() {
 
 void RoiAlign::resolve(DType /*dtype*/, uint64_t /*seed*/) {
   check_image_shape(shape);
+  if (shape[0] == 0 && boxes > 0) throw FieldError("shape", "a box needs an image to lie in, and the batch is empty");
 }
 
 std::vector<Operand> RoiAlign::operands(DType dtype) const {

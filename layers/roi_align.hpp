@@ -8,7 +8,7 @@ namespace layercheck {
 /// and for 8-bit data uint16 at scale 0.125 with the batch index raw. Boxes are validated before a kernel sees them.
 struct RoiAlign final : LayerOf<RoiAlign> {
   Shape shape;
-  int64_t boxes = 0;
+  int64_t boxes = -1;
   Pair pooled{};
   float spatial_scale = 1;
   int64_t sampling_ratio = 0;

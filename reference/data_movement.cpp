@@ -30,7 +30,7 @@ Answer concatenate(const Question& question) {
     const std::vector<double> part = input.real_values();
     const int64_t run = input.shape()[axis] * joined.inner;
     for (int64_t outer = 0; outer < joined.outer; ++outer) {
-      std::copy_n(&part[outer * run], run, &values[outer * joined.length * joined.inner + start]);
+      std::copy_n(part.begin() + outer * run, run, values.begin() + outer * joined.length * joined.inner + start);
     }
     start += run;
   }

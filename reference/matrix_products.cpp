@@ -19,6 +19,10 @@ struct MatrixProduct {
   template <class Left, class Right, class Scaling>
   void compute(const Question& question, Left left, Right right, Scaling scaling) const {
     constexpr int64_t kRowsPerTask = 16;
+    if (terms == 0) {
+      for (int64_t i = 0; i < rows * columns; ++i) outputs[i] = scaling(i / columns, i % columns).finish({});
+      return;
+    }
     const ColumnTable table(terms, columns, right);
     const int64_t tasks = ceil_div(rows, kRowsPerTask);
     spread_tasks(tasks, question.problem.layer->flops(), [&](int64_t task) {
@@ -48,7 +52,7 @@ Terms last_of(int64_t terms, int64_t count, const ChannelTerms& scaling, Product
 std::vector<WeightedSum> fully_connected_sums(const Question& question, const std::optional<Precision>& accumulator) {
   const auto& layer = question.problem.as<FullyConnected>();
   const int64_t terms = layer.in_features();
-  const int64_t positions = layer.shape.size() > 2 ? terms / layer.shape[1] : 1;
+  const int64_t positions = layer.shape.size() > 2 && terms > 0 ? terms / layer.shape[1] : 1;
   const std::vector<float> src = centred_values(question.inputs[0]);
   const std::vector<float> weights = centred_values(question.inputs[1]);
   const std::vector<ChannelTerms> channels = ChannelTerms::of_all(question);

@@ -24,7 +24,9 @@ Budget Answer::budget(const Question& question, const Declarations& declared) co
 std::vector<Answer> answers(const Question& question) {
   const auto* reference = References::find(*question.problem.layer);
   require(reference != nullptr, "every layer needs a reference");
-  std::vector<Answer> result = (*reference)(question);
+  const bool is_empty = question.problem.output().elements() == 0;
+  std::vector<Answer> result =
+      is_empty ? std::vector(question.problem.count(Role::output), with_fixed_budget({}, {})) : (*reference)(question);
   require(result.size() == question.problem.count(Role::output), "a reference answers for each output");
   for (std::size_t i = 0; i < result.size(); ++i) result[i].output = i;
   return result;

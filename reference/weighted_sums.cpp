@@ -69,7 +69,8 @@ Answer weighted_sum_answer(const Question& question, const SumLayer& layer) {
     };
   };
   constexpr int64_t kTermsForMedian = 256;
-  answer.omissions = {dropped_term(without(1, median_term)), typical_term(without(kTermsForMedian, median_term))};
+  if (question.problem.input().elements() > 0)
+    answer.omissions = {dropped_term(without(1, median_term)), typical_term(without(kTermsForMedian, median_term))};
   if (question.inputs.size() > 2)
     answer.omissions.push_back(
         {"lost_bias", "a lost bias", without(0, [](const Terms& terms) { return terms.addend; })});

@@ -47,6 +47,8 @@ std::string layer_help(const LayerInfo& info, const std::string& command) {
            {"--backend NAME", "backend"},
            {"--dataset NAME", "dataset"},
            {"--type NAME=FORMAT", "types"},
+           {"--offsets NAME=N", "offsets"},
+           {"--strides NAME=AxBx...", "strides"},
            {"--input NAME=SOURCE", "inputs"},
            {"--quant NAME=SCALE:ZERO_POINT", "quant"},
            {"--tolerance ABS:REL:FRACTION", "tolerance"},

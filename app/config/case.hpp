@@ -25,7 +25,8 @@ using InputSource = std::variant<Fill, InputFile, std::vector<double>>;
 struct QuantChoice {
   std::vector<float> scales;
   std::optional<int32_t> zero_point;
-  bool per_channel = false;  ///< Draw a scale for each output channel.
+  bool is_symmetric = false;  ///< The zero point is the middle of the range, and the lowest number is not drawn.
+  bool per_channel = false;   ///< Draw a scale for each output channel.
 };
 
 /// Replaces the derived budget: an element passes within abs + rel * |reference|.
@@ -51,8 +52,10 @@ struct CommonFields {
 /// values.
 struct Case : CommonFields {
   Network network;
-  Formats formats;  ///< Only those that differ from what `dtype` stands for.
-  Graph graph;      ///< With the layers' default quantization; app/judge/case_data settles the final one.
+  Formats formats;                         ///< Only those that differ from what `dtype` stands for.
+  std::map<std::string, int64_t> offsets;  ///< Without zeros.
+  std::map<std::string, Shape> strides;
+  Graph graph;  ///< With the layers' default quantization; app/judge/case_data settles the final one.
   std::map<std::string, InputSource> inputs;
   std::map<std::string, QuantChoice> quant;
   std::optional<Tolerance> tolerance;
@@ -60,7 +63,7 @@ struct Case : CommonFields {
   Declarations declares;
   std::optional<UserKernel> opencl_kernel;
 
-  Storage storage() const { return {dtype, layout, tensor_padding, formats, in_place}; }
+  Storage storage() const { return {dtype, layout, tensor_padding, formats, offsets, strides, in_place}; }
   /// Makes `graph` from the settings. Throws InputError.
   void resolve();
   /// Of a lone layer.
@@ -71,7 +74,8 @@ struct Case : CommonFields {
 
 /// Reads one test without sweeps, datasets or labels. Paths are absolute or relative to the working directory, and no
 /// file is opened. Throws FieldError.
-Case parse_case(const Json& settings);
+/// With `is_quant_loose`, symmetric weights stand for whatever weights the case has.
+Case parse_case(const Json& settings, bool is_quant_loose = false);
 
 /// What parse_case needs to give the same case: the fields that differ from their defaults.
 Json case_settings(const Case& item);

@@ -108,7 +108,7 @@ UserKernel read_user_kernel(const Json& value, const Problem& problem) {
 
 }  // namespace
 
-Case parse_case(const Json& settings) {
+Case parse_case(const Json& settings, bool is_quant_loose) {
   const LayerInfo& kind = named_kind(settings);
   check_keys(settings, keys_of(kind));
 
@@ -120,10 +120,14 @@ Case parse_case(const Json& settings) {
   read_fields(item.network.fields(), settings, kind.name);
   read_key(settings, "steps", [&](const Json& value) { read_steps(value, item.network.steps); });
   item.resolve();
-  if (read_key(settings, "types", [&](const Json& value) { read_types(value, item); })) item.resolve();
+  read_key(settings, "types", [&](const Json& value) { read_types(value, item); });
+  read_key(settings, "offsets", [&](const Json& value) { read_offsets(value, item); });
+  read_key(settings, "strides", [&](const Json& value) { read_strides(value, item); });
+  if (!item.formats.empty() || !item.offsets.empty() || !item.strides.empty()) item.resolve();
 
   read_key(settings, "inputs", [&](const Json& value) { read_inputs(value, item); });
-  read_key(settings, "quant", [&](const Json& value) { read_quant(value, item); });
+  read_key(settings, "quant",
+           [&](const Json& value) { read_quant(is_quant_loose ? with_own_weights(value, item) : value, item); });
   read_key(settings, "tolerance", [&](const Json& value) { item.tolerance = read_tolerance(value); });
   read_key(settings, "declares", [&](const Json& value) {
     for (const std::string& word : read_words(value)) item.declares.add(word);

@@ -56,6 +56,8 @@ Json settings_of(const Case& item, Detail detail) {
   Json result = network_settings(item.network, detail);
   write_fields(CommonFields(item).fields(), CommonFields().fields(), detail, result);
   for (const auto& [name, format] : item.formats) result["types"][name] = to_string(format);
+  if (!item.offsets.empty()) result["offsets"] = item.offsets;
+  if (!item.strides.empty()) result["strides"] = item.strides;
   for (const auto& [name, source] : item.inputs) result["inputs"][name] = input_json(source);
   for (const auto& [name, choice] : item.quant) result["quant"][name] = quant_json(choice);
   if (const auto& tolerance = item.tolerance) {
@@ -86,8 +88,8 @@ std::string input_in_id(const InputSource& source) {
 std::string quant_in_id(const QuantChoice& choice) {
   std::string text = choice.scales.empty() ? "auto" : fmt::format("{}", choice.scales.front());
   if (choice.scales.size() > 1) text = short_digest(quant_json(choice)["scale"]);
-  return fmt::format("{}:{}{}", text, choice.zero_point ? std::to_string(*choice.zero_point) : "auto",
-                     choice.per_channel ? ":per_channel" : "");
+  return fmt::format("{}:{}{}{}", text, choice.zero_point ? std::to_string(*choice.zero_point) : "auto",
+                     choice.per_channel ? ":per_channel" : "", choice.is_symmetric ? ":symmetric" : "");
 }
 
 std::string steps_in_id(const Json& steps) {
@@ -97,16 +99,24 @@ std::string steps_in_id(const Json& steps) {
   return (layers.size() > kMostListed ? std::to_string(layers.size()) : join(layers, "+")) + short_digest(steps);
 }
 
+bool is_by_operand(const std::string& key) {
+  return key == "types" || key == "offsets" || key == "strides";
+}
+
 std::string id_without(const Case& item, std::initializer_list<const char*> left_out,
                        std::optional<FieldRole> role_left_out = {}) {
   Json settings = settings_of(item, Detail::changed_fields);
-  for (const char* key : {"layer", "types", "inputs", "quant", "actual", "declares", "opencl_kernel"})
-    settings.erase(key);
+  for (const char* key : {"layer", "inputs", "quant", "actual", "declares", "opencl_kernel"}) settings.erase(key);
   for (const char* key : left_out) settings.erase(key);
   drop_fields(item.network, settings, role_left_out);
   std::string id(item.network.kind().name);
   for (const auto& entry : settings.items()) {
     const Json& value = entry.value();
+    if (is_by_operand(entry.key())) {
+      for (const auto& each : value.items())
+        id += fmt::format(" {}.{}={}", entry.key(), each.key(), flag_text(each.value()));
+      continue;
+    }
     id += " " + entry.key() + "=";
     if (entry.key() == "tolerance") {
       id += fmt::format("{}:{}:{}", flag_text(value["abs"]), flag_text(value["rel"]),
@@ -115,7 +125,7 @@ std::string id_without(const Case& item, std::initializer_list<const char*> left
       id += entry.key() == "steps" ? steps_in_id(value) : flag_text(value);
     }
   }
-  for (const auto& [name, format] : item.formats) id += fmt::format(" types.{}={}", name, to_string(format));
+
   for (const auto& [name, source] : item.inputs) id += fmt::format(" inputs.{}={}", name, input_in_id(source));
   for (const auto& [name, choice] : item.quant) id += fmt::format(" quant.{}={}", name, quant_in_id(choice));
   return id;
@@ -136,7 +146,9 @@ Json case_params(const Case& item, const std::map<std::string, Quantization>& qu
     if (value.role != Role::output) params["inputs"][value.name] = input_json(item.source_of(value));
   }
   if (!quant.empty()) chosen = Json::object();
-  for (const auto& [name, settled] : quant) chosen[name] = quant_json({settled.scales, settled.zero_point});
+  for (const auto& [name, settled] : quant)
+    chosen[name] =
+        quant_json({settled.scales, settled.zero_point, item.quant.contains(name) && item.quant.at(name).is_symmetric});
   params["quant"] = std::move(chosen);
   params["tolerance"] = std::move(tolerance);
   return params;
@@ -147,12 +159,12 @@ std::string case_id(const Case& item) {
 }
 
 std::string reference_key(const Case& item) {
-  return id_without(item, {"layout", "tensor_padding", "in_place", "tolerance"}, FieldRole::algorithm);
+  return id_without(item, {"layout", "tensor_padding", "offsets", "in_place", "tolerance"}, FieldRole::algorithm);
 }
 
 Words case_words(const Case& item) {
   Json settings = case_settings(item);
-  for (const char* key : {"layer", "seed", "types", "inputs"}) settings.erase(key);
+  for (const char* key : {"layer", "seed", "inputs"}) settings.erase(key);
   drop_fields(item.network, settings);
   Words words{std::string(item.network.kind().name)};
   const auto add = [&](const std::string& flag, const std::string& value) {
@@ -160,13 +172,16 @@ Words case_words(const Case& item) {
     words.insert(words.end(), {flag, value});
   };
   for (const auto& entry : settings.items()) {
-    if (entry.value() == true) {
+    if (is_by_operand(entry.key())) {
+      for (const auto& each : entry.value().items())
+        add(entry.key() == "types" ? "--type" : flag_name(entry.key()), each.key() + "=" + flag_text(each.value()));
+    } else if (entry.value() == true) {
       words.push_back(flag_name(entry.key()));
     } else {
       add(flag_name(entry.key()), flag_text(entry.value()));
     }
   }
-  for (const auto& [name, format] : item.formats) add("--type", name + "=" + to_string(format));
+
   for (const auto& [name, source] : item.inputs) add("--input", name + "=" + flag_text(input_json(source)));
   add("--seed", std::to_string(item.seed));
   return words;

@@ -20,7 +20,7 @@ Shape read_integers(const Field& field, const Json& value) {
   if (value.empty() || value.size() > longest)
     throw InputError("expected 1 to {} numbers, got {}", longest, value.size());
   Shape numbers;
-  for (const Json& each : value) numbers.push_back(read_integer(each, field.min, field.max));
+  for (const Json& each : value) numbers.push_back(read_integer(each, field.lowest(), field.max));
   return numbers;
 }
 
@@ -42,8 +42,8 @@ struct FieldReader {
   const Json& value;
 
   void operator()(bool* member) const { *member = read_bool(value); }
-  void operator()(int64_t* member) const { *member = read_integer(value, field.min, field.max); }
-  void operator()(float* member) const { *member = static_cast<float>(read_number(value, field.min, field.max)); }
+  void operator()(int64_t* member) const { *member = read_integer(value, field.lowest(), field.max); }
+  void operator()(float* member) const { *member = static_cast<float>(read_number(value, field.lowest(), field.max)); }
   void operator()(Pair* member) const { *member = read_sides<2>(field, value); }
   void operator()(Sides* member) const { *member = read_sides<4>(field, value); }
   void operator()(const WordMember& member) const { member.set(read_string(value)); }
@@ -65,14 +65,14 @@ struct FieldWriter {
 
   Json operator()(const bool* member) const { return *member; }
   Json operator()(const int64_t* member) const {
-    return static_cast<double>(*member) < field.min ? Json() : Json(*member);
+    return static_cast<double>(*member) < field.lowest() ? Json() : Json(*member);
   }
   Json operator()(const float* member) const { return json_float(*member); }
   Json operator()(const WordMember& member) const { return member.get(); }
   Json operator()(const std::vector<Shape>* member) const { return member->empty() ? Json() : Json(*member); }
   template <class Numbers>
   Json operator()(const Numbers* member) const {
-    return member->empty() || static_cast<double>(member->front()) < field.min ? Json() : Json(*member);
+    return member->empty() || static_cast<double>(member->front()) < field.lowest() ? Json() : Json(*member);
   }
 };
 

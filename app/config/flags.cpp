@@ -84,13 +84,14 @@ class FlagReader {
   SettingsSource source() const {
     const auto place = [](const std::string& path) {
       Words parts = split(path, '/');
-      const bool names_operand = parts.size() > 1 && (parts[0] == "inputs" || parts[0] == "quant" ||
-                                                      parts[0] == "types" || parts[0] == "steps");
+      const bool names_operand =
+          parts.size() > 1 && (parts[0] == "inputs" || parts[0] == "quant" || parts[0] == "types" ||
+                               parts[0] == "offsets" || parts[0] == "strides" || parts[0] == "steps");
       if (parts[0] == "opencl_kernel" && parts.size() > 1) return flag_name(std::string(kKernelFlagPrefix) + parts[1]);
       if (parts[0] == "inputs" || parts[0] == "types") parts[0].pop_back();
       return path.empty() ? std::string("command line") : flag_name(parts[0]) + (names_operand ? " " + parts[1] : "");
     };
-    return {std::make_shared<const Json>(settings_), place, {}};
+    return {std::make_shared<const Json>(settings_), place, {}, false, true};
   }
 
  private:
@@ -134,21 +135,30 @@ class FlagReader {
       const auto [name, source] = split_assignment(text, "NAME=FILE or NAME=FILL");
       return set_once(object_at("inputs"), name, source.starts_with('{') ? json_from_flag(source) : Json(source));
     }
-    if (key == "type") {
-      const auto [name, format] = split_assignment(text, "NAME=FORMAT");
-      return set_once(object_at("types"), name, format);
+    if (key == "type" || ((key == "types" || key == "offsets" || key == "strides") && !is_json_text(text))) {
+      for (const std::string& part : split(text, ',')) assign_by_operand(key == "type" ? "types" : key, part);
+      return;
     }
     if (key == "quant" && !is_json_text(text)) {
       const auto [name, numbers] = split_assignment(text, "NAME=SCALE:ZERO_POINT or JSON");
+      const bool is_word = lowercase(numbers).starts_with("per") || lowercase(numbers).starts_with("sym");
       if (numbers.starts_with('{')) return set_once(object_at("quant"), name, json_from_flag(numbers));
-      return set_once(
-          object_at("quant"), name,
-          numbers == "per_channel" ? Json{{"per_channel", true}} : named_numbers(numbers, {"scale", "zero_point"}));
+      return set_once(object_at("quant"), name,
+                      is_word ? Json(numbers) : named_numbers(numbers, {"scale", "zero_point"}));
     }
     if (key == "tolerance" && !is_json_text(text) && text != "derived") {
       return set_once(settings_, key, named_numbers(text, {"abs", "rel", "mismatch_fraction"}));
     }
     assign_setting(*find_setting(key), text);
+  }
+
+  void assign_by_operand(const std::string& key, const std::string& assignment) {
+    const auto [name, text] = split_assignment(assignment, key == "types"     ? "NAME=FORMAT"
+                                                           : key == "offsets" ? "NAME=N"
+                                                                              : "NAME=AxBx...");
+    Shape numbers;
+    set_once(object_at(key), name,
+             key == "types" ? Json(text) : field_value_from_flag({key, &numbers, ""}, text, key == "strides" ? 1 : 0));
   }
 
   void assign_setting(const Setting& setting, const std::string& text) {

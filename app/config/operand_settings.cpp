@@ -25,6 +25,11 @@ Words value_names(const Case& item, bool with_outputs) {
   return names;
 }
 
+void check_view_keys(const Json& value, const Case& item) {
+  check_keys(value, value_names(item, true), "operand");
+  if (item.network.chain && !value.empty()) throw InputError("a chain's tensors lie where its memory plan puts them");
+}
+
 double read_value(const Json& value) {
   if (value.is_array()) throw InputError("values is one flat list in row-major order, without inner brackets");
   return value.is_string() ? parse_number(value.get<std::string>()) : read_number(value, -DBL_MAX, DBL_MAX);
@@ -85,8 +90,15 @@ void check_source(const InputSource& source, const Graph& graph, const Operand& 
 
 QuantChoice read_quant_choice(const Json& value) {
   constexpr double kSmallestScale = 1e-15;  // The product of two stays a normal float.
-  check_keys(value, {"scale", "zero_point", "per_channel"});
   QuantChoice choice;
+  if (value.is_string()) {
+    for (const std::string& word : split(value.get<std::string>(), ':'))
+      (find_word("quantization", word, {"symmetric", "per_channel"}) == 0 ? choice.is_symmetric : choice.per_channel) =
+          true;
+    return choice;
+  }
+  check_keys(value, {"scale", "zero_point", "per_channel", "symmetric"});
+  choice.is_symmetric = within_field("symmetric", [&] { return read_bool(value.value("symmetric", Json(false))); });
   within_field("scale", [&] {
     for (const Json& scale : value.value("scale", Json::array()))
       choice.scales.push_back(static_cast<float>(read_number(scale, kSmallestScale, 1 / kSmallestScale)));
@@ -94,7 +106,7 @@ QuantChoice read_quant_choice(const Json& value) {
   if (value.contains("zero_point")) {
     choice.zero_point =
         within_field("zero_point", [&] { return read_integer(value["zero_point"], INT32_MIN, INT32_MAX); });
-  } else if (!choice.scales.empty()) {
+  } else if (!choice.scales.empty() && !choice.is_symmetric) {
     choice.zero_point = 0;
   }
   choice.per_channel =
@@ -112,6 +124,9 @@ void check_quant_choice(const QuantChoice& choice, const Operand& operand) {
     throw FieldError("zero_point", "zero point {} is out of range for {}: {} to {}", zero_point, type.name, type.lowest,
                      type.highest);
   }
+  if (const int32_t middle = middle_of(operand.desc.dtype);
+      choice.is_symmetric && choice.zero_point.value_or(middle) != middle)
+    throw FieldError("zero_point", "symmetric {} has the zero point {}", type.name, middle);
   if (!choice.per_channel && choice.scales.size() <= 1) return;
   if (!operand.is_weights()) throw FieldError("scale", "only weights may have a scale per channel");
   if (!choice.per_channel && std::ssize(choice.scales) != operand.desc.shape[0]) {
@@ -131,6 +146,19 @@ void read_types(const Json& value, Case& item) {
   check_keys(value, value_names(item, true), "operand");
   for (const auto& entry : value.items())
     item.formats[entry.key()] = within_field(entry.key(), [&] { return parse_dtype(read_string(entry.value())); });
+}
+
+void read_offsets(const Json& value, Case& item) {
+  check_view_keys(value, item);
+  for (const auto& entry : value.items())
+    item.offsets[entry.key()] = within_field(entry.key(), [&] { return read_integer(entry.value(), 0, kMaxElements); });
+}
+
+void read_strides(const Json& value, Case& item) {
+  check_view_keys(value, item);
+  for (const auto& entry : value.items()) {
+    within_field(entry.key(), [&] { read_field({"strides", &item.strides[entry.key()], "", 0}, entry.value()); });
+  }
 }
 
 void read_inputs(const Json& value, Case& item) {
@@ -163,6 +191,18 @@ void read_quant(const Json& value, Case& item) {
   }
 }
 
+Json with_own_weights(Json quant, const Case& item) {
+  const std::string name(kWeightsName);
+  if (!quant.contains(name) || !within_field(name, [&] { return read_quant_choice(quant[name]); }).is_symmetric)
+    return quant;
+  const Json choice = quant[name];
+  quant.erase(name);
+  for (const Operand& value : item.graph.values) {
+    if (value.is_weights() && !quant.contains(value.name)) quant[value.name] = choice;
+  }
+  return quant;
+}
+
 Json input_json(const InputSource& source) {
   if (const auto* fill = std::get_if<Fill>(&source)) return to_string(*fill);
   if (const auto* file = std::get_if<InputFile>(&source)) return file->path.string();
@@ -177,6 +217,7 @@ Json quant_json(const QuantChoice& choice) {
   for (std::size_t i = 0; choice.scales.size() > 1 && i < choice.scales.size(); ++i)
     result["scale"].push_back(json_float(choice.scales[i]));
   if (choice.zero_point) result["zero_point"] = *choice.zero_point;
+  if (choice.is_symmetric) result["symmetric"] = true;
   // An empty object would read back as no choice, which has another id.
   if (choice.per_channel || result.empty()) result["per_channel"] = choice.per_channel;
   return result;

@@ -50,7 +50,7 @@ Json value_schema(const Field& field) {
     return word_schema(word->choices, word->aliases != nullptr ? word->aliases() : Words{}, word->arguments != nullptr);
   }
   Json number{{"type", std::holds_alternative<float*>(field.member) ? "number" : "integer"},
-              {"minimum", field.min},
+              {"minimum", field.lowest()},
               {"maximum", field.max}};
   if (own_depth(field) == 0) return number;
   Json numbers = list_of(number);
@@ -75,10 +75,12 @@ Json field_schema(const Field& field) {
 Json setting_schema(const Setting& setting) {
   static const Json objects = Json::parse(R"({
     "types": {"type": "object", "additionalProperties": {"type": "string"}},
+    "offsets": {"type": "object", "additionalProperties": {"type": "integer", "minimum": 0}},
+    "strides": {"type": "object", "additionalProperties": {"type": ["integer", "array"], "minimum": 0, "items": {"type": "integer", "minimum": 0}}},
     "inputs": {"type": "object", "additionalProperties": {"type": ["string", "object"], "minProperties": 1, "maxProperties": 1}},
-    "quant": {"type": "object", "additionalProperties": {"type": "object", "additionalProperties": false, "properties": {
+    "quant": {"type": "object", "additionalProperties": {"type": ["object", "string"], "additionalProperties": false, "properties": {
       "scale": {"type": ["number", "array"], "exclusiveMinimum": 0, "items": {"type": "number", "exclusiveMinimum": 0}},
-      "zero_point": {"type": "integer"}, "per_channel": {"type": "boolean"}}}},
+      "zero_point": {"type": "integer"}, "per_channel": {"type": "boolean"}, "symmetric": {"type": "boolean"}}}},
     "tolerance": {"anyOf": [{"const": "derived"}, {"type": "object", "additionalProperties": false, "properties": {
       "abs": {"type": "number", "minimum": 0}, "rel": {"type": "number", "minimum": 0},
       "mismatch_fraction": {"type": "number", "minimum": 0, "maximum": 1}}}]},

@@ -43,6 +43,8 @@ void Case::resolve() {
     });
   }
   graph = network.resolve(storage(), seed);
+  std::erase_if(offsets, [&](const auto& entry) { return entry.second == 0 || graph.find(entry.first) == nullptr; });
+  std::erase_if(strides, [&](const auto& entry) { return graph.find(entry.first) == nullptr; });
 }
 
 InputSource Case::source_of(const Operand& value) const {
@@ -61,8 +63,10 @@ const std::vector<Setting>& all_settings() {
       {"dataset", Form::word, true, "a built-in list of rows, or a JSON file of rows; each row sets several fields"},
       {"backend", Form::words, true, "where to run; by default cpu and every OpenCL device"},
       {"types", Form::object, false, "an operand's own format, where it differs from dtype's"},
+      {"offsets", Form::object, false, "unused elements before an operand's first"},
+      {"strides", Form::object, false, "an operand's strides in elements, by logical axis; 0 repeats an input"},
       {"inputs", Form::object, false, "data by operand: a .npy file, a fill, or {\"values\": [...]}"},
-      {"quant", Form::object, false, "scale and zero_point by operand; weights may have per_channel"},
+      {"quant", Form::object, false, "scale and zero_point by operand; weights may be per_channel and symmetric"},
       {"tolerance", Form::object, false, "abs, rel and mismatch_fraction in place of the derived budget"},
       {"actual", Form::word, false, "a .npy output that was computed elsewhere; selects the file backend"},
       {"declares", Form::words, false, "extra roundings that the kernel makes; the budget follows them"},

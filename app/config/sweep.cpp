@@ -44,7 +44,7 @@ class Choices {
     const auto text = value_->get<std::string>();
     const std::size_t dots = text.find("..");
     if (dots == std::string::npos) return;
-    first_ = read_integer(parse_number(text.substr(0, dots)), field.min, field.max);
+    first_ = read_integer(parse_number(text.substr(0, dots)), field.lowest(), field.max);
     size_ = read_integer(parse_number(text.substr(dots + 2)), static_cast<double>(*first_), field.max) - *first_ + 1;
   }
 
@@ -123,7 +123,7 @@ class Sweep {
       Case item;
       CaseLabels labels;
       try {
-        item = parse_case(settings_at(picks, labels));
+        item = parse_case(settings_at(picks, labels), has_command_line_quant());
         files.check(item);
         choose_backends(item, labels.backends);
       } catch (const FieldError& error) {
@@ -141,6 +141,11 @@ class Sweep {
     const SettingsSource* source;
     Choices choices;
   };
+
+  bool has_command_line_quant() const {
+    const SettingsSource* source = source_with(test_.sources, "quant");
+    return source != nullptr && source->is_command_line;
+  }
 
   Json settings_at(const Shape& picks, CaseLabels& labels) const {
     Json settings{{"layer", layer_name_}};

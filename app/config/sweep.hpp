@@ -18,6 +18,7 @@ struct SettingsSource {
   std::function<std::string(const std::string&)> place;  ///< Of a path within `values`; empty is the whole.
   std::filesystem::path directory;                       ///< Where relative paths start.
   bool is_defaults = false;                              ///< Its keys reach only the layers that have them.
+  bool is_command_line = false;
 };
 
 /// A test's sources. Later ones override earlier ones.

@@ -32,8 +32,9 @@ void add_up(const std::vector<Comparison>& parts, const Criterion& criterion, Co
     signed_sum += static_cast<double>(part.compared) * part.mean_signed_budget_used;
     for (const ElementVerdict& verdict : part.worst) keep_if_among_worst(whole.worst, verdict);
   }
-  whole.rms_budget_used = std::sqrt(squares / static_cast<double>(whole.compared));
-  whole.mean_signed_budget_used = signed_sum / static_cast<double>(whole.compared);
+  const auto count = static_cast<double>(std::max<int64_t>(whole.compared, 1));
+  whole.rms_budget_used = std::sqrt(squares / count);
+  whole.mean_signed_budget_used = signed_sum / count;
   whole.passed = is_tolerated(criterion, whole.mismatches, whole.compared);
 }
 

@@ -66,7 +66,9 @@ class GraphCheck {
     backend_.device().finish();
     const double prepare_seconds = preparing.seconds();
 
-    if (passes_everywhere() && options_.timing) time(*options_.timing, prepare_seconds);
+    const bool is_timed = options_.timing && !item_.problem().has_empty_operand();
+    if (options_.timing && !is_timed) warnings_.emplace_back("a case with an empty tensor is not timed");
+    if (passes_everywhere() && is_timed) time(*options_.timing, prepare_seconds);
     if (result_.status == Status::passed) result_.warnings = std::move(warnings_);
     Words implementations;
     for (std::size_t node = 0; node < item_.graph.nodes.size(); ++node)

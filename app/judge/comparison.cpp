@@ -97,8 +97,8 @@ void keep_if_among_worst(std::vector<ElementVerdict>& worst, const ElementVerdic
 }
 
 bool is_tolerated(const Criterion& criterion, int64_t mismatches, int64_t compared) {
-  return static_cast<double>(mismatches) / static_cast<double>(compared) <=
-         (criterion.tolerance ? criterion.tolerance->mismatch_fraction : 0);
+  return mismatches == 0 || static_cast<double>(mismatches) / static_cast<double>(compared) <=
+                                (criterion.tolerance ? criterion.tolerance->mismatch_fraction : 0);
 }
 
 int64_t count_mismatches(const Expectation& expectation, const Tensor& output, const Criterion& criterion) {
@@ -126,7 +126,7 @@ Comparison compare(const Expectation& expectation, const Tensor& output, const C
     result.wrong[verdict.index] = true;
     keep_if_among_worst(result.worst, verdict);
   });
-  const auto count = static_cast<double>(result.elements);
+  const auto count = static_cast<double>(std::max<int64_t>(result.elements, 1));
   result.rms_budget_used = std::sqrt(squares / count);
   result.mean_signed_budget_used = signed_sum / count;
   result.passed = is_tolerated(criterion, result.mismatches, result.compared);

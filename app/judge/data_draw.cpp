@@ -28,7 +28,10 @@ class ValueRange {
     highest_ = std::max(highest_, highest);
   }
 
-  Quantization covered_by(DType dtype) const { return quantization_covering(dtype, lowest_, highest_); }
+  Quantization covered_by(DType dtype, bool is_symmetric) const {
+    const double reach = std::max(-lowest_, highest_);
+    return is_symmetric ? quantization_covering(dtype, -reach, reach) : quantization_covering(dtype, lowest_, highest_);
+  }
 
  private:
   std::mutex mutex_;
@@ -52,6 +55,7 @@ class InputValues {
       source_ = load_operand_values(draw.item.graph, value_, file->path);
   }
 
+  bool are_drawn() const { return std::holds_alternative<Fill>(source_); }
   /// Whether they are yet to be quantized.
   bool are_real() const {
     const auto* fill = std::get_if<Fill>(&source_);
@@ -94,13 +98,27 @@ class InputValues {
   int64_t shift_ = 0;
 };
 
+bool is_symmetric(const DataDraw& draw, std::size_t operand) {
+  const auto found = draw.item.quant.find(draw.item.graph.values[draw.value_of(operand)].name);
+  return found != draw.item.quant.end() && found->second.is_symmetric;
+}
+
+/// Elements that share a place take the value of the last of them.
+void share_values(Tensor& tensor, TensorDesc view) {
+  view.layout = Layout::nchw;
+  Tensor stored = Tensor::zeros(std::move(view));
+  copy_elements(tensor, stored);
+  copy_elements(stored, tensor);
+}
+
 void apply_choice(const DataDraw& draw, std::size_t operand, TensorDesc& desc) {
   const std::string& name = draw.item.graph.values[draw.value_of(operand)].name;
   const auto found = draw.item.quant.find(name);
   if (found == draw.item.quant.end()) return;
   const QuantChoice& choice = found->second;
   if (!choice.scales.empty()) desc.quant.scales = choice.scales;
-  desc.quant.zero_point = choice.zero_point.value_or(desc.quant.zero_point);
+  desc.quant.zero_point =
+      choice.zero_point.value_or(choice.is_symmetric ? middle_of(desc.dtype) : desc.quant.zero_point);
   if (!choice.per_channel) return;
   const RandomStream random(draw.item.seed, name + ".scale");
   const double typical = desc.quant.scale();
@@ -122,7 +140,7 @@ void settle_input(const DataDraw& draw, Problem& problem, std::size_t index, con
   if (values.are_real()) {
     ValueRange range;
     values.for_each_chunk([&](int64_t /*first*/, std::span<double> chunk) { range.add(chunk); });
-    quant = range.covered_by(operand.desc.dtype);
+    quant = range.covered_by(operand.desc.dtype, is_symmetric(draw, index));
   }
   apply_choice(draw, index, operand.desc);
 }
@@ -137,11 +155,15 @@ Tensor DataDraw::input(Problem& problem, std::size_t index) const {
   const Quantization& quant = tensor.desc().quant;
   const int64_t per_scale = tensor.desc().elements() / std::ssize(quant.scales);
   const bool are_real = values.are_real();
+  const bool spares_lowest = values.are_drawn() && is_symmetric(*this, index);
+  const double lowest = traits(tensor.desc().dtype).lowest;
   values.for_each_chunk([&](int64_t first, std::span<double> chunk) {
     for (int64_t i = 0; are_real && i < std::ssize(chunk); ++i)
       chunk[i] = std::nearbyint(chunk[i] / quant.scales[(first + i) / per_scale]) + quant.zero_point;
+    for (std::size_t i = 0; spares_lowest && i < chunk.size(); ++i) chunk[i] = std::max(chunk[i], lowest + 1);
     tensor.write_raw(first, chunk);
   });
+  if (problem.input(index).may_overlap()) share_values(tensor, problem.input(index));
   return tensor;
 }
 
@@ -155,7 +177,7 @@ void DataDraw::settle_outputs(Oracle& oracle) const {
     if (rule == QuantRule::calibrated) {
       ValueRange range;
       oracle.for_each_block([&](std::size_t index) { range.add(oracle.block(index)->outputs[output].values()); });
-      desc.quant = range.covered_by(desc.dtype);
+      desc.quant = range.covered_by(desc.dtype, is_symmetric(*this, problem.input_count() + output));
     }
     apply_choice(*this, problem.input_count() + output, desc);
     oracle.set_quantization(output, desc.quant);
@@ -165,7 +187,7 @@ void DataDraw::settle_outputs(Oracle& oracle) const {
 bool DataDraw::gives_random_signs() const {
   const Problem& problem = item.graph.nodes[node].problem;
   for (std::size_t i = 0; i < problem.input_count(); ++i) {
-    if (is_handed_on(i) || problem.operands[i].fill_role.factor == 0) continue;
+    if (is_handed_on(i) || problem.input(i).may_overlap() || problem.operands[i].fill_role.factor == 0) continue;
     const Operand& value = item.graph.values[value_of(i)];
     const auto given = item.inputs.find(value.name);
     if (given != item.inputs.end() && !std::holds_alternative<Fill>(given->second)) continue;

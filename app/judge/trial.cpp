@@ -132,7 +132,8 @@ class Reruns {
     return (candidate_.kernel.workspace_bytes() > 0 &&
             blame(&Poison::workspace,
                   "reads its workspace before writing it: it is right only if the workspace starts as zeros")) ||
-           (candidate_.problem.output().is_padded() &&
+           (std::ranges::any_of(candidate_.problem.inputs(),
+                                [](const Operand& each) { return each.desc.is_padded(); }) &&
             blame(&Poison::padding, "uses the padding of an input: it is right only if the padding holds zeros")) ||
            blame(&Poison::output, "reads dst before writing it: it is right only if dst starts as zeros");
   }
@@ -154,7 +155,8 @@ bool passes_on_second_data(const Candidate& candidate, const Criterion& criterio
 }
 
 bool same_bits(const Tensor& a, const Tensor& b) {
-  return a.bytes().size() == b.bytes().size() && std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
+  return a.bytes().size() == b.bytes().size() &&
+         (a.bytes().empty() || std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0);
 }
 
 bool same_bits(std::span<const Tensor> a, std::span<const Tensor> b) {

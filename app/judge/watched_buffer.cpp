@@ -15,7 +15,7 @@ bool device_buffers_are_exact = false;
 
 /// The offset of the first byte that differs, or -1.
 int64_t first_difference(std::span<const std::byte> a, std::span<const std::byte> b) {
-  if (std::memcmp(a.data(), b.data(), a.size()) == 0) return -1;
+  if (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0) return -1;
   return std::mismatch(a.begin(), a.end(), b.begin()).first - a.begin();
 }
 

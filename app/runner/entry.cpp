@@ -25,18 +25,20 @@ Json sharpness_json(const Sharpness& sharpness) {
 
 Json accuracy_json(const Accuracy& accuracy) {
   const Comparison& comparison = accuracy.comparison;
-  Json result{
-      {"tolerance", accuracy.criterion.tolerance ? "user" : "derived"},
-      {"declares", accuracy.criterion.declared.words()},
-      {"elements", comparison.elements},
-      {"max_abs_error", figure(comparison.max_abs_error)},
-      {"budget_used", figure(comparison.budget_used)},
-      {"mismatches", comparison.mismatches},
-      {"rms_budget_used", figure(comparison.rms_budget_used)},
-      {"mean_signed_budget_used", figure(comparison.mean_signed_budget_used)},
-      {"unjudged", comparison.unjudged},
-      {"judged_share", figure(static_cast<double>(comparison.compared) / static_cast<double>(comparison.elements))},
-      {"sharpness", sharpness_json(accuracy.sharpness)}};
+  Json result{{"tolerance", accuracy.criterion.tolerance ? "user" : "derived"},
+              {"declares", accuracy.criterion.declared.words()},
+              {"elements", comparison.elements},
+              {"max_abs_error", figure(comparison.max_abs_error)},
+              {"budget_used", figure(comparison.budget_used)},
+              {"mismatches", comparison.mismatches},
+              {"rms_budget_used", figure(comparison.rms_budget_used)},
+              {"mean_signed_budget_used", figure(comparison.mean_signed_budget_used)},
+              {"unjudged", comparison.unjudged},
+              {"judged_share",
+               figure(comparison.compared == comparison.elements
+                          ? 1
+                          : static_cast<double>(comparison.compared) / static_cast<double>(comparison.elements))},
+              {"sharpness", sharpness_json(accuracy.sharpness)}};
   if (!accuracy.output.empty()) result["output"] = accuracy.output;
   for (const ElementVerdict& element : comparison.worst) {
     result["worst"].push_back({{"index", unravel(element.index, accuracy.shape)},

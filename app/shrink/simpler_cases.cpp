@@ -52,6 +52,8 @@ class Simplifier {
     offer([](CaseDraft& draft) { draft.item().layout = Layout::nchw; });
     offer([](CaseDraft& draft) { draft.item().tensor_padding = {}; });
     offer([](CaseDraft& draft) { draft.item().in_place = false; });
+    for (const auto& entry : item_.offsets) offer([&](CaseDraft& draft) { draft.item().offsets.erase(entry.first); });
+    for (const auto& entry : item_.strides) offer([&](CaseDraft& draft) { draft.item().strides.erase(entry.first); });
     drop_unit_axes();
     return std::move(cases_);
   }

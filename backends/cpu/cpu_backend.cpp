@@ -1,5 +1,6 @@
 #include "backends/cpu/cpu_backend.hpp"
 
+#include "backends/adapting_backend.hpp"
 #include "backends/cpu/host_device.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/output_stage.hpp"
@@ -52,7 +53,7 @@ Words instruction_sets() {
 
 std::unique_ptr<Backend> make_backend(std::string_view instruction_set, const BackendOptions& options) {
   const Isa& isa = available_isas()[find_word("instruction set", instruction_set, instruction_sets())];
-  return std::make_unique<CpuBackend>(Target{isa, options.threads});
+  return adapting(std::make_unique<CpuBackend>(Target{isa, options.threads}));
 }
 
 std::unique_ptr<Device> make_device(const BackendOptions& options, KernelThreads kernel_threads) {

@@ -33,10 +33,10 @@ class HostWindow : public Buffer {
   int64_t size() const override { return size_; }
   void* handle() const override { return data_; }
   void write(std::span<const std::byte> bytes, int64_t offset) override {
-    std::memcpy(checked(offset, std::ssize(bytes)), bytes.data(), bytes.size());
+    if (!bytes.empty()) std::memcpy(checked(offset, std::ssize(bytes)), bytes.data(), bytes.size());
   }
   void read(std::span<std::byte> bytes, int64_t offset) const override {
-    std::memcpy(bytes.data(), checked(offset, std::ssize(bytes)), bytes.size());
+    if (!bytes.empty()) std::memcpy(bytes.data(), checked(offset, std::ssize(bytes)), bytes.size());
   }
   std::unique_ptr<Buffer> slice(int64_t offset, int64_t bytes) override {
     return std::make_unique<HostWindow>(checked(offset, bytes), bytes);

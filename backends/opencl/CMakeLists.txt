@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 layercheck_library(opencl ${sources})
 layercheck_link_every_object(layercheck_opencl)
 target_compile_definitions(layercheck_opencl PUBLIC CL_TARGET_OPENCL_VERSION=120)
-target_link_libraries(layercheck_opencl PUBLIC layercheck_layers OpenCL::OpenCL PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(layercheck_opencl PUBLIC layercheck_host OpenCL::OpenCL PRIVATE ${CMAKE_DL_LIBS})
 layercheck_optimize_lightly(layercheck_opencl)
 
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl kernels/*.h)

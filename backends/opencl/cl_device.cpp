@@ -38,7 +38,9 @@ class ClBuffer final : public Buffer {
   }
 
   std::unique_ptr<Buffer> slice(int64_t offset, int64_t bytes) override {
-    const cl_buffer_region region{static_cast<std::size_t>(offset), static_cast<std::size_t>(bytes)};
+    // OpenCL has no empty buffers.
+    const cl_buffer_region region{static_cast<std::size_t>(offset),
+                                  static_cast<std::size_t>(std::max<int64_t>(bytes, 1))};
     Memory window = create("clCreateSubBuffer", clReleaseMemObject, clCreateSubBuffer, memory_.get(), CL_MEM_READ_WRITE,
                            CL_BUFFER_CREATE_TYPE_REGION, &region);
     return std::make_unique<ClBuffer>(queue_, windows_.emplace_back(std::move(window)), bytes);

@@ -127,6 +127,7 @@ void plan_copy(Plan& plan, Copy copy) {
 
 void plan_elements(Plan& plan, const Shape& shape, const View& src, const View& dst,
                    const ActivationFunction& function = {}) {
+  if (element_count(shape) == 0) return;
   WalkAxes axes = merged_axes(shape, src, dst);
   if (axes.empty()) axes.push_back({1, 1, 1});
   plan_copy(plan, {src, dst, function, axes[0], axes[0].extent, {axes.begin() + 1, axes.end()}});

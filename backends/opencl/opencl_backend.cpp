@@ -1,5 +1,6 @@
 #include "backends/opencl/opencl_backend.hpp"
 
+#include "backends/adapting_backend.hpp"
 #include "backends/opencl/planners.hpp"
 
 namespace layercheck::opencl {
@@ -98,7 +99,7 @@ class ClBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(std::size_t device_index, const BackendOptions& options) {
-  return std::make_unique<ClBackend>(device_index, options);
+  return adapting(std::make_unique<ClBackend>(device_index, options));
 }
 
 }  // namespace layercheck::opencl

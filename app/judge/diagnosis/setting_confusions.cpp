@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 
 #include "app/judge/diagnosis/confusions.hpp"
 
@@ -12,7 +11,7 @@ Tensor reshaped(const Tensor& tensor, const Shape& shape) {
   if (element_count(shape) != desc.elements()) throw InputError("the sizes differ");
   desc.shape = shape;
   Tensor result = Tensor::zeros(desc);
-  std::memcpy(result.bytes().data(), tensor.bytes().data(), tensor.bytes().size());
+  std::ranges::copy(tensor.bytes(), result.bytes().begin());
   return result;
 }
 

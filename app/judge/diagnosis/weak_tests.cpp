@@ -82,6 +82,7 @@ class WeaknessSearch {
 }  // namespace
 
 Words weak_test_warnings(const Expectation& expectation, const Criterion& criterion) {
+  if (expectation.problem().has_empty_operand()) return {};
   const WeaknessSearch search(expectation, criterion);
   if (criterion.tolerance && search.zeros_pass(criterion)) return {"an output of all zeros would pass this tolerance"};
   if (expectation.desc().elements() < kFewestElementsToWarn) return {};
