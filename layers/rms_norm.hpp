@@ -23,6 +23,7 @@ struct RmsNorm final : LayerOf<RmsNorm> {
   /// `src`, `residual`, `scale`, `dst` and `sum`; the second and the last only with `residual`.
   std::vector<Operand> operands(DType dtype) const override;
   Words optional_inputs() const override { return {"residual"}; }
+  bool can_run_in_place() const override { return true; }
   std::vector<FreeAxis> free_axes() override;
   void draw(Dice& dice, DType dtype) override;
   std::map<std::string, int64_t> derived_sizes() const override;

@@ -7,8 +7,10 @@ DeviceConstants::DeviceConstants(Device& device, const Problem& problem, const C
     std::unique_ptr<Buffer>& buffer = buffers_.emplace_back();
     if (operand.role != Role::constant) continue;
     const std::span<const std::byte> bytes = constants.at(operand.name).bytes();
-    buffer = device.allocate(std::ssize(bytes), device.is_host() ? Guard::after : Guard::none, operand.name);
-    buffer->write(bytes);
+    const int64_t unused = operand.desc.storage_bytes() - std::ssize(bytes);
+    buffer = device.allocate(operand.desc.storage_bytes(), device.is_host() ? Guard::after : Guard::none, operand.name);
+    buffer->write(std::vector(unused, std::byte{0xff}));
+    buffer->write(bytes, unused);
   }
 }
 

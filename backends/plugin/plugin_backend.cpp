@@ -67,10 +67,13 @@ class PluginKernel final : public Kernel {
     for (std::size_t i = problem.count(Role::input); i < problem.input_count(); ++i) {
       view_.operand(i).data = const_cast<std::byte*>(constants.at(problem.operands[i].name).bytes().data());
       view_.operand(i).device = {kDLCPU, 0};
+      view_.operand(i).byte_offset = 0;
     }
     lc_kernel kernel{.size = sizeof(lc_kernel)};
     const FloatModeScope scope(float_mode_);
     throw_if_failed(table_, "prepare", table_.prepare(view_.get(), &kernel));
+    for (std::size_t i = problem.count(Role::input); i < problem.input_count(); ++i)
+      view_.operand(i).byte_offset = problem.input(i).offset() * size_of(problem.input(i).dtype);
     // Unlike a unique_ptr, it releases a null state too.
     state_.reset(kernel.state, [this](void* state) { release(state); });
     if (kernel.implementation != nullptr) implementation_ = kernel.implementation;

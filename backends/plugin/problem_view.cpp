@@ -49,6 +49,7 @@ ProblemView::ProblemView(Problem problem, const lc_device& device)
   view_.output = &tensors_[problem_.input_count()];
   view_.outputs = &tensor_pointers_[problem_.input_count()];
   view_.output_count = std::ssize(problem_.outputs());
+  view_.in_place = problem_.is_in_place() ? 1 : 0;
   view_.params = param_pointers_.data();
   view_.param_count = std::ssize(params_);
 }

@@ -50,6 +50,10 @@ std::vector<Novelty> novelties_of(const Problem& problem) {
   for (const Operand& operand : problem.operands) {
     novelties.push_back({operand.since, "the operand " + operand.name});
     novelties.push_back({first_revision(operand.desc.dtype), "the format " + to_string(operand.desc.dtype)});
+    if (operand.overwrites) novelties.push_back({2, operand.name + " in place"});
+    if (operand.desc.own_offset != 0) novelties.push_back({2, "an offset of its own for " + operand.name});
+    if (!operand.desc.own_strides.empty()) novelties.push_back({2, "strides of its own for " + operand.name});
+    if (operand.desc.elements() == 0) novelties.push_back({2, "no element in " + operand.name});
     if (passes_32_bits(operand)) novelties.push_back({2, "more than 2^31 - 1 elements in " + operand.name});
   }
   if (problem.count(Role::output) > 1) novelties.push_back({2, "several outputs"});

@@ -58,7 +58,8 @@ MEMBER(lc_problem, 64, const lc_param* const*, params);
 MEMBER(lc_problem, 72, int64_t, param_count);
 MEMBER(lc_problem, 80, const lc_tensor* const*, outputs);
 MEMBER(lc_problem, 88, int64_t, output_count);
-ENDS_WITH(lc_problem, output_count);
+MEMBER(lc_problem, 96, int64_t, in_place);
+ENDS_WITH(lc_problem, in_place);
 
 MEMBER(lc_kernel, 0, size_t, size);
 MEMBER(lc_kernel, 8, void*, state);

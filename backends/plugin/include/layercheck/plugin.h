@@ -77,6 +77,7 @@ typedef struct lc_problem {
   /* Since revision 2. */
   const lc_tensor* const* outputs; /* All of them, `output` first. */
   int64_t output_count;
+  int64_t in_place; /* 1 if `output` has the memory of the first input. */
 } lc_problem;
 
 /* A prepared case. layercheck zeroes it and sets `size`; `prepare` sets what it needs. */
