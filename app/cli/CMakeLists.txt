@@ -1,6 +1,7 @@
 add_executable(
   layercheck
   compare_command.cpp
+  explore_command.cpp
   layer_help.cpp
   list_command.cpp
   main.cpp
@@ -10,7 +11,7 @@ add_executable(
   selftest_command.cpp
   shrink_command.cpp
   worker_flags.cpp)
-target_link_libraries(layercheck PRIVATE layercheck_runner layercheck_selftest layercheck_shrink layercheck_compare CLI11::CLI11)
+target_link_libraries(layercheck PRIVATE layercheck_explore layercheck_selftest layercheck_compare CLI11::CLI11)
 if(LAYERCHECK_OPENCL)
   target_sources(layercheck PRIVATE tune_command.cpp)
   target_compile_definitions(layercheck PRIVATE LAYERCHECK_HAS_TUNE)

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "app/cli/compare_command.hpp"
+#include "app/cli/explore_command.hpp"
 #include "app/cli/layer_help.hpp"
 #include "app/cli/list_command.hpp"
 #include "app/cli/merge_command.hpp"
@@ -28,6 +29,7 @@ std::vector<Command> all_commands(const std::string& command_line) {
       bench_command(command_line),
       compare_command(),
       merge_command(),
+      explore_command(command_line),
       shrink_command(),
       selftest_command(),
       list_command(),

@@ -50,24 +50,12 @@ class SweepCommand {
     if (cases.empty()) throw NothingToRun("no case matched");
     if (dry_run_) return print_ids(cases);
 
-    const SweepOutcome outcome = run_sweep(cases, options_);
-    if (outcome.signal != 0) {
-      std::signal(outcome.signal, SIG_DFL);  // A shell's loop stops only if its child died of the signal.
-      std::raise(outcome.signal);
-    }
-    if (outcome.counts.any_went_wrong()) return kExitFailed;
-    if (outcome.counts.total() == 0) throw NothingToRun("this shard has no case");
-    if (outcome.counts.total() == outcome.counts[Status::unsupported]) throw NothingToRun("every case is unsupported");
-    return kExitPassed;
+    return exit_code_of(run_sweep(cases, options_), "this shard has no case");
   }
 
  private:
   void settle_options() {
-    options_.worker = worker_.options();
-    options_.supervision = worker_.supervision();
-    options_.supervision.echo_output = options_.verbose;
-    if (options_.jobs == 0) options_.jobs = options_.worker.default_parallelism();
-    options_.replay_flags = worker_.replay_flags();
+    worker_.apply_to(options_);
     if (!shard_.empty()) options_.shard = parse_shard(shard_);
     for (const std::string& path : expected_failures_) options_.expected_failures.read(path);
     if (!selection_.tags.empty()) selection_.tags = split(join(selection_.tags, ","), ',');
@@ -116,6 +104,17 @@ Command sweep_command(const std::string& name, const std::string& summary, const
 }
 
 }  // namespace
+
+ExitCode exit_code_of(const SweepOutcome& outcome, const char* why_empty) {
+  if (outcome.signal != 0) {
+    std::signal(outcome.signal, SIG_DFL);  // A shell's loop stops only if its child died of the signal.
+    std::raise(outcome.signal);
+  }
+  if (outcome.counts.any_went_wrong()) return kExitFailed;
+  if (outcome.counts.total() == 0) throw NothingToRun(why_empty);
+  if (outcome.counts.total() == outcome.counts[Status::unsupported]) throw NothingToRun("every case is unsupported");
+  return kExitPassed;
+}
 
 Command run_command(const std::string& command_line) {
   return sweep_command("run", "Check a layer, or the cases of config files, against the reference",

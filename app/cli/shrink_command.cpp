@@ -57,11 +57,7 @@ class ShrinkCommand {
     const Stopwatch clock;
     const Probe& first = prober.probe(item, backend);
     show_failure(item, backend, first);
-    const CaseTest test = [&](const Case& candidate) {
-      const Probe& probe = prober.probe(candidate, backend);
-      if (probe.is_valid && probe.status == first.status) return Outcome::fails_alike;
-      return probe.status == Status::passed ? Outcome::passes : Outcome::other;
-    };
+    const CaseTest test = [&](const Case& candidate) { return prober.outcome(candidate, backend, first.status); };
     const CaseTest test_if_kept = [&](const Case& candidate) {
       return kept.is_found_in(case_id(candidate)) ? test(candidate) : Outcome::other;
     };

@@ -26,7 +26,8 @@ std::vector<Option> WorkerFlags::backend_flags() {
   return {
       {"--plugin", &plugins, "FILE", "load a backend from a shared library"},
       {"--backend-option", &backend_options, "KEY=VALUE", "a backend's setting: " + join(backend_setting_keys(), ", ")},
-      {"--timeout", &timeout_seconds, "SECONDS", "for each case, and for loading a backend [600]", 0.001, 1e7}};
+      {"--timeout", &timeout_seconds, "SECONDS",
+       fmt::format("for each case, and for loading a backend [{}]", timeout_seconds), 0.001, 1e7}};
 }
 
 std::vector<Option> WorkerFlags::flags() {
@@ -64,6 +65,14 @@ WorkerOptions WorkerFlags::options() const {
   const auto tuning = result.backends.settings.find("opencl.tuning");
   if (tuning != result.backends.settings.end() && tuning->second != "none") note_input_file(tuning->second);
   return result;
+}
+
+void WorkerFlags::apply_to(SweepOptions& sweep) const {
+  sweep.worker = options();
+  sweep.supervision = supervision();
+  sweep.supervision.echo_output = sweep.verbose;
+  if (sweep.jobs == 0) sweep.jobs = sweep.worker.default_parallelism();
+  sweep.replay_flags = replay_flags();
 }
 
 std::string WorkerFlags::replay_flags() const {

@@ -2,6 +2,7 @@
 
 #include "app/cli/command.hpp"
 #include "app/runner/plan.hpp"
+#include "app/runner/supervisor.hpp"
 #include "app/runner/worker_process.hpp"
 
 namespace layercheck {
@@ -25,6 +26,8 @@ struct WorkerFlags {
   /// Throws InputError.
   WorkerOptions options() const;
   Supervision supervision() const { return {timeout_seconds}; }
+  /// Sets its options, supervision and replay flags, and the default number of jobs.
+  void apply_to(SweepOptions& sweep) const;
   /// What a replay line must repeat, with a leading space.
   std::string replay_flags() const;
 };

@@ -104,7 +104,8 @@ class FlagReader {
     if (key != "layer" && std::find(every_key().begin(), every_key().end(), key) != every_key().end()) {
       if (network_)
         throw InputError("{0} is not a field of {1}; see `layercheck run {1} --help`", flag, network_->kind().name);
-      throw InputError("{} belongs to a layer, so it cannot override a config file", flag);
+      throw InputError("{} belongs to a layer, so it cannot override a config file or go without the layer's name",
+                       flag);
     }
     Words flags = other_flags_;
     for (const std::string& each : keys_) {
@@ -242,6 +243,12 @@ SortedWords sort_words(const Words& words) {
   return sorted;
 }
 
+SettingsSource read_flags(const LayerInfo* layer, const SortedWords& sorted, const Words& other_flags) {
+  FlagReader reader(layer, other_flags);
+  for (const auto& [flag, value] : sorted.flags) reader.read(flag, value);
+  return reader.source();
+}
+
 bool names_config(const std::string& word) {
   std::error_code ignored;
   const bool is_layer = std::find(network_names().begin(), network_names().end(), word) != network_names().end();
@@ -255,6 +262,13 @@ std::string flag_name(std::string_view key) {
   return "--" + replace_all(key, '_', '-');
 }
 
+SettingsSource settings_from_flags(const LayerInfo* layer, const Words& words, const Words& other_flags) {
+  const SortedWords sorted = sort_words(words);
+  if (!sorted.targets.empty())
+    throw InputError(R"(unexpected "{}": x joins the numbers of a value, and a comma sweeps)", sorted.targets.front());
+  return read_flags(layer, sorted, other_flags);
+}
+
 std::vector<Test> tests_from_words(const Words& words, const Words& other_flags) {
   const SortedWords sorted = sort_words(words);
   const LayerInfo* layer =
@@ -265,9 +279,7 @@ std::vector<Test> tests_from_words(const Words& words, const Words& other_flags)
     throw InputError(R"(unexpected "{}" after the layer {}: x joins the numbers of a value, and a comma sweeps)",
                      sorted.targets[1], layer->name);
   }
-  FlagReader reader(layer, other_flags);
-  for (const auto& [flag, value] : sorted.flags) reader.read(flag, value);
-  const SettingsSource flags = reader.source();
+  const SettingsSource flags = read_flags(layer, sorted, other_flags);
   if (layer != nullptr) return {Test{{flags}}};
 
   std::vector<Test> tests;

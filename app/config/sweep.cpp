@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/config/choices.hpp"
 #include "app/config/config_file.hpp"
 #include "app/config/field_json.hpp"
 #include "app/config/input_files.hpp"
@@ -13,46 +14,6 @@
 
 namespace layercheck {
 namespace {
-
-int bracket_depth(const Json& value) {
-  if (!value.is_array()) return 0;
-  int inner = 0;
-  for (const Json& each : value) inner = std::max(inner, bracket_depth(each));
-  return inner + 1;
-}
-
-/// The values that one key takes in turn: a lone value, a list, or a range of whole numbers written "1..100".
-class Choices {
- public:
-  /// `field` is null for a Setting.
-  Choices(const std::string& key, const Json& value, const Field* field) : value_(&value) {
-    using Form = Setting::Form;
-    const Form form = field != nullptr ? Form::word : find_setting(key)->form;
-    const int depth = field != nullptr ? own_depth(*field) : form == Form::objects ? 1 : 0;
-    is_list_ = form != Form::words && form != Form::number && bracket_depth(value) > depth;
-    size_ = is_list_ ? std::ssize(value) : 1;
-    if (size_ == 0) throw InputError("an empty list sweeps nothing");
-    if (field != nullptr && std::holds_alternative<int64_t*>(field->member) && value.is_string()) read_range(*field);
-  }
-
-  int64_t size() const { return size_; }
-  bool is_list() const { return is_list_; }
-  Json at(int64_t index) const { return first_ ? Json(*first_ + index) : is_list_ ? (*value_)[index] : *value_; }
-
- private:
-  void read_range(const Field& field) {
-    const auto text = value_->get<std::string>();
-    const std::size_t dots = text.find("..");
-    if (dots == std::string::npos) return;
-    first_ = read_integer(parse_number(text.substr(0, dots)), field.lowest(), field.max);
-    size_ = read_integer(parse_number(text.substr(dots + 2)), static_cast<double>(*first_), field.max) - *first_ + 1;
-  }
-
-  const Json* value_;
-  bool is_list_;
-  int64_t size_;
-  std::optional<int64_t> first_;
-};
 
 void anchor_paths(const std::string& key, Json& value, const std::filesystem::path& directory) {
   const auto anchor = [&](Json& path) {

@@ -43,6 +43,8 @@ Colour colour_of(Status status) {
   return status == Status::passed ? Colour::green : went_wrong(status) ? Colour::red : Colour::yellow;
 }
 
+}  // namespace
+
 std::string device_line(const Json& device) {
   std::string line = fmt::format("{}: {}", text_at(device, "backend"), text_at(device, "name"));
   if (!text_at(device, "driver").empty()) line += fmt::format(" ({})", text_at(device, "driver"));
@@ -54,8 +56,6 @@ std::string device_line(const Json& device) {
   line += device["emulated"] == true ? "; emulated, so times mean nothing\n" : "\n";
   return device.contains("warning") ? line + "    warning: " + text_at(device, "warning") + "\n" : line;
 }
-
-}  // namespace
 
 std::string failure_details(const Json& entry) {
   std::string text = lines_at(entry, "reason", "    ");

@@ -48,6 +48,8 @@ class Terminal {
   std::map<std::string, int64_t> unsupported_;  ///< By reason, where cases are not shown.
 };
 
+std::string device_line(const Json& device);
+
 /// The lines under a failure: its reason, worst elements, diagnosis and replay line.
 std::string failure_details(const Json& entry);
 

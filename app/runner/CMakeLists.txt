@@ -14,6 +14,7 @@ layercheck_library(
   plan.cpp
   protocol.cpp
   resume.cpp
+  run_record.cpp
   scheduler.cpp
   software.cpp
   supervisor.cpp

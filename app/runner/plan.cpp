@@ -57,7 +57,26 @@ void estimate_needs(const Case& item, PlannedCase& planned) {
   }
 }
 
+PlannedCase planned_with_id(std::string id, const Case& item, CaseLabels labels) {
+  const Json settings = case_settings(item);
+  PlannedCase planned{std::move(id),
+                      to_text(settings),
+                      case_flags(item),
+                      std::move(labels),
+                      {},
+                      variant_of(item, settings),
+                      stable_hash(reference_key(item)),
+                      0,
+                      0};
+  estimate_needs(item, planned);
+  return planned;
+}
+
 }  // namespace
+
+PlannedCase plan_case(const Case& item, CaseLabels labels) {
+  return planned_with_id(case_id(item), item, std::move(labels));
+}
 
 Shard parse_shard(const std::string& text) {
   constexpr double kMostShards = 100'000;
@@ -94,10 +113,8 @@ std::vector<PlannedCase> plan_cases(const std::vector<Test>& tests, const Select
     if (!(filters.empty() && ids.empty()) && !ids.contains(id) &&
         std::none_of(filters.begin(), filters.end(), [&](const IdPattern& filter) { return filter.is_found_in(id); }))
       return;
-    const Json settings = case_settings(item);
-    cases.push_back({std::move(id), to_text(settings), case_flags(item), labels, std::move(files_outside_id),
-                     variant_of(item, settings), stable_hash(reference_key(item)), 0, 0});
-    estimate_needs(item, cases.back());
+    cases.push_back(planned_with_id(std::move(id), item, labels));
+    cases.back().files_outside_id = std::move(files_outside_id);
   });
   return cases;
 }

@@ -42,6 +42,8 @@ struct Shard {
 /// "I/N". Throws InputError.
 Shard parse_shard(const std::string& text);
 
+PlannedCase plan_case(const Case& item, CaseLabels labels = {});
+
 /// The selected cases in order. Throws InputError.
 std::vector<PlannedCase> plan_cases(const std::vector<Test>& tests, const Selection& selection);
 /// The backend names that the cases use, in order; "default" stands for a case that names none.

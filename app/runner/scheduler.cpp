@@ -67,6 +67,7 @@ class Scheduler {
   }
 
   bool claim(Place& place) {
+    if (schedule_.is_time_up()) next_group_ = schedule_.groups.size();
     refuse_oversized_groups();
     if (next_group_ == schedule_.groups.size()) return false;
     const TaskGroup& group = schedule_.groups[next_group_];
@@ -96,6 +97,10 @@ class Scheduler {
 
 bool was_refused_for_memory(std::string_view reason) {
   return reason.find(kMemoryRefusal) != std::string_view::npos;
+}
+
+bool was_interrupted() {
+  return interrupting_signal != 0;
 }
 
 int run_schedule(const Schedule& schedule, const std::vector<std::unique_ptr<WorkerProcess>>& workers) {

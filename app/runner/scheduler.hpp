@@ -20,10 +20,15 @@ struct Schedule {
   std::function<RunCase(std::size_t task, bool last_of_group)> request;
   /// Returns whether the worker may be used again.
   std::function<bool(std::size_t task, WorkerReply)> finish;
+  /// Once it holds, no further group is started.
+  std::function<bool()> is_time_up = [] { return false; };
 };
 
 /// Whether an entry's reason says that its case was never started.
 bool was_refused_for_memory(std::string_view reason);
+
+/// Whether SIGINT or SIGTERM has come since the first schedule began.
+bool was_interrupted();
 
 /// Returns 0 when all is done, or the SIGINT or SIGTERM that interrupted it.
 int run_schedule(const Schedule& schedule, const std::vector<std::unique_ptr<WorkerProcess>>& workers);

@@ -30,6 +30,9 @@ struct SweepOutcome {
   int signal = 0;  ///< That interrupted the run.
 };
 
+/// One for each job.
+std::vector<std::unique_ptr<WorkerProcess>> start_workers(const SweepOptions& options);
+
 /// Runs the cases in workers, tells the terminal, and writes the reports.
 /// Before anything runs it throws InputError or NothingToRun; later, std::runtime_error if results cannot be saved.
 SweepOutcome run_sweep(const std::vector<PlannedCase>& cases, const SweepOptions& options);

@@ -34,7 +34,15 @@ struct ExtentCollector {
   }
 };
 
-/// A square kernel stays square this way, and a depthwise convolution depthwise.
+}  // namespace
+
+void collect_extents(const Field& field, const std::string& prefix, std::vector<Extent>& extents) {
+  const std::size_t before = extents.size();
+  std::visit(ExtentCollector{prefix + std::string(field.name), static_cast<int64_t>(field.min), extents}, field.member);
+  for (Extent& extent : std::span(extents).subspan(before))
+    extent.is_optional = !field.required && !field.gives_shapes();
+}
+
 void add_equal_extents(std::vector<Extent>& extents) {
   std::map<int64_t, std::vector<Extent>> by_value;
   for (const Extent& extent : extents) by_value[extent.value()].push_back(extent);
@@ -47,7 +55,16 @@ void add_equal_extents(std::vector<Extent>& extents) {
   }
 }
 
-}  // namespace
+void copy_value(const Field& from, const Field& to) {
+  const auto copy = [&]<class Member>(const Member& member) {
+    if constexpr (std::is_same_v<Member, WordMember>) {
+      member.set(std::get<Member>(from.member).get());
+    } else {
+      *member = *std::get<Member>(from.member);
+    }
+  };
+  std::visit(copy, to.member);
+}
 
 CaseDraft::CaseDraft(const Case& original) : item_(original) {
   // The shapes that a shorthand stands for can shrink one by one.
@@ -68,10 +85,7 @@ std::vector<std::vector<Field>> CaseDraft::fields_of(Network& network) {
 std::vector<Extent> CaseDraft::extents() {
   std::vector<Extent> extents;
   const auto collect = [&](const Field& field, const std::string& prefix) {
-    const bool is_size = field.min >= 0 && field.role != FieldRole::code;
-    if (is_size)
-      std::visit(ExtentCollector{prefix + std::string(field.name), static_cast<int64_t>(field.min), extents},
-                 field.member);
+    if (field.min >= 0 && field.role != FieldRole::code) collect_extents(field, prefix, extents);
   };
   const std::vector<std::vector<Field>> lists = fields_of(item_.network);
   for (std::size_t i = 0; i < lists.size(); ++i) {

@@ -11,9 +11,19 @@ struct Extent {
   std::string name;  ///< "shape[1]"; empty for sizes that merely have one value.
   std::vector<int64_t*> members;
   int64_t least;
+  bool is_optional = false;  ///< Its field has a default.
 
   int64_t value() const { return *members.front(); }
 };
+
+/// Adds those of a field's numbers that are set, each with `prefix` before its name.
+void collect_extents(const Field& field, const std::string& prefix, std::vector<Extent>& extents);
+
+/// A square kernel stays square this way, and a depthwise convolution depthwise.
+void add_equal_extents(std::vector<Extent>& extents);
+
+/// Between two fields of one name.
+void copy_value(const Field& from, const Field& to);
 
 /// A case whose fields may be changed.
 class CaseDraft {

@@ -31,6 +31,12 @@ const Probe& Prober::probe(const Case& item, const std::string& backend) {
   return probe;
 }
 
+Outcome Prober::outcome(const Case& item, const std::string& backend, Status failure) {
+  const Probe& found = probe(item, backend);
+  if (found.is_valid && found.status == failure) return Outcome::fails_alike;
+  return found.status == Status::passed ? Outcome::passes : Outcome::other;
+}
+
 Case case_of(const PlannedCase& planned) {
   Case item = parse_case(Json::parse(planned.settings));
   InputFileChecker().check(item);

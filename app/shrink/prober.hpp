@@ -5,6 +5,7 @@
 #include "app/report/status.hpp"
 #include "app/runner/plan.hpp"
 #include "app/runner/worker_process.hpp"
+#include "app/shrink/search.hpp"
 
 namespace layercheck {
 
@@ -22,6 +23,8 @@ class Prober {
   /// What the backends that a case names stand for. Throws NothingToRun if one is absent.
   Words backends_of(const PlannedCase& planned);
   const Probe& probe(const Case& item, const std::string& backend);
+  /// Whether a case fails alike, which is with that status.
+  Outcome outcome(const Case& item, const std::string& backend, Status failure);
   std::size_t tries() const { return known_.size(); }
 
  private:

@@ -5,16 +5,6 @@
 namespace layercheck {
 namespace {
 
-struct DefaultSetter {
-  const Field& standard;
-
-  void operator()(const WordMember& member) const { member.set(std::get<WordMember>(standard.member).get()); }
-  template <class Value>
-  void operator()(Value* member) const {
-    *member = *std::get<Value*>(standard.member);
-  }
-};
-
 /// Takes one axis out of every field that counts axes.
 struct AxisRemover {
   FieldRole role;
@@ -101,7 +91,7 @@ class Simplifier {
       for (std::size_t i = 0; i < defaults[list].size(); ++i) {
         if (defaults[list][i].required) continue;
         offer([&](CaseDraft& draft) {
-          std::visit(DefaultSetter{defaults[list][i]}, CaseDraft::fields_of(draft.item().network)[list][i].member);
+          copy_value(defaults[list][i], CaseDraft::fields_of(draft.item().network)[list][i]);
         });
       }
     }

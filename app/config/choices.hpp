@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "app/json.hpp"
+#include "core/field.hpp"
+
+namespace layercheck {
+
+/// The values that one key takes in turn: a lone value, a list, or a range of whole numbers written "1..100".
+class Choices {
+ public:
+  /// `field` is null for a Setting. Throws InputError.
+  Choices(const std::string& key, const Json& value, const Field* field);
+
+  int64_t size() const { return size_; }
+  bool is_list() const { return is_list_; }
+  Json at(int64_t index) const { return first_ ? Json(*first_ + index) : is_list_ ? (*value_)[index] : *value_; }
+
+ private:
+  void read_range(const Field& field);
+
+  const Json* value_;
+  bool is_list_;
+  int64_t size_;
+  std::optional<int64_t> first_;
+};
+
+}  // namespace layercheck

@@ -1,0 +1,77 @@
+#include "app/explore/coverage.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "app/explore/traits.hpp"
+#include "app/report/printable.hpp"
+
+namespace layercheck::explore {
+
+std::string without_numbers(std::string_view text) {
+  std::string result;
+  const auto is_digit = [](char letter) { return std::isdigit(static_cast<unsigned char>(letter)) != 0; };
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool is_in_word = i > 0 && std::isalnum(static_cast<unsigned char>(text[i - 1])) != 0;
+    if (!is_digit(text[i]) || is_in_word) {
+      result += text[i];
+      continue;
+    }
+    i = std::min(text.find_first_not_of("0123456789.xe", i), text.size()) - 1;
+    result += 'N';
+  }
+  return result;
+}
+
+void CoverageLog::add_judged(const Case& item, const Words& options) {
+  LayerLog& log = layers_[std::string(item.network.kind().name)];
+  ++log.cases;
+  log.longest_axis = std::max(log.longest_axis, longest_axis(item));
+  log.dtypes.insert(to_string(item.dtype));
+  std::vector<int> numbers;
+  for (const std::string& option : options)
+    numbers.push_back(log.options.emplace(option, log.options.size()).first->second);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) log.pairs.emplace(numbers[j], numbers[i]);
+  }
+}
+
+void CoverageLog::add_refusal(const std::string& reason) {
+  constexpr std::size_t kMostReasons = 1000;
+  const std::string key = without_numbers(reason);
+  ++refusals_[refusals_.size() < kMostReasons || refusals_.contains(key) ? key : "other reasons"];
+}
+
+std::string CoverageLog::text() const {
+  constexpr std::size_t kMostReasonsShown = 8;
+  std::string text;
+  for (const auto& [layer, log] : layers_) {
+    text += fmt::format("  covered {}: {} cases in {}; {} options in {} pairs; axes up to {} long\n", layer, log.cases,
+                        join({log.dtypes.begin(), log.dtypes.end()}, ", "), log.options.size(), log.pairs.size(),
+                        log.longest_axis);
+  }
+  std::vector<std::pair<std::string, int64_t>> reasons(refusals_.begin(), refusals_.end());
+  std::stable_sort(reasons.begin(), reasons.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  for (const auto& [reason, count] : std::span(reasons).first(std::min(reasons.size(), kMostReasonsShown)))
+    text += fmt::format("  refused {}: {}\n", count, printable_line(reason));
+  if (reasons.size() > kMostReasonsShown)
+    text += fmt::format("  and for {} more reasons, which --report lists\n", reasons.size() - kMostReasonsShown);
+  return text;
+}
+
+Json CoverageLog::json() const {
+  Json result{{"covered", Json::object()}, {"refused", Json::object()}};
+  for (const auto& [layer, log] : layers_) {
+    Words options;
+    for (const auto& entry : log.options) options.push_back(entry.first);
+    result["covered"][layer] = {{"cases", log.cases},
+                                {"dtypes", log.dtypes},
+                                {"options", options},
+                                {"pairs", log.pairs.size()},
+                                {"longest_axis", log.longest_axis}};
+  }
+  for (const auto& [reason, count] : refusals_) result["refused"][reason] = count;
+  return result;
+}
+
+}  // namespace layercheck::explore

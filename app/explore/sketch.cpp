@@ -1,0 +1,55 @@
+#include "app/explore/sketch.hpp"
+
+#include <algorithm>
+
+#include "app/explore/traits.hpp"
+#include "app/judge/check_case.hpp"
+
+namespace layercheck::explore {
+namespace {
+
+/// As a share of the most that one case may take, which is some tens of milliseconds.
+double cost_of(const Case& item) {
+  constexpr double kMostElements = 900'000;
+  constexpr double kMostFlops = 4e7;
+  // Every library sums bytes in 32 bits. This many products and a bias of 2^30 always fit.
+  constexpr double kMostIntegerTerms = 16'500;
+  double elements = 0;
+  double cost = item.graph.flops() / kMostFlops;
+  for (const Operand& value : item.graph.values) {
+    elements += static_cast<double>(std::max(value.desc.stored_elements() / 4, value.desc.elements()));
+    if (!is_float(value.desc.dtype))
+      cost = std::max(cost, static_cast<double>(value.fill_role.terms) / kMostIntegerTerms);
+  }
+  return std::max(cost, elements / kMostElements);
+}
+
+}  // namespace
+
+Sketch::Sketch(Case start, Dice& dice, std::function<void(Case&)> pin, const SupportModel* model)
+    : item_(std::move(start)), dice_(dice), pin_(std::move(pin)), model_(model), cost_(cost_of(item_)) {
+  if (model_ != nullptr) traits_ = support_traits(item_);
+}
+
+bool Sketch::attempt(const Change& change) {
+  for (int tries = model_ != nullptr ? 3 : 1; tries > 0; --tries) {
+    CaseDraft draft(item_);
+    change(draft);
+    pin_(draft.item());
+    std::optional<Case> changed = draft.finish();
+    if (!changed || !impossible_reason(*changed).empty()) continue;
+    const double cost = cost_of(*changed);
+    if (cost > std::max(cost_, 1.0)) continue;
+    if (model_ != nullptr) {
+      std::vector<uint64_t> traits = support_traits(*changed);
+      if (static_cast<double>(dice_.roll(0, 999)) >= 1000 * model_->chance_of_change(traits_, traits)) continue;
+      traits_ = std::move(traits);
+    }
+    item_ = std::move(*changed);
+    cost_ = cost;
+    return true;
+  }
+  return false;
+}
+
+}  // namespace layercheck::explore
