@@ -1,5 +1,7 @@
 #include "app/explore/causes.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 #include "app/explore/coverage.hpp"

@@ -1,5 +1,7 @@
 #include "app/explore/coverage.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <cctype>
 

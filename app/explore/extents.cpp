@@ -111,22 +111,24 @@ void round_sizes(Sketch& sketch, int64_t block) {
 
 void vary_sizes(Sketch& sketch, bool may_be_empty) {
   Dice& dice = sketch.dice();
-  const int64_t style = dice.roll(0, 19);
-  if (style < 2 && sketch.is_affordable()) return;
-  if (style < 8) {
+  // These few take about half of the time.
+  const bool is_costly = dice.one_in(14);
+  sketch.limit_cost(is_costly ? 1 : 1.0 / 32);
+  const int64_t style = dice.roll(is_costly ? 9 : 0, 19);
+  if (style == 9 && sketch.is_affordable()) return;
+  if (style < 7) {
     make_tiny(sketch, dice.pick<int64_t>({2, 4, 6, 9}));
     if (may_be_empty && dice.one_in(8)) empty_one(sketch);
   } else if (style < 10) {
-    make_tiny(sketch, 5);
+    make_tiny(sketch, 4);
     round_sizes(sketch, int64_t{1} << dice.roll(1, 6));
   } else if (style < 14) {
-    make_tiny(sketch, 4);
-    const int highest = dice.one_in(4) ? 9 : 6;
-    for (int64_t count = dice.roll(2, 3); count > 0; --count) lengthen_one(sketch, edge_length(dice, 3, highest));
+    make_tiny(sketch, 3);
+    for (int64_t count = dice.roll(2, 4); count > 0; --count)
+      lengthen_one(sketch, is_costly ? edge_length(dice, 5, 10) : edge_length(dice, 2, 6));
   } else {
-    const int64_t length = dice.one_in(3) ? edge_length(dice, 11, 17) : edge_length(dice, 3, 11);
-    make_tiny(sketch, length > 4096 ? 2 : 4);
-    lengthen_one(sketch, length);
+    make_tiny(sketch, is_costly ? 2 : dice.pick<int64_t>({2, 4}));
+    lengthen_one(sketch, is_costly ? edge_length(dice, dice.one_in(2) ? 11 : 15, 17) : edge_length(dice, 3, 12));
   }
 }
 
@@ -142,7 +144,7 @@ bool make_huge(Sketch& sketch, int64_t elements) {
   // A free axis, so that the reference can cut the case into blocks.
   for (int tries = 0; tries < 8; ++tries) {
     Sketch trial = sketch;
-    trial.lift_cost_limit();
+
     const bool has_grown = trial.attempt([&](CaseDraft& draft) {
       const std::vector<FreeAxis> axes = draft.item().network.steps.front().layer->free_axes();
       if (axes.empty()) return;
@@ -150,7 +152,7 @@ bool make_huge(Sketch& sketch, int64_t elements) {
       for (int64_t* extent : sketch.dice().pick(axes).extents) *extent *= factor;
     });
     if (!has_grown || largest(trial.item()) <= elements || trial.item().graph.flops() > kMostFlops) continue;
-    sketch.lift_cost_limit();
+
     return sketch.attempt([&](CaseDraft& draft) { draft.item().network = trial.item().network; });
   }
   return false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
+
 #include "app/config/sweep.hpp"
 #include "layers/dice.hpp"
 

@@ -8,23 +8,29 @@
 namespace layercheck::explore {
 namespace {
 
-/// As a share of the most that one case may take, which is some tens of milliseconds.
 double cost_of(const Case& item) {
   constexpr double kMostElements = 900'000;
   constexpr double kMostFlops = 4e7;
-  // Every library sums bytes in 32 bits. This many products and a bias of 2^30 always fit.
-  constexpr double kMostIntegerTerms = 16'500;
   double elements = 0;
-  double cost = item.graph.flops() / kMostFlops;
-  for (const Operand& value : item.graph.values) {
+  for (const Operand& value : item.graph.values)
     elements += static_cast<double>(std::max(value.desc.stored_elements() / 4, value.desc.elements()));
-    if (!is_float(value.desc.dtype))
-      cost = std::max(cost, static_cast<double>(value.fill_role.terms) / kMostIntegerTerms);
-  }
+  const double cost = item.graph.flops() / kMostFlops;
   return std::max(cost, elements / kMostElements);
 }
 
+/// Libraries sum bytes in 32 bits, which this many products and a bias of 2^30 always fit.
+bool sums_fit(const Case& item) {
+  constexpr int64_t kMostTerms = 16'500;
+  return std::ranges::none_of(item.graph.values, [](const Operand& value) {
+    return !is_float(value.desc.dtype) && value.fill_role.terms > kMostTerms;
+  });
+}
+
 }  // namespace
+
+bool Sketch::is_affordable() const {
+  return cost_ <= limit_ && sums_fit(item_);
+}
 
 Sketch::Sketch(Case start, Dice& dice, std::function<void(Case&)> pin, const SupportModel* model)
     : item_(std::move(start)), dice_(dice), pin_(std::move(pin)), model_(model), cost_(cost_of(item_)) {
@@ -39,7 +45,7 @@ bool Sketch::attempt(const Change& change) {
     std::optional<Case> changed = draft.finish();
     if (!changed || !impossible_reason(*changed).empty()) continue;
     const double cost = cost_of(*changed);
-    if (cost > std::max(cost_, 1.0)) continue;
+    if (cost > std::max(cost_, limit_) || (!sums_fit(*changed) && sums_fit(item_))) continue;
     if (model_ != nullptr) {
       std::vector<uint64_t> traits = support_traits(*changed);
       if (static_cast<double>(dice_.roll(0, 999)) >= 1000 * model_->chance_of_change(traits_, traits)) continue;

@@ -19,14 +19,14 @@ class Sketch {
 
   const Case& item() const { return item_; }
   Dice& dice() const { return dice_; }
-  bool is_affordable() const { return cost_ <= 1; }
+  bool is_affordable() const;
 
   /// Whether it was kept. With a model, a change that is drawn gets a few more chances.
   bool attempt(const Change& change);
   /// For what no kernel is asked about and nothing can break.
   void set_fill(const std::string& input, const Fill& fill) { item_.inputs[input] = fill; }
-  /// From now on, any cost that `attempt` meets is accepted.
-  void lift_cost_limit() { cost_ = HUGE_VAL; }
+  /// A cost of 1 is some tens of milliseconds. At first there is no limit.
+  void limit_cost(double limit) { limit_ = limit; }
 
  private:
   Case item_;
@@ -35,6 +35,7 @@ class Sketch {
   const SupportModel* model_;
   std::vector<uint64_t> traits_;
   double cost_;
+  double limit_ = HUGE_VAL;
 };
 
 }  // namespace layercheck::explore

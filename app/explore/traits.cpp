@@ -1,5 +1,7 @@
 #include "app/explore/traits.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <cmath>
 
