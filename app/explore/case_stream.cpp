@@ -45,8 +45,8 @@ Sketch sketch_of(Case start, Dice& dice, std::function<void(Case&)> pin, const S
 
 }  // namespace
 
-CaseStream::CaseStream(const std::vector<const LayerInfo*>& layers, const Pins& pins, uint64_t seed)
-    : pins_(pins), seed_(seed) {
+CaseStream::CaseStream(const std::vector<const LayerInfo*>& layers, const Pins& pins, uint64_t seed, double cost_limit)
+    : pins_(pins), seed_(seed), cost_limit_(cost_limit) {
   for (const LayerInfo* info : layers) {
     try {
       Dice dice(seed, "trial");
@@ -126,7 +126,7 @@ Case CaseStream::draw_once(const LayerState& layer, Dice& dice, bool insists_on_
     });
   }
   if (!is_lone_kernel && !is_probe) vary_options(sketch);
-  vary_sizes(sketch, !is_lone_kernel && !is_probe);
+  vary_sizes(sketch, cost_limit_, !is_lone_kernel && !is_probe);
   if (is_probe) {
     make_usual(sketch);
   } else {

@@ -11,8 +11,8 @@ namespace layercheck::explore {
 /// The cases for one backend. Each follows from the seed, its number, and the answers learned before it was drawn.
 class CaseStream {
  public:
-  /// Keeps the layers that `pins` allow. Throws InputError if none is left.
-  CaseStream(const std::vector<const LayerInfo*>& layers, const Pins& pins, uint64_t seed);
+  /// Keeps the layers that `pins` allow. See Sketch for `cost_limit`. Throws InputError if none is left.
+  CaseStream(const std::vector<const LayerInfo*>& layers, const Pins& pins, uint64_t seed, double cost_limit);
 
   /// One that is not explored.
   const Case& example() const { return example_; }
@@ -39,6 +39,7 @@ class CaseStream {
 
   const Pins& pins_;
   uint64_t seed_;
+  double cost_limit_;
   Case example_;
   int64_t drawn_ = 0;
   std::vector<LayerState> layers_;

@@ -9,7 +9,7 @@ namespace layercheck::explore {
 /// Switches, choices, scalars, axes and windows.
 void vary_options(Sketch& sketch);
 /// Mostly tiny, with one axis long, a few of middling length, all round, or one empty.
-void vary_sizes(Sketch& sketch, bool may_be_empty);
+void vary_sizes(Sketch& sketch, double cost_limit, bool may_be_empty);
 /// Layout, padding, formats, offsets, strides, and working in place.
 void vary_storage(Sketch& sketch);
 void vary_quantization(Sketch& sketch);

@@ -23,6 +23,9 @@
 namespace layercheck::explore {
 namespace {
 
+/// Oclgrind is about a thousand times slower than a device.
+constexpr double kSimulatedCost = 1.0 / 32;
+
 struct Subject {
   std::string backend;
   CaseStream stream;
@@ -60,7 +63,8 @@ class Explorer {
         workers_(start_workers(options)),
         record_(options, *workers_.front(), pins.backends()) {
     for (const Json& device : record_.header["devices"]) {
-      subjects_.push_back({device["backend"], CaseStream(plan.layers, pins, plan.seed)});
+      subjects_.push_back(
+          {device["backend"], CaseStream(plan.layers, pins, plan.seed, options.worker.oclgrind ? kSimulatedCost : 1)});
       if (subjects_.back().backend == "file") throw InputError("explore needs a backend that runs kernels");
     }
     CaseFiles().note_inputs(subjects_.front().stream.example());

@@ -109,11 +109,11 @@ void round_sizes(Sketch& sketch, int64_t block) {
   for (int i = 0; i < 4; ++i) resize_one(sketch, rounded);
 }
 
-void vary_sizes(Sketch& sketch, bool may_be_empty) {
+void vary_sizes(Sketch& sketch, double cost_limit, bool may_be_empty) {
   Dice& dice = sketch.dice();
   // These few take about half of the time.
   const bool is_costly = dice.one_in(14);
-  sketch.limit_cost(is_costly ? 1 : 1.0 / 32);
+  sketch.limit_cost(is_costly ? cost_limit : cost_limit / 32);
   const int64_t style = dice.roll(is_costly ? 9 : 0, 19);
   if (style == 9 && sketch.is_affordable()) return;
   if (style < 7) {
