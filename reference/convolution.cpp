@@ -1,5 +1,8 @@
 #include "layers/convolution.hpp"
 
+#include <cmath>
+#include <set>
+
 #include "core/tasks.hpp"
 #include "reference/layers.hpp"
 #include "reference/weighted_sums.hpp"
@@ -88,10 +91,37 @@ Terms convolution_terms(const Question& question, int64_t index, int64_t count) 
   return terms;
 }
 
+/// Some kernels skip the padding and others multiply its zeros, so they disagree where a weight over it is not finite.
+void leave_unjudged_over_padding(const Question& question, Budget& budget) {
+  const auto& layer = question.problem.as<Convolution>();
+  const Tensor& weights = question.inputs[1];
+  if (layer.pad == Sides{} || !is_float(weights.desc().dtype)) return;
+  const auto [height, width] = layer.output_size();
+  const int64_t taps = layer.kernel[0] * layer.kernel[1];
+  const int64_t terms = weights.desc().elements() / layer.out_channels;
+  std::set<Pair> odd_taps;  // By output channel.
+  for (int64_t i = 0; i < terms * layer.out_channels; ++i) {
+    if (!std::isfinite(weights.raw(i))) odd_taps.insert({i / terms, i % taps});
+  }
+  for (const auto [out, tap] : odd_taps) {
+    for (int64_t at = 0; at < height * width; ++at) {
+      if (pixel_under(layer, at / width, at % width, tap / layer.kernel[1], tap % layer.kernel[1]) >= 0) continue;
+      for (int64_t image = 0; image < layer.shape[0]; ++image)
+        budget[(image * layer.out_channels + out) * height * width + at] = Allowance::unjudged();
+    }
+  }
+}
+
 Answer convolution(const Question& question) {
   Answer answer = weighted_sum_answer(
       question, {convolution_sums, convolution_terms, question.problem.as<Convolution>().activation});
   answer.summed_noun = "input channel";
+  answer.derive_budget = [of_sums = answer.derive_budget](const Question& asked, std::span<const double> values,
+                                                          const Declarations& declared) {
+    Budget budget = of_sums(asked, values, declared);
+    leave_unjudged_over_padding(asked, budget);
+    return budget;
+  };
   return answer;
 }
 

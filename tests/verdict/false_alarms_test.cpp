@@ -90,4 +90,12 @@ TEST(FalseAlarms, SumsWhoseErrorsLineUpPassInEveryOrder) {
 }
 
 }  // namespace
+TEST(FalseAlarms, AnInfiniteWeightOverThePaddingIsUnjudged) {
+  const Expectation expectation = expectation_of(
+      case_from("convolution --shape 1x1x1x1 --out-channels 1 --kernel 1 --pad 0x0x0x1 --input weights=constant:inf"));
+  const ElementJudge judge(expectation, {});
+  EXPECT_TRUE(judge(0, 1).is_wrong());
+  EXPECT_FALSE(judge(1, 1).is_judged());
+}
+
 }  // namespace layercheck::testing
