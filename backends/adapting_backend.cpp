@@ -21,12 +21,17 @@ bool is_scattered(const TensorDesc& desc) {
   return !desc.own_strides.empty() && desc.own_strides[desc.memory_order().back()] != 1;
 }
 
-bool needs_stand_in(const Operand& operand) {
-  return is_empty_factor(operand) || is_scattered(operand.desc);
+bool lie_alike(const Problem& problem) {
+  const TensorDesc& first = problem.input();
+  return std::ranges::all_of(problem.operands, [&](const Operand& operand) {
+    return operand.role == Role::constant ||
+           (operand.desc.own_offset == first.own_offset && operand.desc.own_strides == first.own_strides);
+  });
 }
 
 /// The problem that the kernel really gets.
-Problem with_stand_ins(Problem problem) {
+Problem with_stand_ins(Problem problem, Views views) {
+  const bool copies_all = views == Views::alike && !lie_alike(problem);
   if (std::ranges::any_of(problem.operands, is_empty_factor)) {
     const std::shared_ptr<Layer> layer = problem.layer->clone();
     for (const Field& field : layer->fields()) {
@@ -43,7 +48,8 @@ Problem with_stand_ins(Problem problem) {
   }
   for (Operand& operand : problem.operands) {
     TensorDesc& desc = operand.desc;
-    if (is_scattered(desc)) desc = {desc.shape, desc.dtype, desc.layout, {}, desc.quant};
+    if (is_scattered(desc) || (copies_all && operand.role != Role::constant))
+      desc = {desc.shape, desc.dtype, desc.layout, {}, desc.quant};
   }
   return problem;
 }
@@ -65,9 +71,8 @@ Problem copying(const TensorDesc& from, const TensorDesc& to) {
 /// Owns its stand-ins, so only one run may go at a time. Only chains need more, and they have no such operands.
 class StandInKernel final : public Kernel {
  public:
-  StandInKernel(Backend& backend, const Problem& given, const Constants& constants)
+  StandInKernel(Backend& backend, const Problem& given, const Problem& problem, const Constants& constants)
       : inner_arguments_(given), stand_ins_(given.operands.size()) {
-    const Problem problem = with_stand_ins(given);
     std::vector<Tensor> inputs;
     for (std::size_t i = 0; i < given.operands.size(); ++i) {
       const Operand& operand = given.operands[i];
@@ -77,7 +82,7 @@ class StandInKernel final : public Kernel {
         continue;
       }
       if (operand.role == Role::input) inputs.emplace_back(desc);
-      if (!needs_stand_in(operand)) continue;
+      if (desc == operand.desc) continue;
       stand_ins_[i] = operand.overwrites
                           ? stand_ins_[*operand.overwrites]
                           : backend.device().allocate(desc.storage_bytes(), Guard::none, "a copy of " + operand.name);
@@ -131,7 +136,8 @@ class StandInKernel final : public Kernel {
 
 class AdaptingBackend final : public Backend {
  public:
-  explicit AdaptingBackend(std::unique_ptr<Backend> backend) : backend_(std::move(backend)) {}
+  AdaptingBackend(std::unique_ptr<Backend> backend, Views (*views_of)(const Layer&))
+      : backend_(std::move(backend)), views_of_(views_of) {}
 
   Device& device() override { return backend_->device(); }
   DeviceInfo info() override { return backend_->info(); }
@@ -139,18 +145,21 @@ class AdaptingBackend final : public Backend {
 
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
     if (problem.output().elements() == 0) return std::make_unique<NoWork>();
-    if (std::ranges::none_of(problem.operands, needs_stand_in)) return backend_->prepare(problem, constants);
-    return std::make_unique<StandInKernel>(*backend_, problem, constants);
+    const Problem adapted = with_stand_ins(problem, views_of_(*problem.layer));
+    if (std::ranges::equal(problem.operands, adapted.operands, {}, &Operand::desc, &Operand::desc))
+      return backend_->prepare(problem, constants);
+    return std::make_unique<StandInKernel>(*backend_, problem, adapted, constants);
   }
 
  private:
   std::unique_ptr<Backend> backend_;
+  Views (*views_of_)(const Layer&);
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> adapting(std::unique_ptr<Backend> backend) {
-  return std::make_unique<AdaptingBackend>(std::move(backend));
+std::unique_ptr<Backend> adapting(std::unique_ptr<Backend> backend, Views (*views_of)(const Layer&)) {
+  return std::make_unique<AdaptingBackend>(std::move(backend), views_of);
 }
 
 }  // namespace layercheck

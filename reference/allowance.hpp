@@ -40,6 +40,7 @@ struct Allowance {
   }
   /// Widens one side, if need be, to hold the true value plus `offset`.
   void reach(double offset) {
+    if (std::abs(offset) > FLT_MAX && std::isfinite(offset)) *this = unjudged();
     float& side = offset < 0 ? below : above;
     side = std::max(side, stored_size(std::abs(offset)));
   }

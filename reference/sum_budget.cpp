@@ -20,6 +20,22 @@ bool is_whole(double value) {
   return value == std::floor(value);
 }
 
+double largest_finite(const Tensor& tensor) {
+  double largest = 0;
+  for (const double value : tensor.real_values())
+    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  return largest;
+}
+
+/// Whether the finite terms of some sum might overflow, which turns the opposite infinity beside them into NaN.
+bool finite_terms_may_overflow(const Question& question, const SumLayer& layer, const Precision& accumulator) {
+  const auto terms = static_cast<double>(question.problem.operands[0].fill_role.terms);
+  const double products = terms * largest_finite(question.inputs[0]) * largest_finite(question.inputs[1]) *
+                          std::max(std::abs(layer.alpha), 1.0);
+  const double addend = question.inputs.size() > 2 ? std::abs(layer.beta) * largest_finite(question.inputs[2]) : 0;
+  return products + addend >= accumulator.largest;
+}
+
 Budget float_sum_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
                         const Declarations& declared) {
   // Truncating each addition loses half a step on average, 0.72u of the partial sum, and it does not cancel. Matrix
@@ -41,9 +57,14 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
   const double underflow = accumulator.underflow * std::max(alpha, 1.0);
   const bool underflows_cancel = declared.has(Rounding::f16_accumulator) && !declared.has(Rounding::flushes_subnormals);
 
+  const bool infinities_may_clash =
+      std::ranges::any_of(sums, [](const WeightedSum& sum) { return std::isinf(sum.value); }) &&
+      (factor_overflows || finite_terms_may_overflow(question, layer, accumulator));
+
   Budget budget(sums.size());
   for (std::size_t i = 0; i < budget.size(); ++i) {
     const WeightedSum& sum = sums[i];
+    budget[i].may_overflow = infinities_may_clash && std::isinf(sum.value);
     // Whole numbers add exactly while every partial sum, in whatever order, fits the accumulator.
     const double any_partial_sum = std::min<double>(sum.absolute, 5.0 * sum.walk);
     if (!std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;

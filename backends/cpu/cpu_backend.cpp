@@ -53,7 +53,7 @@ Words instruction_sets() {
 
 std::unique_ptr<Backend> make_backend(std::string_view instruction_set, const BackendOptions& options) {
   const Isa& isa = available_isas()[find_word("instruction set", instruction_set, instruction_sets())];
-  return adapting(std::make_unique<CpuBackend>(Target{isa, options.threads}));
+  return adapting(std::make_unique<CpuBackend>(Target{isa, options.threads}), KernelEntry::views_of);
 }
 
 std::unique_ptr<Device> make_device(const BackendOptions& options, KernelThreads kernel_threads) {

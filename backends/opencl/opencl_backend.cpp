@@ -99,7 +99,7 @@ class ClBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(std::size_t device_index, const BackendOptions& options) {
-  return adapting(std::make_unique<ClBackend>(device_index, options));
+  return adapting(std::make_unique<ClBackend>(device_index, options), PlannerEntry::views_of);
 }
 
 }  // namespace layercheck::opencl

@@ -115,7 +115,7 @@ Planner prepare_rms_norm(Target& target, const Problem& first, const Constants& 
   };
 }
 
-const bool kHasRmsNorm = Planners::add<RmsNorm>({prepare_rms_norm, Mixing::any_formats});
+const bool kHasRmsNorm = Planners::add<RmsNorm>({prepare_rms_norm, Mixing::any_formats, Views::alike});
 
 }  // namespace
 }  // namespace layercheck::opencl

@@ -98,4 +98,14 @@ TEST(FalseAlarms, AnInfiniteWeightOverThePaddingIsUnjudged) {
   EXPECT_FALSE(judge(1, 1).is_judged());
 }
 
+TEST(FalseAlarms, FiniteTermsMayOverflowAgainstAnInfiniteOne) {
+  const auto is_nan_wrong = [](const std::string& size) {
+    const Case item = case_from(
+        "gemm --m 1 --n 1 --k 2 --beta 1 --input a=constant:1 --input c=constant:inf --input b=constant:-" + size);
+    return ElementJudge(expectation_of(item), {})(0, NAN).is_wrong();
+  };
+  EXPECT_FALSE(is_nan_wrong("3e38"));
+  EXPECT_TRUE(is_nan_wrong("1e38"));
+}
+
 }  // namespace layercheck::testing

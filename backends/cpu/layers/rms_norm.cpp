@@ -118,7 +118,7 @@ class RmsNormKernel final : public CpuKernel {
   int64_t blocks_ = 1;  ///< Along the last axis of `starts_`.
 };
 
-const bool kHasRmsNorm = Kernels::add<RmsNorm>({construct<RmsNormKernel>, Mixing::any_formats});
+const bool kHasRmsNorm = Kernels::add<RmsNorm>({construct<RmsNormKernel>, Mixing::any_formats, Views::alike});
 
 }  // namespace
 }  // namespace layercheck::cpu
