@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 PLUGIN = ("--plugin", os.environ["PLANTED_PLUGIN"])
 FAULTS = json.loads((HERE / "faults.json").read_text())
 # Witnesses that need any of these are left out.
-LACKING = {"in_place", "offsets", "strides", "empty", "gigabytes"}
+LACKING = {"gigabytes"}
 
 
 class FaultsTest(ToolTest):
