@@ -104,7 +104,14 @@ Budget rms_norm_budget(const Question& question, std::span<const double> values,
   spread_tasks(layer.rows(), 60.0 * static_cast<double>(values.size()), [&](int64_t row) {
     const int64_t first = row * length;
     std::vector<std::vector<double>> readings{norm_input(question, first, length)};
-    if (!std::ranges::all_of(readings[0], [](double x) { return std::isfinite(x); })) return;
+    if (!std::ranges::all_of(readings[0], [](double x) { return std::isfinite(x); })) {
+      // Beside an infinity the others become 0, unless a sum or a product overflows first.
+      const std::vector<double> stored = as_stored_sum(question, readings[0]);
+      for (int64_t i = 0; i < length; ++i)
+        budget[first + i].may_overflow =
+            values[first + i] == 0 && std::abs(stored[i]) * std::max(std::abs(scale[i]), 1.0) > FLT_MAX;
+      return;
+    }
     // A kernel may take the mean square, the values that it divides, or both from the sum as it stored it.
     if (std::vector<double> stored = as_stored_sum(question, readings[0]); stored != readings[0])
       readings.push_back(std::move(stored));

@@ -65,7 +65,7 @@ TEST(BadConfig, MisspeltWordsGetASuggestion) {
 TEST(BadConfig, ImpossibleValuesNameTheirField) {
   expect_refused_tests({
       {R"("layer": "softmax")", "tests[1]: softmax needs shape"},
-      {R"("layer": "softmax", "shape": [2, 0])", "shape: 0 is out of range"},
+      {R"("layer": "softmax", "shape": [2, -1])", "shape: -1 is out of range"},
       {R"("layer": "softmax", "shape": [2], "beta": null)", "beta: expected a number, got null"},
       {R"("layer": "softmax", "shape": [2.5])", "expected a whole number, got 2.5"},
       {R"("layer": "softmax", "shape": [1, 1, 1, 1, 1, 1, 1])", "expected 1 to 6 numbers"},

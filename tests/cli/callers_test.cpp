@@ -1,5 +1,6 @@
 // Work in place, offsets, strides, empty tensors and symmetric weights.
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
 #include "tests/support/tool.hpp"
 

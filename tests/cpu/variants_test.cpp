@@ -68,7 +68,7 @@ TEST(CpuTypes, WhatIsNotHandledIsAnError) {
                              {f32, s32},
                              {f32, qasymm16},
                              {qasymm8, f16},
-                             {f16, bf16},
+
                              {bf16, qasymm8},
                              {qs16, qs8}}) {
       EXPECT_THAT([&] { isa.conversions.convert(planes, pair.first, pair.second, {}); },

@@ -28,6 +28,6 @@ class ConfigSchema(unittest.TestCase):
     def test_mistakes_do_not_fit(self):
         good = {"layer": "softmax", "shape": [[2, 3], [4]], "dtype": ["FP16", "f32"]}
         self.assertTrue(self.validator.is_valid({"tests": [good]}))
-        for mistake in ({"layer": "sofmax"}, {"shap": [1]}, {"kernel": 3}, {"dtype": "f33"}, {"shape": [0]}):
+        for mistake in ({"layer": "sofmax"}, {"shap": [1]}, {"kernel": 3}, {"dtype": "f33"}, {"shape": [-1]}):
             with self.subTest(mistake):
                 self.assertFalse(self.validator.is_valid({"tests": [good | mistake]}))

@@ -44,7 +44,7 @@ TEST(Shrink, CrashesAndTimeoutsShrinkToo) {
 TEST(Shrink, SaysWhenThereIsNothingToShrink) {
   EXPECT_EQ(shrink_relu("tail", "--shape 8x1000").exit_code, 0);
   EXPECT_EQ(shrink_relu("tail", "--shape 8x1003 --dtype f16").exit_code, 3);
-  EXPECT_EQ(shrink_relu("tail", "--shape 8x0").exit_code, 2);
+  EXPECT_EQ(shrink_relu("tail", "--shape 8x-1").exit_code, 2);
 }
 
 TEST(Shrink, StaysAmongTheIdsThatItIsToldToKeep) {
