@@ -141,6 +141,7 @@ class AdaptingBackend final : public Backend {
 
   Device& device() override { return backend_->device(); }
   DeviceInfo info() override { return backend_->info(); }
+  std::string limit_reason(const Problem& problem) override { return backend_->limit_reason(problem); }
   std::string unsupported_reason(const Problem& problem) override { return backend_->unsupported_reason(problem); }
 
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {

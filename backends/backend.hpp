@@ -75,6 +75,8 @@ class Backend {
   /// Empty if `prepare` will work. Never asked about what Layer::impossible_reason rules out.
   /// Quantization parameters are final by now.
   virtual std::string unsupported_reason(const Problem& problem) = 0;
+  /// The part of that which does not depend on quantization, such as a limit on sizes.
+  virtual std::string limit_reason(const Problem& /*problem*/) { return {}; }
   virtual std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) = 0;
   /// Something odd about the kernel last prepared, which is worth telling only if it fails.
   virtual std::string suspicion() const { return {}; }

@@ -1,5 +1,7 @@
 #include "core/tensor.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -66,6 +68,13 @@ void Tensor::set_padding(const Sides& padding) {
 void Tensor::allocate() {
   require(!is_allocated_, "a tensor is allocated only once");
   require(desc_.rank() > 0, "a tensor needs a shape before it is allocated");
+  storage_.reserve(desc_.storage_bytes());
+  // Touching gigabytes a small page at a time takes seconds.
+  constexpr uintptr_t kHugePage = 2 << 20;
+  if (storage_.capacity() >= 32 * kHugePage) {
+    const uintptr_t skipped = kHugePage - reinterpret_cast<uintptr_t>(storage_.data()) % kHugePage;
+    madvise(storage_.data() + skipped, (storage_.capacity() - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
   storage_.resize(desc_.storage_bytes());
   is_allocated_ = true;
 }

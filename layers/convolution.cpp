@@ -86,18 +86,15 @@ std::vector<Operand> Convolution::operands(DType dtype) const {
 }
 
 std::vector<FreeAxis> Convolution::free_axes() {
-  // A Winograd kernel's errors belong to its tiles, whose sides are 1 to 6, so no cut goes through one.
-  const int64_t alignment =
-      stride == Pair{1, 1} && dilation == Pair{1, 1} && groups == 1 && kernel != Pair{1, 1} ? 60 : 1;
   std::vector<FreeAxis> axes{{{&shape[0]}, 0}};
   if (groups == 1) {
     axes.push_back({{&out_channels}, 1, {{"src", FreeAxis::kWhole}, {"weights", 0}, {"bias", 0}}});
   } else {
     axes.push_back({{&groups, &shape[1], &out_channels}, 1, {{"weights", 0}, {"bias", 0}}});
   }
-  for (const int64_t side : {0, 1}) {
+  for (const int side : {0, 1}) {
     const int64_t span = (kernel[side] - 1) * dilation[side] + 1;
-    axes.push_back({{&shape[2 + side]}, 2 + side, {}, {{&pad[side], &pad[2 + side], stride[side], span, alignment}}});
+    axes.push_back({{&shape[2 + side]}, 2 + side, {}, {{&pad[side], &pad[2 + side], stride[side], span, side}}});
   }
   return axes;
 }

@@ -21,7 +21,7 @@ struct FreeAxis {
     int64_t* pad_after;
     int64_t stride;
     int64_t span;
-    int64_t alignment = 1;  ///< Of a run's start.
+    int tile_side = -1;  ///< The side of a declared Winograd tile that lies along it. No cut goes through a tile.
   };
 
   /// The first is the axis' length, or with a window the input's. The others are multiples of it, and stay so.

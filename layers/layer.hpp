@@ -67,6 +67,8 @@ class Layer {
 
   /// Of the plain algorithm, a multiply-add counting as two. Zero where memory traffic is the measure.
   virtual double flops() const { return 0; }
+  /// As many flops of a product as take the reference as long, beyond its work on each output.
+  virtual double reference_work() const { return flops(); }
   /// Of the algorithm that a kernel has declared.
   virtual double flops_given(const Declarations& /*declared*/) const { return flops(); }
   /// The Winograd tiles that a kernel might use without saying so.

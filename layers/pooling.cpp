@@ -105,6 +105,12 @@ std::vector<Operand> Pooling::operands(DType dtype) const {
   return {mostly_negative_input(shape, dtype, depth()), output_operand(pooled, dtype, QuantRule::as_input)};
 }
 
+double Pooling::reference_work() const {
+  constexpr double kPerPixel = 100;
+  const int64_t window = std::min(kernel[0], shape[2]) * std::min(kernel[1], shape[3]);
+  return kPerPixel * static_cast<double>(window) * static_cast<double>(operands(DType::f32).back().desc.elements());
+}
+
 std::vector<FreeAxis> Pooling::free_axes() {
   std::vector<FreeAxis> axes = axes_outside(shape, 2, 4);
   for (const int64_t side : {0, 1})

@@ -36,6 +36,7 @@ struct Pooling final : LayerOf<Pooling> {
   std::vector<Field> fields() override;
   void resolve(DType dtype, uint64_t seed) override;
   std::vector<Operand> operands(DType dtype) const override;
+  double reference_work() const override;
   std::vector<FreeAxis> free_axes() override;
   void draw(Dice& dice, DType dtype) override;
 };

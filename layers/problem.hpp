@@ -32,6 +32,8 @@ struct Problem {
   DType dtype = DType::f32;
   std::vector<Operand> operands;  ///< In the order of Role.
   bool mixes_formats = false;     ///< Some operand's format does not follow from `dtype`.
+  /// If this is a block of a larger problem, the layer of that one.
+  std::shared_ptr<const Layer> whole_layer{};
 
   template <class LayerType>
   bool is() const {

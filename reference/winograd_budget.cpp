@@ -213,7 +213,8 @@ class WinogradStudy {
 }  // namespace
 
 bool has_winograd_budget(const Problem& problem, const Declarations& declared) {
-  const auto* layer = dynamic_cast<const Convolution*>(problem.layer.get());
+  const auto* layer =
+      dynamic_cast<const Convolution*>((problem.whole_layer ? problem.whole_layer : problem.layer).get());
   if (!declared.uses_winograd() || layer == nullptr) return false;
   const Pair patch = WinogradTiling{layer->kernel, declared.winograd_tile, {}}.patch();
   return layer->winograd_obstacle(problem.dtype).empty() && patch[0] <= 8 && patch[1] <= 8;

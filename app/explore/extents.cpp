@@ -151,7 +151,8 @@ bool make_huge(Sketch& sketch, int64_t elements) {
       const int64_t factor = elements / largest(sketch.item()) + 5;
       for (int64_t* extent : sketch.dice().pick(axes).extents) *extent *= factor;
     });
-    if (!has_grown || largest(trial.item()) <= elements || trial.item().graph.flops() > kMostFlops) continue;
+    if (!has_grown || largest(trial.item()) <= elements || trial.item().problem().layer->reference_work() > kMostFlops)
+      continue;
 
     return sketch.attempt([&](CaseDraft& draft) { draft.item().network = trial.item().network; });
   }

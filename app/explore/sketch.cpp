@@ -14,7 +14,7 @@ double cost_of(const Case& item) {
   double elements = 0;
   for (const Operand& value : item.graph.values)
     elements += static_cast<double>(std::max(value.desc.stored_elements() / 4, value.desc.elements()));
-  const double cost = item.graph.flops() / kMostFlops;
+  const double cost = item.problem().layer->reference_work() / kMostFlops;
   return std::max(cost, elements / kMostElements);
 }
 

@@ -10,11 +10,12 @@ namespace {
 
 /// Moves the indices of a block's wrong elements to those of the whole output.
 void place_mismatches(Comparison& part, const Subtensor& place, Comparison& whole) {
-  whole.wrong.resize(whole.elements);
   place.for_each_run([&](const Run& run, int64_t at) {
-    std::copy_n(part.wrong.begin() + at, run.count, whole.wrong.begin() + run.first);
+    for (int64_t i = 0; i < run.count; ++i) {
+      if (part.wrong.contains(at + i)) whole.wrong.insert(run.first + i);
+    }
   });
-  part.wrong = std::vector<bool>();
+  part.wrong = {};
   for (ElementVerdict& verdict : part.worst) verdict.index = place.index_in_whole(verdict.index);
 }
 
@@ -38,6 +39,21 @@ void add_up(const std::vector<Comparison>& parts, const Criterion& criterion, Co
   whole.passed = is_tolerated(criterion, whole.mismatches, whole.compared);
 }
 
+/// What any block sees is seen.
+Sharpness joined(std::vector<Sharpness> parts) {
+  std::ranges::stable_sort(parts, {}, &Sharpness::resolution);
+  Sharpness whole = parts[parts.size() / 2];
+  whole.loosely_judged = 0;
+  for (const Sharpness& part : parts) {
+    whole.loosely_judged += part.loosely_judged;
+    for (Sharpness::Sight& sight : whole.omissions) {
+      sight.is_seen |= std::ranges::any_of(
+          part.omissions, [&](const Sharpness::Sight& other) { return other.key == sight.key && other.is_seen; });
+    }
+  }
+  return whole;
+}
+
 /// Calls `take(output, its share of the block)`.
 template <class Take>
 void for_each_output(const Block& block, std::span<const Tensor> outputs, Take take) {
@@ -58,11 +74,12 @@ std::size_t Assessment::telling_output() const {
   return failed == comparisons.end() ? 0 : failed - comparisons.begin();
 }
 
-Assessment assess(const Oracle& oracle, std::span<const Tensor> outputs, const Criterion& criterion) {
+Assessment assess(const Oracle& any, std::span<const Tensor> outputs, const Criterion& criterion) {
+  const Oracle& oracle = any.suited_to(criterion.declared);
   Assessment result;
   for (const Tensor& output : outputs) result.comparisons.push_back({.elements = output.desc().elements()});
   std::vector<std::vector<Comparison>> parts(outputs.size(), std::vector<Comparison>(oracle.block_count()));
-  std::atomic<int64_t> loosely_judged_elsewhere = 0;
+  std::vector<Sharpness> sharpness(oracle.block_count());
   std::mutex mutex;
   oracle.for_each_block([&](std::size_t index) {
     const std::shared_ptr<const Block> block = oracle.block(index);
@@ -72,18 +89,15 @@ Assessment assess(const Oracle& oracle, std::span<const Tensor> outputs, const C
       const std::lock_guard lock(mutex);
       place_mismatches(part, oracle.place(index, output), result.comparisons[output]);
     });
-    if (index == 0) {
-      result.sharpness = measure_sharpness(block->outputs.front(), criterion);
-    } else {
-      loosely_judged_elsewhere += count_loosely_judged(block->outputs.front(), criterion);
-    }
+    sharpness[index] = measure_sharpness(block->outputs.front(), criterion);
   });
   for (std::size_t i = 0; i < outputs.size(); ++i) add_up(parts[i], criterion, result.comparisons[i]);
-  result.sharpness.loosely_judged += loosely_judged_elsewhere;
+  result.sharpness = joined(std::move(sharpness));
   return result;
 }
 
-bool passes(const Oracle& oracle, std::span<const Tensor> outputs, const Criterion& criterion) {
+bool passes(const Oracle& any, std::span<const Tensor> outputs, const Criterion& criterion) {
+  const Oracle& oracle = any.suited_to(criterion.declared);
   std::vector<std::atomic<int64_t>> mismatches(outputs.size());
   std::vector<std::atomic<int64_t>> compared(outputs.size());
   std::atomic<bool> is_lost = false;

@@ -8,7 +8,7 @@ namespace layercheck {
 /// How a run's outputs compare with the reference, over all blocks.
 struct Assessment {
   std::vector<Comparison> comparisons;  ///< By output.
-  Sharpness sharpness;                  ///< Of `dst`. The first block stands for the others in all but the counts.
+  Sharpness sharpness;                  ///< Of `dst`.
 
   /// The first output that failed, or else `dst`.
   std::size_t telling_output() const;

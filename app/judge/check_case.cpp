@@ -52,6 +52,9 @@ class GraphCheck {
         managed_(backend, chain_ ? chain_->memory : MemoryReuse::none, chain_ ? chain_->pools : 1) {}
 
   CaseResult run() {
+    // Settling the quantization of a large case takes long.
+    if (std::string reason = is_float(item_.dtype) ? "" : early_refusal(backend_, item_); !reason.empty())
+      return {Status::unsupported, std::move(reason)};
     Graph graph = data_.settled(item_.graph);
     std::map<std::string, Quantization> quant = chosen_quantization(graph);
     if (std::string reason = unsupported_reason(backend_, graph); !reason.empty())
@@ -197,6 +200,11 @@ std::string impossible_reason(const Case& item) {
                       [](const Problem& problem) { return problem.layer->impossible_reason(problem.dtype); });
 }
 
+std::string early_refusal(Backend& backend, const Case& item) {
+  if (is_float(item.dtype)) return unsupported_reason(backend, item.graph);
+  return first_reason(item.graph, [&](const Problem& problem) { return backend.limit_reason(problem); });
+}
+
 std::string unsupported_reason(Backend& backend, const Graph& graph) {
   return first_reason(graph, [&](const Problem& problem) { return backend.unsupported_reason(problem); });
 }
@@ -223,6 +231,13 @@ CaseResult check_actual_file(const Case& item, CaseData& data, const CheckOption
 
   CaseResult result = judged_result(oracle, trial, Layout::nchw);
   warn_of_blind_spots(result);
+  const Operand& dst = problem.outputs().front();
+  const bool is_calibrated =
+      !is_float(dst.desc.dtype) && dst.quant_rule == QuantRule::calibrated && !item.quant.contains(dst.name);
+  if (result.status == Status::failed && is_calibrated && oracle.coverage().share < 1)
+    result.diagnosis.emplace_back(
+        "a sample gives dst another scale than the whole does; if the file was computed for that one, name it with "
+        "--quant");
   for (const Operand& other : problem.outputs().subspan(1))
     result.warnings.push_back(fmt::format("{} was not judged: actual holds only dst", other.name));
   result.quant = chosen_quantization(data.settled(item.graph));

@@ -122,8 +122,8 @@ Comparison compare(const Expectation& expectation, const Tensor& output, const C
     }
     result.unjudged += verdict.is_judged() ? 0 : 1;
     if (!verdict.is_wrong()) return;
-    if (result.mismatches++ == 0) result.wrong.resize(result.elements);
-    result.wrong[verdict.index] = true;
+    ++result.mismatches;
+    result.wrong.insert(verdict.index);
     keep_if_among_worst(result.worst, verdict);
   });
   const auto count = static_cast<double>(std::max<int64_t>(result.elements, 1));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "app/config/case.hpp"
+#include "app/judge/element_set.hpp"
 #include "app/judge/expectation.hpp"
 
 namespace layercheck {
@@ -70,7 +71,7 @@ struct Comparison {
   double rms_budget_used = 0;
   double mean_signed_budget_used = 0;
   std::vector<ElementVerdict> worst;  ///< Wrong elements, worst first.
-  std::vector<bool> wrong;            ///< Row-major; empty without mismatches.
+  ElementSet wrong;                   ///< Row-major.
 };
 
 /// Whether that is few enough wrong elements.

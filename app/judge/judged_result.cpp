@@ -21,7 +21,8 @@ Words warnings_of_all_blocks(const Oracle& oracle, const Criterion& criterion) {
 
 }  // namespace
 
-CaseResult judged_result(const Oracle& oracle, const Trial& trial, Layout layout) {
+CaseResult judged_result(const Oracle& any, const Trial& trial, Layout layout) {
+  const Oracle& oracle = any.suited_to(trial.criterion.declared);
   const std::size_t output = trial.assessment.telling_output();
   const Comparison& comparison = trial.assessment.comparisons[output];
   const std::span<const Operand> outputs = oracle.problem().outputs();

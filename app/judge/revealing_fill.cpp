@@ -26,7 +26,8 @@ std::unique_ptr<CaseData> find_revealing_case(const Case& item, const Criterion&
         other.inputs[value.name] = item.source_of(value);
     }
     auto candidate = std::make_unique<CaseData>(std::move(other), samples);
-    if (measure_sharpness(candidate->own()->first().block(0)->outputs.front(), criterion).makes_up_for(own))
+    const Oracle& oracle = candidate->own()->first().suited_to(criterion.declared);
+    if (measure_sharpness(oracle.block(oracle.block_count() / 2)->outputs.front(), criterion).makes_up_for(own))
       return candidate;
   }
   return nullptr;

@@ -118,10 +118,6 @@ Sharpness measure_sharpness(const Expectation& expectation, const Criterion& cri
   return result;
 }
 
-int64_t count_loosely_judged(const Expectation& expectation, const Criterion& criterion) {
-  return SharpnessStudy(expectation, criterion).count_loosely_judged();
-}
-
 Words sharpness_warnings(const Sharpness& sharpness, const Comparison& comparison) {
   Words warnings;
   if (const std::string blind = sharpness.blind_spots(); !blind.empty()) {

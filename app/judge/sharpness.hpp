@@ -31,9 +31,6 @@ struct Sharpness {
 };
 
 Sharpness measure_sharpness(const Expectation& expectation, const Criterion& criterion);
-/// That part of it alone.
-int64_t count_loosely_judged(const Expectation& expectation, const Criterion& criterion);
-
 /// What to say beside a pass: what it could not have seen, and how much it left unjudged.
 Words sharpness_warnings(const Sharpness& sharpness, const Comparison& comparison);
 

@@ -21,7 +21,7 @@ Outputs fresh_outputs(const Candidate& candidate) {
 
 /// An element that holds each run's own poison was never written. Empty if there is none.
 std::string unwritten_fault(const Tensor& on_first_poison, const Tensor& on_second_poison, const std::string& name) {
-  if (same_bits(on_first_poison, on_second_poison)) return {};
+  constexpr int64_t kStretch = 1024;
   const int64_t size = size_of(on_first_poison.desc().dtype);
   const std::byte* first_run = on_first_poison.bytes().data();
   const std::byte* second_run = on_second_poison.bytes().data();
@@ -34,6 +34,12 @@ std::string unwritten_fault(const Tensor& on_first_poison, const Tensor& on_seco
   int64_t count = 0;
   int64_t first = 0;
   for (int64_t i = on_first_poison.desc().elements(); i-- > 0;) {
+    // Such an element differs between the runs.
+    if ((i + 1) % kStretch == 0 && std::memcmp(first_run + (i + 1 - kStretch) * size,
+                                               second_run + (i + 1 - kStretch) * size, kStretch * size) == 0) {
+      i -= kStretch - 1;
+      continue;
+    }
     int64_t at = i * size;
     while (at < (i + 1) * size && is_poison(at)) ++at;
     if (at < (i + 1) * size) continue;
@@ -182,7 +188,7 @@ Trial try_kernel(const Candidate& candidate, Criterion criterion, bool memory_ch
   Assessment assessment = assess(first, outcome.outputs, criterion);
   Trial trial{criterion, std::move(outcome.outputs), std::move(assessment), std::move(outcome.faults)};
   if (!memory_checks) {
-    if (first.coverage().share < 1) Reruns(candidate, trial, *buffers).check_all_are_written();
+    if (first.coverage().share < 1 && trial.passed()) Reruns(candidate, trial, *buffers).check_all_are_written();
     return trial;
   }
 

@@ -39,7 +39,7 @@ void members(auto& /*field*/, DescribeSoftware& /*value*/) {}
 void members(auto& field, RunCase& value) {
   field("settings", value.settings)("backend", value.backend)("dump", value.dump)("ceilings", value.ceilings);
   field("reference_key", value.reference_key)("keep_reference", value.keep_reference);
-  field("reopen_backend", value.reopen_backend);
+  field("reopen_backend", value.reopen_backend)("obstacle", value.obstacle);
 }
 
 void members(auto& field, Refusal& value) {

@@ -91,6 +91,7 @@ struct RunCase {
   bool reopen_backend = false;  ///< Its files have changed.
   std::string dump{};           ///< The case's own folder.
   Ceilings ceilings{};          ///< For the roofline of a timed case.
+  std::string obstacle{};       ///< Why it may not run. That is its error, unless its backend declines it anyway.
 };
 
 using RequestBody = std::variant<SetUp, ListBackends, DescribeDevice, MeasureCeilings, ListSupport, DescribeHost,

@@ -47,41 +47,39 @@ class Scheduler {
     if (worker.is_busy()) {
       std::optional<WorkerReply> reply = worker.poll();
       if (!reply) return;
-      if (!schedule_.finish(place.group->tasks[place.position], std::move(*reply))) worker.stop();
+      if (!schedule_.finish(place.group->tasks[place.position], std::move(*reply)) && !is_oversized(*place.group))
+        worker.stop();
       if (++place.position == place.group->tasks.size()) release(place);
     }
     if (place.group == nullptr && !claim(place)) return;
     const std::vector<std::size_t>& tasks = place.group->tasks;
-    worker.send(schedule_.request(tasks[place.position], place.position + 1 == tasks.size()));
+    RunCase request = schedule_.request(tasks[place.position], place.position + 1 == tasks.size());
+    if (is_oversized(*place.group))
+      request.obstacle = fmt::format("{} {} MiB of memory, and {} MiB may be used", kMemoryRefusal,
+                                     place.group->memory_bytes >> 20, schedule_.memory_bytes >> 20);
+    worker.send(std::move(request));
   }
 
-  /// Running these could make the system kill any process, not only their worker.
-  void refuse_oversized_groups() {
-    for (; next_group_ < schedule_.groups.size(); ++next_group_) {
-      const TaskGroup& group = schedule_.groups[next_group_];
-      if (group.memory_bytes <= schedule_.memory_bytes) return;
-      const std::string reason = fmt::format("{} {} MiB of memory, and {} MiB may be used", kMemoryRefusal,
-                                             group.memory_bytes >> 20, schedule_.memory_bytes >> 20);
-      for (const std::size_t task : group.tasks) schedule_.finish(task, {.loss = {Status::error, reason}});
-    }
-  }
+  /// Running it could make the system kill any process, not only its worker.
+  bool is_oversized(const TaskGroup& group) const { return group.memory_bytes > schedule_.memory_bytes; }
+  int64_t bytes_used_by(const TaskGroup& group) const { return is_oversized(group) ? 0 : group.memory_bytes; }
 
   bool claim(Place& place) {
     if (schedule_.is_time_up()) next_group_ = schedule_.groups.size();
-    refuse_oversized_groups();
+
     if (next_group_ == schedule_.groups.size()) return false;
     const TaskGroup& group = schedule_.groups[next_group_];
-    if (memory_in_use_ + group.memory_bytes > schedule_.memory_bytes) return false;
+    if (memory_in_use_ + bytes_used_by(group) > schedule_.memory_bytes) return false;
     place = {&group, 0};
     ++next_group_;
     ++running_groups_;
-    memory_in_use_ += group.memory_bytes;
+    memory_in_use_ += bytes_used_by(group);
     return true;
   }
 
   void release(Place& place) {
     --running_groups_;
-    memory_in_use_ -= place.group->memory_bytes;
+    memory_in_use_ -= bytes_used_by(*place.group);
     place = {};
   }
 

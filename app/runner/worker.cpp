@@ -109,6 +109,13 @@ class Worker {
 
   CaseResult check(const Case& item, const RunCase& request, const CheckOptions& options) {
     if (std::string reason = impossible_reason(item); !reason.empty()) return {Status::unsupported, std::move(reason)};
+    if (!request.obstacle.empty()) {
+      std::string reason = request.backend == kFileBackend
+                               ? ""
+                               : early_refusal(backends_.open(request.backend, item.opencl_kernel), item);
+      if (reason.empty() || options_.require_support) return {Status::error, request.obstacle};
+      return {Status::unsupported, std::move(reason)};
+    }
     if (!data_ || request.reference_key != reference_key_) data_.emplace(item, options_.samples);
     reference_key_ = request.reference_key;
     if (request.backend == kFileBackend) return check_actual_file(item, *data_, options);

@@ -63,7 +63,9 @@ class ClBackend final : public Backend {
     return info;
   }
 
-  std::string unsupported_reason(const Problem& problem) override {
+  std::string unsupported_reason(const Problem& problem) override { return limit_reason(problem); }
+
+  std::string limit_reason(const Problem& problem) override {
     if (std::string obstacle = PlannerEntry::obstacle(problem); !obstacle.empty()) return obstacle;
     int64_t bytes = 0;
     for (Operand operand : problem.operands) {

@@ -113,8 +113,10 @@ class PluginBackend final : public Backend {
     return info;
   }
 
+  std::string limit_reason(const Problem& problem) override { return too_new_reason(problem, plugin_.table); }
+
   std::string unsupported_reason(const Problem& problem) override try {
-    if (std::string reason = too_new_reason(problem, plugin_.table); !reason.empty()) return reason;
+    if (std::string reason = limit_reason(problem); !reason.empty()) return reason;
     const ProblemView view(problem, handles_);
     femode_t mode = plugin_.float_mode;
     const FloatModeScope scope(mode);

@@ -31,7 +31,8 @@ int64_t expect_blocks_agree(const Case& item, const Coverage& coverage, const De
   SCOPED_TRACE(case_flags(item));
   CaseData data(item);
   const std::shared_ptr<const Block> whole = data.own()->first().block(0);
-  const Oracle cut(*whole->instance, coverage, kTinyBlocks);
+  const Oracle any(*whole->instance, coverage, kTinyBlocks);
+  const Oracle& cut = any.suited_to(declared);
   int64_t judged = 0;
   for (std::size_t output = 0; output < whole->outputs.size(); ++output) {
     const Expectation& truth = whole->outputs[output];
@@ -82,6 +83,31 @@ TEST(Blocks, KeepWinogradTilesWhole) {
   const Case item = testing::case_from("convolution --shape 1x3x131x127 --out-channels 2 --kernel 3 --pad 1x2x0x1");
   for (const char* tile : {"winograd:2x2", "winograd:4x4", "winograd:5x5", "winograd:6x3"})
     expect_blocks_agree(item, {}, Declarations().add(tile));
+}
+
+TEST(Blocks, OfOneGroupGetNoWinogradBudget) {
+  expect_blocks_agree(testing::case_from("convolution --shape 1x2x30x31 --out-channels 2 --groups 2 --kernel 3"), {},
+                      Declarations().add("winograd:4x4"));
+}
+
+TEST(Blocks, AreNotCutAgain) {
+  CaseData data(testing::case_from("gemm --batch 4 --m 40 --n 40 --k 8"));
+  const Oracle cut(data.own()->first().instance(), {}, kTinyBlocks);
+  EXPECT_EQ(Oracle(*cut.block(0)->instance, {.share = 0.01, .element = 5}, kTinyBlocks).block_count(), 1U);
+}
+
+TEST(Samples, LeaveNoBandOfAnImageUnseen) {
+  const Problem problem =
+      testing::case_from("convolution --shape 1x16x224x224 --out-channels 16 --kernel 3 --pad 1").problem();
+  for (const Pair& tile : {Pair{}, Pair{4, 4}}) {
+    const Cut lattice = sampled_regions(Cutter(problem, tile), {.share = 1.0 / 12, .tile = tile}).front();
+    for (const Runs& runs : std::span(lattice).last(2)) {
+      EXPECT_EQ(runs.front().first, 0);
+      EXPECT_EQ(runs.back().end(), 224);
+      for (std::size_t i = 1; i < runs.size(); ++i)
+        EXPECT_LE(runs[i].first - runs[i - 1].end(), 26 * std::max<int64_t>(tile[0], 1));
+    }
+  }
 }
 
 TEST(Blocks, MayLieWhollyInThePadding) {

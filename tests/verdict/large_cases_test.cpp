@@ -121,4 +121,13 @@ TEST(LargeCases, ASampledRunIsRecordedAndReplayed) {
 }
 
 }  // namespace
+TEST(LargeCases, ABackendsLimitComesBeforeTheMachines) {
+  if (!has_opencl()) GTEST_SKIP() << "no OpenCL device";
+  const Json cases = Sandbox().report(
+      "run activation --activation relu --shape 2147483653 --dtype qasymm8 --backend cpu,opencl --max-memory 100")
+                         ["cases"];
+  EXPECT_EQ(cases[0]["status"], "error");
+  EXPECT_EQ(cases[1]["status"], "unsupported");
+}
+
 }  // namespace layercheck::testing

@@ -114,7 +114,7 @@ void add_blocks(const Cutter& cutter, const Cut& region, int64_t limit, std::vec
 BlockPlan plan_blocks(const Problem& problem, const Coverage& coverage, const BlockLimits& limits) {
   if (coverage.share >= 1 && working_bytes(problem) <= static_cast<double>(limits.whole)) return {};
   if (problem.output().elements() == 0) return {};
-  const Cutter cutter(problem);
+  const Cutter cutter(problem, coverage.tile);
   BlockPlan plan;
   for (const Cut& region : sampled_regions(cutter, coverage)) {
     add_blocks(cutter, region, limits.block, plan.cuts);

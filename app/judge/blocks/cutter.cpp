@@ -26,7 +26,8 @@ Runs stretched(Runs runs, int64_t factor) {
 
 }  // namespace
 
-Cutter::Cutter(const Problem& problem) : problem_(problem) {
+Cutter::Cutter(const Problem& problem, const Pair& tile) : problem_(problem) {
+  if (problem.whole_layer) return;
   const std::unique_ptr<Layer> layer = problem.layer->clone();
   for (const FreeAxis& free : layer->free_axes()) {
     Axis& axis = axes_.emplace_back(Axis{*free.extents.front(), 1, free.window.has_value(), 0, {}});
@@ -38,7 +39,7 @@ Cutter::Cutter(const Problem& problem) : problem_(problem) {
     }
     if (!free.window) continue;
     axis.length = problem.output().shape[axis.operand_axes[problem.input_count()]];
-    axis.alignment = free.window->alignment;
+    if (free.window->tile_side >= 0) axis.alignment = std::max<int64_t>(tile[free.window->tile_side], 1);
     axis.halo = (free.window->span - 1) / free.window->stride;
   }
 }
@@ -48,6 +49,7 @@ Part Cutter::part(const Cut& cut) const {
   const std::vector<FreeAxis> free = layer->free_axes();
   Part part{problem_, {}};
   part.problem.layer = layer;
+  part.problem.whole_layer = problem_.layer;
   for (const Operand& operand : problem_.operands) part.places.emplace_back(operand.desc.shape);
 
   for (std::size_t i = 0; i < axes_.size(); ++i) {

@@ -27,7 +27,8 @@ class Cutter {
     Shape operand_axes;  ///< By operand: its own axis along this one, or FreeAxis::kWhole.
   };
 
-  explicit Cutter(const Problem& problem);
+  /// `tile` is a declared Winograd tile. A part is not cut again, so it has no axes.
+  explicit Cutter(const Problem& problem, const Pair& tile = {});
 
   const Problem& problem() const { return problem_; }
   const std::vector<Axis>& axes() const { return axes_; }

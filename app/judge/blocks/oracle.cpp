@@ -15,10 +15,27 @@ std::vector<Tensor> Block::take(std::span<const Tensor> whole) const {
 }
 
 Oracle::Oracle(Instance instance, const Coverage& coverage, const BlockLimits& limits)
-    : instance_(std::make_shared<Instance>(std::move(instance))),
+    : Oracle(std::make_shared<Instance>(std::move(instance)), coverage, limits) {}
+
+Oracle::Oracle(std::shared_ptr<Instance> instance, const Coverage& coverage, const BlockLimits& limits)
+    : instance_(std::move(instance)),
       coverage_(coverage),
+      limits_(limits),
       plan_(plan_blocks(instance_->problem, coverage, limits)),
       kept_(block_count()) {}
+
+const Oracle& Oracle::suited_to(const Declarations& declared) const {
+  const Pair& tile = declared.winograd_tile;
+  if (plan_.cuts.empty() || !declared.uses_winograd() || tile == coverage_.tile ||
+      problem().layer->possible_tiles(problem().dtype).empty())
+    return *this;
+  if (!for_other_tile_ || for_other_tile_->coverage_.tile != tile) {
+    Coverage coverage = coverage_;
+    coverage.tile = tile;
+    for_other_tile_.reset(new Oracle(instance_, coverage, limits_));
+  }
+  return *for_other_tile_;
+}
 
 void Oracle::set_quantization(std::size_t output, const Quantization& quant) {
   instance_->problem.outputs()[output].desc.quant = quant;
@@ -56,7 +73,7 @@ std::shared_ptr<const Block> Oracle::block_holding(std::size_t output, int64_t e
 void Oracle::for_each_block(const std::function<void(std::size_t)>& action) const {
   if (block_count() == 1) return action(0);
   const double operations =
-      coverage_.share * (problem().layer->flops() + 100 * static_cast<double>(problem().output().elements()));
+      coverage_.share * (problem().layer->reference_work() + 100 * static_cast<double>(problem().output().elements()));
   spread_tasks(static_cast<int64_t>(block_count()), operations, action, kBlocksAtOnce);
 }
 

@@ -31,6 +31,9 @@ class Oracle {
   const Coverage& coverage() const { return coverage_; }
   void set_quantization(std::size_t output, const Quantization& quant);
 
+  /// This one, or one whose blocks keep a declared Winograd tile whole.
+  const Oracle& suited_to(const Declarations& declared) const;
+
   std::size_t block_count() const { return std::max<std::size_t>(plan_.cuts.size(), 1); }
   std::shared_ptr<const Block> block(std::size_t index) const;
   /// Where that block's share of an output lies, without asking the reference.
@@ -46,10 +49,14 @@ class Oracle {
   Tensor rounded_output(std::size_t output) const;
 
  private:
+  Oracle(std::shared_ptr<Instance> instance, const Coverage& coverage, const BlockLimits& limits);
+
   std::shared_ptr<Instance> instance_;
   Coverage coverage_;
+  BlockLimits limits_;
   BlockPlan plan_;
   mutable std::vector<std::shared_ptr<Block>> kept_;  ///< By block.
+  mutable std::unique_ptr<Oracle> for_other_tile_;
 };
 
 }  // namespace layercheck

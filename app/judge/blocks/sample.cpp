@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "datasets/random.hpp"
 
@@ -13,6 +14,8 @@ namespace {
 struct SampledAxis {
   const Cutter::Axis& axis;
   Run rest;
+  /// Each run of a window makes blocks of its own, so only one such axis is divided finely. The others come last.
+  bool is_coarse = false;
 
   Runs in_indices(const Runs& steps) const {
     Runs runs;
@@ -29,10 +32,10 @@ struct SampledAxis {
   }
 
   /// Fewer would leave the reference's vector lanes idle.
-  int64_t fewest_kept() const { return std::min<int64_t>(rest.count, axis.is_window ? 2 : 16); }
+  int64_t fewest_kept() const { return std::min<int64_t>(rest.count, axis.is_window ? 4 : 16); }
 
   Runs spread(int64_t kept, const RandomStream& random, int64_t wanted_index) const {
-    const int64_t divisions = std::min<int64_t>(kept, axis.is_window ? 8 : 1 << 14);
+    const int64_t divisions = std::min<int64_t>(kept, is_coarse ? 8 : axis.is_window ? 128 : 1 << 14);
     const int64_t length = kept / divisions;
     const int64_t wanted = wanted_index < 0 ? -1 : wanted_index / axis.alignment;
     if (kept == rest.count) return in_indices({rest});
@@ -82,7 +85,7 @@ Coverage Coverage::sample_of(const Problem& problem, uint64_t seed) {
   constexpr double kAlwaysAfforded = 2e8;
   constexpr double kMostAfforded = 8e9;
   constexpr double kPerOutput = 200;
-  const double work = problem.layer->flops() + kPerOutput * static_cast<double>(problem.output().elements());
+  const double work = problem.layer->reference_work() + kPerOutput * static_cast<double>(problem.output().elements());
   return {std::min(std::clamp(work / 4, kAlwaysAfforded, kMostAfforded) / work, 1.0), true, seed};
 }
 
@@ -98,9 +101,13 @@ std::vector<Cut> sampled_regions(const Cutter& cutter, const Coverage& coverage)
   std::vector<std::size_t> order(axes.size());
   std::iota(order.begin(), order.end(), 0);
   const auto slack = [&](std::size_t i) { return axes[i].rest.count / axes[i].fewest_kept(); };
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return slack(a) < slack(b); });
+  std::ranges::stable_sort(order, {}, slack);
+  bool has_fine_window = false;
+  for (auto i = order.rbegin(); i != order.rend(); ++i)
+    axes[*i].is_coarse = axes[*i].axis.is_window && std::exchange(has_fine_window, true);
+  const auto coarse = std::ranges::stable_partition(order, [&](std::size_t i) { return !axes[i].is_coarse; });
   Cut lattice(axes.size());
-  auto axes_left = static_cast<double>(axes.size());
+  auto axes_left = static_cast<double>(axes.size() - coarse.size());
   for (const std::size_t i : order) {
     const SampledAxis& axis = axes[i];
     const auto length = static_cast<double>(axis.rest.count);
@@ -108,7 +115,7 @@ std::vector<Cut> sampled_regions(const Cutter& cutter, const Coverage& coverage)
     while (kept > axis.fewest_kept() && std::pow(static_cast<double>(kept) / length, axes_left) > share)
       kept = std::max(axis.fewest_kept(), kept - ceil_div(kept, 32));
     share *= length / static_cast<double>(kept);
-    --axes_left;
+    axes_left = std::max(axes_left - 1, 1.0);
     lattice[i] = axis.spread(kept, RandomStream(coverage.seed, fmt::format("sample {}", i)),
                              index_along(cutter, axis.axis, coverage.element));
   }

@@ -12,6 +12,7 @@ struct Coverage {
   bool has_borders = false;  ///< Spends up to half of it on both ends of each axis, across all the others.
   uint64_t seed = 0;
   int64_t element = -1;  ///< One of `dst` that must be judged.
+  Pair tile{};           ///< A declared Winograd tile, whose errors belong together.
 
   /// What `--judge sample` looks at: all of a cheap problem.
   static Coverage sample_of(const Problem& problem, uint64_t seed);

@@ -21,7 +21,8 @@ class WrongValues {
     const ElementJudge judge(failure.expectation, failure.criterion);
     const int64_t every = ceil_div(failure.comparison.mismatches, kSampleSize);
     for (int64_t i = 0, seen = 0; i < failure.comparison.elements; ++i) {
-      if (failure.comparison.wrong[i] && seen++ % every == 0) wrong_.push_back(judge(i, failure.output.raw(i)));
+      if (failure.comparison.wrong.contains(i) && seen++ % every == 0)
+        wrong_.push_back(judge(i, failure.output.raw(i)));
     }
   }
 

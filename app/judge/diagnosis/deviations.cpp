@@ -15,7 +15,7 @@ bool errs_either_way(const Failure& failure) {
   const ElementJudge judge(failure.expectation, failure.criterion);
   int64_t high = 0;
   for (int64_t i = 0; i < failure.comparison.elements; ++i) {
-    if (failure.comparison.wrong[i] && failure.output.raw(i) > judge(i, 0).expected) ++high;
+    if (failure.comparison.wrong.contains(i) && failure.output.raw(i) > judge(i, 0).expected) ++high;
   }
   const int64_t count = failure.comparison.mismatches;
   return 5 * std::min(high, count - high) >= count;
@@ -23,7 +23,7 @@ bool errs_either_way(const Failure& failure) {
 
 bool has_errors(const Failure& failure, const Row& row) {
   for (int64_t i = row.first; i < row.end; i += row.step) {
-    if (failure.comparison.wrong[i]) return true;
+    if (failure.comparison.wrong.contains(i)) return true;
   }
   return false;
 }

@@ -19,7 +19,8 @@ bool explains(const Confusion& confusion, const FailedRun& run) try {
   const double share = kFlopsPerSample / reading.problem.layer->flops();
   const int64_t worst = run.comparison.worst.front().index % reading.problem.output().elements();
   if (share < run.oracle.coverage().share / 2 &&
-      !passes(Oracle(reading, {.share = share, .element = worst}), reading.outputs, run.criterion))
+      !passes(Oracle(reading, {.share = share, .element = worst, .tile = run.oracle.coverage().tile}), reading.outputs,
+              run.criterion))
     return false;
   const std::vector<Tensor> outputs = std::move(reading.outputs);
   return passes(Oracle(std::move(reading), run.oracle.coverage()), outputs, run.criterion);
@@ -52,7 +53,8 @@ Words diagnose(const FailedRun& run) {
   const Failure failure{block->outputs[run.output], outputs[run.output], run.criterion, comparison};
 
   const Location location = locate_errors(run);
-  Words sentences{location.sentence, describe_errors(failure)};
+  const bool is_sampled = run.comparison.compared < run.comparison.elements;
+  Words sentences{(is_sampled ? "in the sample, " : "") + location.sentence, describe_errors(failure)};
   const auto add_cause = [&](const char* subject, const FailedRun& explained) {
     std::string phrase = fitting_confusion(explained, failure);
     if (phrase.empty()) phrase = undeclared_rounding(explained, failure, location.is_confined);

@@ -45,14 +45,10 @@ std::string ordinal(int64_t number) {
 /// The indices along an axis that hold a wrong element, in order.
 Shape indices_with_errors(const FailedRun& failure, int64_t axis) {
   const AxisSplit split = split_at(failure.shape(), axis);
-  std::vector<bool> hit(split.length);
-  for (int64_t i = 0; i < failure.comparison.elements; ++i) {
-    if (failure.comparison.wrong[i]) hit[i / split.inner % split.length] = true;
-  }
+  ElementSet hit;
+  failure.comparison.wrong.for_each([&](int64_t i) { hit.insert(i / split.inner % split.length); });
   Shape indices;
-  for (int64_t index = 0; index < split.length; ++index) {
-    if (hit[index]) indices.push_back(index);
-  }
+  hit.for_each([&](int64_t index) { indices.push_back(index); });
   return indices;
 }
 
@@ -80,8 +76,8 @@ std::string flat_tail(const FailedRun& failure) {
   const int64_t width = failure.shape().back();
   const int64_t count = comparison.mismatches;
   if (count >= kWidestVector || count % width == 0 || width == comparison.elements) return {};
-  const bool is_suffix =
-      std::find(comparison.wrong.end() - count, comparison.wrong.end(), false) == comparison.wrong.end();
+  bool is_suffix = true;
+  comparison.wrong.for_each([&](int64_t i) { is_suffix = is_suffix && i >= comparison.elements - count; });
   return is_suffix ? last_phrase(count, comparison.elements, "element") : "";
 }
 
@@ -89,12 +85,11 @@ std::string image_border(const FailedRun& failure) {
   const Shape& shape = failure.shape();
   if (!failure.operand().is_image()) return {};
   int64_t depth = 0;
-  for (int64_t i = 0; i < failure.comparison.elements; ++i) {
-    if (!failure.comparison.wrong[i]) continue;
+  failure.comparison.wrong.for_each([&](int64_t i) {
     const int64_t y = i / shape[3] % shape[2];
     const int64_t x = i % shape[3];
     depth = std::max(depth, 1 + std::min({y, x, shape[2] - 1 - y, shape[3] - 1 - x}));
-  }
+  });
   if (depth > 3 || 2 * depth >= std::min(shape[2], shape[3])) return {};
   const double interior =
       static_cast<double>((shape[2] - 2 * depth) * (shape[3] - 2 * depth)) / static_cast<double>(shape[2] * shape[3]);
@@ -167,7 +162,7 @@ HeatMap heat_map_of(const FailedRun& failure) {
       for (int64_t i = run.first; i < run.end(); ++i) {
         const int64_t cell = down.band_of(i) * map.columns + across.band_of(i);
         totals[cell] += 1;
-        map.cells[cell] += failure.comparison.wrong[i] ? 1 : 0;
+        map.cells[cell] += failure.comparison.wrong.contains(i) ? 1 : 0;
       }
     });
   }

@@ -196,7 +196,7 @@ bool looks_like_two_roundings(const Failure& failure, const Criterion& wider) {
     // Kernels differ in what they do with a negative tie.
     if (!(failure.expectation.values()[i] > 0)) continue;
     const ElementVerdict verdict = judge(i, failure.output.raw(i));
-    if (failure.comparison.wrong[i] && verdict.got < verdict.expected) return false;
+    if (failure.comparison.wrong.contains(i) && verdict.got < verdict.expected) return false;
     const double to_next = std::ceil(verdict.expected) - verdict.expected;
     if (to_next < 0.5 || to_next - 0.5 > 0.9 * (verdict.allowed - 0.5)) continue;
     ++near_ties;
