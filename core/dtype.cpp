@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/block_formats.hpp"
 #include "core/error.hpp"
 
 namespace layercheck {
@@ -69,8 +70,58 @@ uint16_t encode_bf16(double value) {
   return static_cast<uint16_t>(std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16);
 }
 
+/// Both fp8 formats are f16 cut short, e4m3 after a division by 256.
+double decode_e4m3(uint8_t bits) {
+  if ((bits & 0x7f) == 0x7f) return bits == 0x7f ? NAN : -NAN;
+  return 256 * decode_f16((bits & 0x80) << 8 | (bits & 0x7f) << 7);
+}
+
+uint8_t encode_e4m3(double value) {
+  const uint16_t half = encode_f16(value / 256);
+  return (half >> 8 & 0x80) | (std::isnan(value) ? 0x7f : half >> 7 & 0x7f);
+}
+
+double decode_e5m2(uint8_t bits) {
+  return decode_f16(bits << 8);
+}
+
+uint8_t encode_e5m2(double value) {
+  return encode_f16(value) >> 8;
+}
+
+template <class Block>
+constexpr DTypeTraits block_type(DType dtype, std::string_view name, std::optional<DType> scale_type) {
+  constexpr auto decode = [](const std::byte* blocks, std::span<double> values) {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = Block::value(blocks + i / Block::kValues * sizeof(Block), i % Block::kValues);
+  };
+  constexpr auto encode = [](const DTypeTraits& /*type*/, std::byte* blocks, std::span<const double> values) {
+    for (std::size_t first = 0; first < values.size(); first += Block::kValues)
+      Block::encode(blocks + first / Block::kValues * sizeof(Block), values.subspan(first, Block::kValues));
+  };
+  return {.dtype = dtype,
+          .name = name,
+          .is_case_type = false,
+          .kind = DTypeKind::block_scaled,
+          .bits = Block::kBits,
+          .block_values = Block::kValues,
+          .block_bytes = sizeof(Block),
+          .scale_type = scale_type,
+          .lowest = -kLargestBlockValue,
+          .highest = kLargestBlockValue,
+          .codec = {decode, encode, nullptr, nullptr, Block::value, Block::tame}};
+}
+
 Words aliases_of(const DTypeTraits& type) {
-  return type.is_case_type && !type.aliases.empty() ? split(type.aliases, ' ') : Words{};
+  return type.aliases.empty() ? Words{} : split(type.aliases, ' ');
+}
+
+DType parse_among(std::string_view kind, std::string_view text, const Words& names) {
+  const std::string typed = lowercase(text);
+  for (const DTypeTraits& type : std::span(kDTypes).first(names.size())) {
+    if (std::ranges::count(aliases_of(type), typed) > 0) return type.dtype;
+  }
+  return static_cast<DType>(find_word(kind, text, names));
 }
 
 }  // namespace
@@ -99,6 +150,29 @@ constexpr std::array<DTypeTraits, kDTypeCount> kDTypes{{
      .lowest = -0x1p31, .highest = 0x1p31 - 1, .codec = kElementCodec<DType::s32, int32_t>},
     {.dtype = DType::qasymm16, .name = "qasymm16", .is_case_type = false, .kind = DTypeKind::asymmetric, .bits = 16,
      .lowest = 0, .highest = 65535, .codec = kElementCodec<DType::qasymm16, uint16_t>},
+    {.dtype = DType::boolean, .name = "bool", .is_case_type = false, .kind = DTypeKind::integer, .bits = 8,
+     .lowest = 0, .highest = 1, .codec = kElementCodec<DType::boolean, uint8_t>},
+    {.dtype = DType::f8e4m3, .name = "f8e4m3", .aliases = "fp8 e4m3 f8e4m3fn fp8_e4m3 float8_e4m3fn",
+     .is_case_type = false, .kind = DTypeKind::floating, .bits = 8, .lowest = -448, .highest = 448, .fraction_bits = 3,
+     .min_exponent = -6, .codec = kElementCodec<DType::f8e4m3, uint8_t, decode_e4m3, encode_e4m3>},
+    {.dtype = DType::f8e5m2, .name = "f8e5m2", .aliases = "e5m2 fp8_e5m2 float8_e5m2", .is_case_type = false,
+     .kind = DTypeKind::floating, .bits = 8, .overflow = Overflow::saturate_finite, .lowest = -57344, .highest = 57344,
+     .fraction_bits = 2, .min_exponent = -14, .codec = kElementCodec<DType::f8e5m2, uint8_t, decode_e5m2, encode_e5m2>},
+    block_type<Q8Block>(DType::q8_0, "q8_0", DType::f16),
+    block_type<Q4Block>(DType::q4_0, "q4_0", DType::f16),
+    block_type<Mxfp4Block>(DType::mxfp4, "mxfp4", DType::qasymm8),
+    block_type<Q4KBlock>(DType::q4_k, "q4_k", DType::f16),
+    block_type<Q6KBlock>(DType::q6_k, "q6_k", DType::f16),
+    block_type<Int4Block<16, false>>(DType::int4_16, "int4:16", DType::f32),
+    block_type<Int4Block<32, false>>(DType::int4_32, "int4:32", DType::f32),
+    block_type<Int4Block<64, false>>(DType::int4_64, "int4:64", DType::f32),
+    block_type<Int4Block<128, false>>(DType::int4_128, "int4:128", DType::f32),
+    block_type<Int4Block<256, false>>(DType::int4_256, "int4:256", DType::f32),
+    block_type<Int4Block<16, true>>(DType::int4_16_zp, "int4:16:zp", DType::f32),
+    block_type<Int4Block<32, true>>(DType::int4_32_zp, "int4:32:zp", DType::f32),
+    block_type<Int4Block<64, true>>(DType::int4_64_zp, "int4:64:zp", DType::f32),
+    block_type<Int4Block<128, true>>(DType::int4_128_zp, "int4:128:zp", DType::f32),
+    block_type<Int4Block<256, true>>(DType::int4_256_zp, "int4:256:zp", DType::f32),
 }};
 // clang-format on
 
@@ -151,19 +225,31 @@ const Words& dtype_names() {
 Words dtype_aliases() {
   Words names;
   for (const DTypeTraits& type : kDTypes) {
-    for (const std::string& alias : aliases_of(type)) names.push_back(alias);
+    if (type.is_case_type) std::ranges::copy(aliases_of(type), std::back_inserter(names));
   }
   return names;
 }
 
+const Words& format_names() {
+  static const Words names = [] {
+    Words result;
+    for (const DTypeTraits& type : kDTypes) result.emplace_back(type.name);
+    return result;
+  }();
+  return names;
+}
+
+DType parse_format(std::string_view text) {
+  return parse_among("format", text, format_names());
+}
+
 DType parse_dtype(std::string_view text) {
-  const std::string typed = lowercase(text);
-  for (const DTypeTraits& type : kDTypes) {
-    for (const std::string& alias : aliases_of(type)) {
-      if (alias == typed) return type.dtype;
-    }
+  for (const DTypeTraits& type : std::span(kDTypes).subspan(static_cast<std::size_t>(DType::f8e4m3))) {
+    if (type.name == lowercase(text) || std::ranges::count(aliases_of(type), lowercase(text)) > 0)
+      throw InputError("{} is a format for single operands: give it in types, as in --type weights={}", text,
+                       type.name);
   }
-  return static_cast<DType>(find_word("dtype", text, dtype_names()));
+  return parse_among("dtype", text, dtype_names());
 }
 
 }  // namespace layercheck

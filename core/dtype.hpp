@@ -15,9 +15,17 @@
 
 namespace layercheck {
 
-/// Those that a case may name come first. s32 holds 8-bit layers' biases, and qasymm16 their ROI boxes.
-enum class DType : uint8_t { f32, f16, bf16, qasymm8, qasymm8_signed, qs8, qs16, s32, qasymm16 };
-constexpr std::size_t kDTypeCount = 9;
+/// Those that a case may name as its `dtype` come first. s32 holds indices and 8-bit layers' biases, and qasymm16 their
+/// ROI boxes.
+// clang-format off
+enum class DType : uint8_t {
+  f32, f16, bf16, qasymm8, qasymm8_signed, qs8, qs16, s32, qasymm16, boolean, f8e4m3, f8e5m2,
+  q8_0, q4_0, mxfp4, q4_k, q6_k,
+  int4_16, int4_32, int4_64, int4_128, int4_256, int4_16_zp, int4_32_zp, int4_64_zp, int4_128_zp, int4_256_zp,
+};
+// clang-format on
+constexpr std::size_t kDTypeCount = 27;
+constexpr int kMostBlockValues = 256;
 
 enum class DTypeKind : uint8_t {
   floating,
@@ -27,7 +35,11 @@ enum class DTypeKind : uint8_t {
   block_scaled,  ///< Each block holds its own scale, so a value cannot be rounded alone.
 };
 
-enum class Overflow : uint8_t { infinity, saturate };
+enum class Overflow : uint8_t {
+  infinity,
+  saturate,
+  saturate_finite,  ///< The format has infinities, but no finite value rounds to one.
+};
 
 struct DTypeTraits;
 
@@ -39,6 +51,10 @@ struct Codec {
   /// These two are null if a block holds several values.
   double (*load)(const std::byte* element);
   void (*store)(std::byte* element, double value);
+  /// These two are null if it does not.
+  double (*load_from_block)(const std::byte* block, int index) = nullptr;
+  /// Turns random bytes into a block whose values are about 1 in size, and keeps as many of their bits as it can.
+  void (*tame)(std::byte* block) = nullptr;
 };
 
 /// A format: one row of kDTypes.
@@ -93,6 +109,16 @@ inline bool is_asymmetric8(DType dtype) {
 inline bool is_fixed_point(DType dtype) {
   return traits(dtype).kind == DTypeKind::fixed_point;
 }
+inline bool is_fp8(DType dtype) {
+  return is_float(dtype) && traits(dtype).bits == 8;
+}
+inline bool is_block_scaled(DType dtype) {
+  return traits(dtype).kind == DTypeKind::block_scaled;
+}
+/// Whether a case may give it a scale; see Quantization.
+inline bool takes_quantization(DType dtype) {
+  return traits(dtype).kind == DTypeKind::asymmetric || is_fixed_point(dtype) || is_fp8(dtype);
+}
 /// Whether each value is a two's complement or unsigned integer in bytes of its own.
 inline bool is_plain_integer(DType dtype) {
   return !is_float(dtype) && traits(dtype).block_values == 1;
@@ -103,6 +129,9 @@ const Words& dtype_names();
 Words dtype_aliases();
 /// Accepts any letter case and the usual aliases. Throws InputError.
 DType parse_dtype(std::string_view text);
+/// The same for one operand's own format.
+const Words& format_names();
+DType parse_format(std::string_view text);
 
 /// The gap between neighbouring values of the type around `value`; 1 for integer types.
 inline double step_at(const DTypeTraits& type, double value) {
@@ -128,7 +157,9 @@ inline double round_to(const DTypeTraits& type, double value) {
     return (held + shift) - shift;
   }
   const double size = std::abs((value + shift) - shift);
-  const double beyond = type.overflow == Overflow::infinity ? HUGE_VAL : type.highest;
+  const bool is_infinite =
+      type.overflow == Overflow::infinity || (type.overflow == Overflow::saturate_finite && size == HUGE_VAL);
+  const double beyond = is_infinite ? HUGE_VAL : type.highest;
   return std::copysign(size > type.highest ? beyond : size, value);
 }
 inline double round_to(DType dtype, double value) {

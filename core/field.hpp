@@ -19,6 +19,8 @@ struct WordMember {
   Words (*aliases)() = nullptr;
   /// The numbers after the name, for a word of the form `name:a:b`. Null if no choice takes any.
   std::function<std::array<double, 2>()> arguments{};
+  /// As Field::since, for the present word. Null if all are as old as the field.
+  std::function<int()> since{};
 };
 
 /// An enum whose values are the positions in `names`.

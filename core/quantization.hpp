@@ -7,7 +7,8 @@
 
 namespace layercheck {
 
-/// real = scale * (raw - zero_point). Float tensors keep the default, which changes nothing.
+/// real = scale * (raw - zero_point). Only formats that `takes_quantization` names, and 8-bit layers' biases, leave the
+/// default.
 struct Quantization {
   std::vector<float> scales{1.0F};  ///< One, or one per index of axis 0 (output channels).
   int32_t zero_point = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/error.hpp"
+
 namespace layercheck {
 
 int64_t count_of(const Runs& runs) {
@@ -75,11 +77,15 @@ TensorDesc Subtensor::take(const TensorDesc& whole) const {
 
 Tensor Subtensor::take(const Tensor& whole) const {
   Tensor part = Tensor::zeros(take(whole.desc()));
-  const int64_t size = size_of(whole.desc().dtype);
+  // Rows of blocks are never cut.
+  const DTypeTraits& type = traits(whole.desc().dtype);
+  const int64_t unit = type.block_values == 1 ? 1 : whole_.back();
+  require(unit == 1 || part.shape().back() == unit, "a cut goes through a row of blocks");
+  const int64_t size = type.row_bytes(unit);
   const std::byte* from = whole.bytes().data();
   std::byte* to = part.bytes().data();
   for_each_run([&](const Run& run, int64_t index) {
-    std::memcpy(to + index * size, from + run.first * size, run.count * size);
+    std::memcpy(to + index / unit * size, from + run.first / unit * size, run.count / unit * size);
   });
   return part;
 }

@@ -34,11 +34,6 @@ auto copier_for(int64_t element_bytes) {
   return copy_along<8>;
 }
 
-/// Whether a position in the buffer is the logical index, which it is not after a partly used block.
-bool lies_in_logical_order(const TensorDesc& desc) {
-  return desc == desc.logical() && desc.stored_elements() == desc.elements();
-}
-
 }  // namespace
 
 Tensor Tensor::zeros(TensorDesc desc) {
@@ -50,7 +45,7 @@ Tensor Tensor::zeros(TensorDesc desc) {
 Tensor Tensor::from_raw(const TensorDesc& desc, std::span<const double> values) {
   require(std::ssize(values) == desc.elements(), "a tensor needs one value per element");
   Tensor tensor = zeros(desc.logical());
-  require(lies_in_logical_order(tensor.desc_), "from_raw needs rows of whole blocks");
+
   tensor.write_raw(0, values);
   return tensor;
 }
@@ -91,23 +86,62 @@ std::span<const std::byte> Tensor::bytes() const {
 
 int64_t Tensor::byte_offset(int64_t first, int64_t count) const {
   const DTypeTraits& type = traits(desc_.dtype);
-  require(first % type.block_values == 0 && count % type.block_values == 0, "a range of a tensor cuts a block");
-  require(first >= 0 && type.row_bytes(first + count) <= std::ssize(storage_), "a range leaves its tensor");
-  return type.row_bytes(first);
+  const int64_t end = type.block_values == 1 ? std::ssize(storage_) / type.block_bytes : desc_.elements();
+  require(first >= 0 && first + count <= end, "a range leaves its tensor");
+  return type.block_values == 1 || count == 0 ? first * type.block_bytes : block_holding(first).block - storage_.data();
+}
+
+Tensor::BlockPlace Tensor::block_holding(int64_t logical_index) const {
+  const DTypeTraits& type = traits(desc_.dtype);
+  const int64_t length = desc_.shape.back();
+  const int64_t column = logical_index % length;
+  return {&storage_[logical_index / length * type.row_bytes(length) + column / type.block_values * type.block_bytes],
+          static_cast<int>(column % type.block_values)};
 }
 
 void Tensor::read_raw(int64_t first, std::span<double> values) const {
-  traits(desc_.dtype).codec.decode(storage_.data() + byte_offset(first, std::ssize(values)), values);
+  const DTypeTraits& type = traits(desc_.dtype);
+  const std::byte* from = storage_.data() + byte_offset(first, std::ssize(values));
+  if (type.block_values == 1) return type.codec.decode(from, values);
+  for (int64_t i = 0; i < std::ssize(values);) {
+    const auto [block, start] = block_holding(first + i);
+    const int64_t end = std::min(std::ssize(values), i + desc_.shape.back() - (first + i) % desc_.shape.back());
+    for (int index = start; index < type.block_values && i < end; ++index)
+      values[i++] = type.codec.load_from_block(block, index);
+  }
 }
 
 void Tensor::write_raw(int64_t first, std::span<const double> values) {
   const DTypeTraits& type = traits(desc_.dtype);
-  type.codec.encode(type, storage_.data() + byte_offset(first, std::ssize(values)), values);
+  std::byte* to = storage_.data() + byte_offset(first, std::ssize(values));
+  if (type.block_values == 1) return type.codec.encode(type, to, values);
+  for (int64_t i = 0; i < std::ssize(values); to += type.block_bytes) {
+    const int64_t column = (first + i) % desc_.shape.back();
+    const int64_t count = std::min<int64_t>(type.block_values, desc_.shape.back() - column);
+    require(column % type.block_values == 0 && i + count <= std::ssize(values), "a range of a tensor cuts a block");
+    std::array<double, kMostBlockValues> block{};
+    std::copy_n(&values[i], count, block.begin());
+    type.codec.encode(type, to, std::span(block).first(type.block_values));
+    i += count;
+  }
+}
+
+Tensor Tensor::decoded() const {
+  constexpr int64_t kChunk = 4096;
+  if (desc_.quant != Quantization{}) return from_raw({desc_.shape}, real_values());
+  Tensor result = zeros({desc_.shape});
+  std::vector<double> chunk;
+  for (int64_t first = 0; first < desc_.elements(); first += kChunk) {
+    chunk.resize(std::min(kChunk, desc_.elements() - first));
+    read_raw(first, chunk);
+    result.write_raw(first, chunk);
+  }
+  return result;
 }
 
 std::vector<double> Tensor::real_values() const {
   constexpr int64_t kValuesInCache = 2048;
-  require(lies_in_logical_order(desc_) && is_allocated_, "real_values needs an allocated row-major tensor");
+  require(desc_ == desc_.logical() && is_allocated_, "real_values needs an allocated row-major tensor");
   std::vector<double> values(desc_.elements());
   const int64_t per_scale = std::ssize(values) / std::ssize(desc_.quant.scales);
   const double zero_point = desc_.quant.zero_point;

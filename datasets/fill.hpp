@@ -32,6 +32,8 @@ enum class FillKind : uint8_t {
   specials,
   sprinkled,
   scaled_rows,
+  heavy_first,
+  own,
 };
 
 /// A recipe for an operand's data, written `name` or `name:arg:arg`.
@@ -70,7 +72,7 @@ struct FillRole {
   int64_t summed_axis = -1;  ///< The outermost of the axes of a second factor that its sums run over.
 };
 
-/// Row-major values. `boxes` is not handled here: its layer makes it.
+/// Row-major values. `boxes` and `own` are not handled here: the layer makes them.
 std::vector<double> generate_fill(const Fill& fill, const TensorDesc& desc, const FillRole& role, uint64_t seed,
                                   std::string_view operand);
 

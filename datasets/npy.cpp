@@ -102,17 +102,9 @@ NpyArray read_npy(const std::filesystem::path& path, const Shape& expected) {
 
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
   const DType dtype = tensor.desc().dtype;
-  if (dtype == DType::f32 || dtype == DType::f16 || is_plain_integer(dtype)) {
-    const char kind = is_float(dtype) ? 'f' : traits(dtype).lowest < 0 ? 'i' : 'u';
-    return write_npy_bytes(path, fmt::format("{}{}", kind, size_of(dtype)), tensor.shape(), tensor.bytes());
-  }
-  // NumPy lacks the format, so the stored numbers go into a type that holds them all.
-  Tensor unscaled = tensor;
-  unscaled.set_quantization({});
-  const std::vector<double> values = unscaled.real_values();
-  const bool fits_f32 = is_float(dtype) && traits(dtype).bits <= 16;
-  if (fits_f32) return write_npy(path, Tensor::from_raw({tensor.shape(), DType::f32}, values));
-  write_npy(path, tensor.shape(), values);
+  if (dtype != DType::f32 && dtype != DType::f16 && !is_plain_integer(dtype)) return write_npy(path, tensor.decoded());
+  const char kind = is_float(dtype) ? 'f' : dtype == DType::boolean ? 'b' : traits(dtype).lowest < 0 ? 'i' : 'u';
+  write_npy_bytes(path, fmt::format("{}{}", kind, size_of(dtype)), tensor.shape(), tensor.bytes());
 }
 
 void write_npy(const std::filesystem::path& path, const Shape& shape, std::span<const double> values) {

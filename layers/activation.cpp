@@ -19,9 +19,9 @@ std::vector<Field> Activation::fields() {
 std::vector<Operand> Activation::operands(DType dtype) const {
   // Wide enough to reach every bend of every function, and the upper bound of clip:0:6.
   constexpr double kReach = 8;
-  const bool is_sqrt = activation.kind == ActivationKind::sqrt;
-  Operand src = input_operand("src", shape, dtype, {FillKind::uniform, is_sqrt ? 0 : -kReach, kReach}, kReach);
-  if (is_sqrt && !is_float(dtype)) src.desc.quant = quantization_covering(dtype, 0, kReach);
+  const bool is_positive = activation.needs_positive_input();
+  Operand src = input_operand("src", shape, dtype, {FillKind::uniform, is_positive ? 0 : -kReach, kReach}, kReach);
+  if (is_positive && !is_float(dtype)) src.desc.quant = quantization_covering(dtype, 0, kReach);
   return {src, output_operand(shape, dtype)};
 }
 
@@ -31,7 +31,8 @@ std::vector<FreeAxis> Activation::free_axes() {
 
 void Activation::draw(Dice& dice, DType /*dtype*/) {
   shape = dice.any_shape();
-  activation = dice.one_in(15) ? parse_activation("sqrt") : dice.activation();
+  activation =
+      dice.one_in(5) ? parse_activation(dice.pick<std::string>({"sqrt", "log", "rsqrt", "exp"})) : dice.activation();
 }
 
 }  // namespace layercheck

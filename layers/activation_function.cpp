@@ -11,10 +11,11 @@ namespace {
 struct ActivationSyntax {
   std::string_view form;
   std::size_t arguments = 0;
-  bool optional = false;  ///< Left out, the arguments are 1.
+  bool optional = false;
+  std::array<float, 2> defaults{1, 1};
 };
 
-constexpr std::array<ActivationSyntax, 15> kActivationSyntax{{
+constexpr std::array<ActivationSyntax, 21> kActivationSyntax{{
     {"identity"},
     {"relu"},
     {"clip:lo:hi", 2},
@@ -30,14 +31,21 @@ constexpr std::array<ActivationSyntax, 15> kActivationSyntax{{
     {"square"},
     {"sqrt"},
     {"linear:a:b", 2},
+    {"gelu_tanh"},
+    {"hard_sigmoid:alpha:beta", 2, true, {1.0F / 6, 0.5F}},
+    {"exp"},
+    {"log"},
+    {"rsqrt"},
+    {"erf"},
 }};
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kActivationAliases{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kActivationAliases{{
     {"none", "identity"},
     {"relu6", "clip:0:6"},
     {"silu", "swish"},
     {"logistic", "sigmoid"},
     {"hardswish", "hard_swish"},
+    {"hardsigmoid", "hard_sigmoid"},
     {"gelu_erf", "gelu"},
 }};
 
@@ -72,7 +80,7 @@ ActivationFunction parse_activation(std::string_view text) {
   }
   std::array<float, 2> arguments{};
   for (std::size_t i = 0; i < syntax.arguments; ++i) {
-    arguments[i] = defaulted ? 1.0F : static_cast<float>(parse_number(parts[i + 1]));
+    arguments[i] = defaulted ? syntax.defaults[i] : static_cast<float>(parse_number(parts[i + 1]));
     if (std::isnan(arguments[i]) || (std::isinf(arguments[i]) && kind != ActivationKind::clip)) {
       throw InputError(R"(the arguments of "{}" must be finite)", text);
     }
@@ -96,11 +104,13 @@ Field activation_field(ActivationFunction& member) {
   Words forms;
   for (const ActivationSyntax& syntax : kActivationSyntax) forms.emplace_back(syntax.form);
   const WordMember word{[&member] { return to_string(member); },
-                        [&member](std::string_view text) { member = parse_activation(text); }, forms,
+                        [&member](std::string_view text) { member = parse_activation(text); },
+                        forms,
                         activation_aliases,
                         [&member] {
                           return std::array<double, 2>{member.a, member.b};
-                        }};
+                        },
+                        [&member] { return member.kind > ActivationKind::linear ? 2 : 1; }};
   return with_role(FieldRole::optional_part,
                    {"activation", word, "elementwise function, applied before the output is rounded"});
 }

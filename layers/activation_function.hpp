@@ -23,6 +23,12 @@ enum class ActivationKind : uint8_t {
   square,
   sqrt,
   linear,  ///< a * x + b
+  gelu_tanh,
+  hard_sigmoid,  ///< a * x + b, clipped to [0, 1]
+  exp,
+  log,
+  rsqrt,
+  erf,
 };
 
 /// An elementwise function, written `name` or `name:arg:arg`. NaN stays NaN in all of them.
@@ -31,6 +37,10 @@ struct ActivationFunction {
   float a = 0;
   float b = 0;
 
+  /// Whether it is NaN below 0.
+  bool needs_positive_input() const {
+    return kind == ActivationKind::sqrt || kind == ActivationKind::log || kind == ActivationKind::rsqrt;
+  }
   bool operator==(const ActivationFunction&) const = default;
 };
 

@@ -17,6 +17,22 @@ const std::vector<DType>& float_and_8bit_types() {
   return types;
 }
 
+std::span<const DType> low_bit_formats() {
+  using enum DType;
+  static constexpr std::array kFormats{
+      f8e4m3,  f8e5m2,  qasymm8,  qasymm8_signed, q8_0,       q4_0,       mxfp4,      q4_k,        q6_k,       int4_16,
+      int4_32, int4_64, int4_128, int4_256,       int4_16_zp, int4_32_zp, int4_64_zp, int4_128_zp, int4_256_zp};
+  return kFormats;
+}
+
+std::span<const DType> fp8_formats() {
+  return low_bit_formats().first(2);
+}
+
+std::span<const DType> byte_formats() {
+  return low_bit_formats().first(4);
+}
+
 Field shape_field(Shape& member, std::string_view help) {
   return required(or_empty(with_role(FieldRole::shape, {"shape", &member, help})));
 }
@@ -56,6 +72,15 @@ Operand input_operand(std::string name, Shape shape, DType dtype, const Fill& fl
 
 Operand output_operand(Shape shape, DType dtype, QuantRule rule) {
   return {.name = "dst", .desc = {std::move(shape), dtype}, .role = Role::output, .quant_rule = rule};
+}
+
+Operand index_operand(std::string name, Shape shape) {
+  return {.name = std::move(name),
+          .desc = {std::move(shape), DType::s32},
+          .keeps_logical_order = true,
+          .steers = true,
+          .fill = {FillKind::own},
+          .quant_rule = QuantRule::fixed};
 }
 
 std::vector<Operand> weighted_sum_operands(const Shape& src, const Shape& weights, bool bias, const Shape& dst,

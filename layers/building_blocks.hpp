@@ -15,6 +15,11 @@ constexpr double kLargestWindow = 1 << 20;
 const std::vector<DType>& float_types();
 const std::vector<DType>& float_and_8bit_types();
 
+/// For Operand::other_formats: the two of fp8; those and the 8-bit integers; all those and the block formats.
+std::span<const DType> fp8_formats();
+std::span<const DType> byte_formats();
+std::span<const DType> low_bit_formats();
+
 Field shape_field(Shape& member, std::string_view help = "input shape, outermost first");
 Field axis_field(int64_t& member, std::string_view help);
 Field pad_field(Sides& member);
@@ -33,6 +38,8 @@ inline int64_t positive_axis(int64_t axis, const Shape& shape) {
 /// zero point that is off centre, so that a kernel which ignores it fails.
 Operand input_operand(std::string name, Shape shape, DType dtype, const Fill& float_fill = {}, double reach = 1);
 Operand output_operand(Shape shape, DType dtype, QuantRule rule = QuantRule::calibrated);
+/// Whole numbers that say where a kernel reads: an input that Layer::generate makes and Layer::check checks.
+Operand index_operand(std::string name, Shape shape);
 /// `src`, `weights`, `bias` if wanted, and `dst` of a layer whose outputs each sum one row of the weights.
 std::vector<Operand> weighted_sum_operands(const Shape& src, const Shape& weights, bool bias, const Shape& dst,
                                            DType dtype);

@@ -23,6 +23,16 @@ enum class Rounding : uint8_t {
   approximate_functions,  ///< exp, log, tanh and erf are good to 16 bits.
   flushes_subnormals,     ///< Of f16 too; those of f32 always may be.
   rounded_partial_sums,   ///< The parts of a split sum are stored in the output type.
+  rounded_weights,        ///< Low-bit weights are decoded into a 16-bit type before they are multiplied.
+  rounded_intermediates,  ///< The steps of a fused layer each store their result in the output type.
+};
+
+/// A kernel's own quantizing of `src`: each block of a row becomes int8, with its largest size as 127.
+struct ActivationBlocks {
+  int64_t size = 0;            ///< 0 if it does not.
+  bool has_f16_scale = false;  ///< The scale is rounded once the codes are chosen.
+
+  bool operator==(const ActivationBlocks&) const = default;
 };
 
 /// What a kernel says about its own arithmetic. The budget follows it and the report shows it.
@@ -30,12 +40,14 @@ struct Declarations {
   uint32_t roundings = 0;
   Pair winograd_tile{};  ///< Zeros unless a convolution runs as Winograd.
 
+  ActivationBlocks int8_activations{};
+
   bool has(Rounding rounding) const { return (roundings >> static_cast<int>(rounding) & 1U) != 0; }
   Declarations& add(Rounding rounding) {
     roundings |= 1U << static_cast<int>(rounding);
     return *this;
   }
-  /// A rounding's name, or `winograd:HxW`. Throws InputError.
+  /// A rounding's name, `winograd:HxW` or `int8_activations:BLOCK[:f16]`. Throws InputError.
   Declarations& add(std::string_view word);
   Declarations& add(const Declarations& other);
   bool uses_winograd() const { return winograd_tile[0] > 0; }

@@ -19,9 +19,9 @@ Shape Dice::image(const Pair& least) {
 }
 
 ActivationFunction Dice::activation() {
-  return parse_activation(
-      pick<std::string>({"identity", "relu", "clip:-1:2", "leaky_relu:0.1", "elu:1.5", "sigmoid", "tanh:2:0.5",
-                         "softplus", "swish", "hard_swish", "gelu", "abs", "square", "linear:2:1"}));
+  return parse_activation(pick<std::string>({"identity", "relu", "clip:-1:2", "leaky_relu:0.1", "elu:1.5", "sigmoid",
+                                             "tanh:2:0.5", "softplus", "swish", "hard_swish", "gelu", "abs", "square",
+                                             "linear:2:1", "gelu_tanh", "hard_sigmoid", "erf"}));
 }
 
 ActivationFunction Dice::fused_activation() {

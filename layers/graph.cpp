@@ -32,4 +32,8 @@ void Graph::add(std::string name, Problem problem, std::vector<std::size_t> sour
   nodes.push_back({std::move(name), std::move(problem), std::move(sources)});
 }
 
+bool Graph::is_quantized() const {
+  return std::ranges::any_of(values, [](const Operand& value) { return takes_quantization(value.desc.dtype); });
+}
+
 }  // namespace layercheck

@@ -27,6 +27,8 @@ struct Graph {
   /// The first that has one of `values` among its operands.
   const Node& first_user(const Operand& value) const;
   double flops() const;
+  /// Whether some value has a scale that the case or the data settles.
+  bool is_quantized() const;
 
   /// `sources` are the values that its first operands read. Each other operand becomes a value `<prefix><operand>`.
   void add(std::string name, Problem problem, std::vector<std::size_t> sources = {}, const std::string& prefix = {});

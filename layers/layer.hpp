@@ -76,9 +76,18 @@ class Layer {
   /// What the fields themselves say about a kernel's arithmetic.
   virtual Declarations implied_declarations() const { return {}; }
 
-  // The data of an operand that steers.
+  // Its own data.
 
-  /// Stored numbers, row-major.
+  /// The layer's version of a fill for an operand that does not steer: the real value at each logical index. Null where
+  /// the plain fill serves, which `own` never does. It is called from several threads, and uses no math library.
+  virtual std::function<double(int64_t)> own_fill(const Operand& /*operand*/, const Fill& /*fill*/,
+                                                  uint64_t /*seed*/) const {
+    return {};
+  }
+  /// Overwrites the elements that no kernel may use, whatever the data came from. The inputs are row-major.
+  virtual void poison_unused(std::span<Tensor> /*inputs*/) const {}
+
+  /// For an operand that steers: stored numbers, row-major.
   virtual std::vector<double> generate(const Operand& /*operand*/, uint64_t /*seed*/) const { return {}; }
   /// Throws InputError for data that no kernel could be expected to handle.
   virtual void check(const Operand& /*operand*/, const Tensor& /*data*/) const {}

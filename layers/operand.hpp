@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "core/tensor_desc.hpp"
@@ -38,9 +39,13 @@ struct Operand {
   QuantRule quant_rule = QuantRule::preset;
   /// Of an output: the input that it updates in place. They share a buffer, and the reference sees both.
   std::optional<std::size_t> overwrites{};
+  /// Those that `types` may give it besides formats like its own: see `building_blocks.hpp`.
+  std::span<const DType> other_formats{};
   int since = 1;  ///< As for a Field.
 
-  bool is_image() const { return role != Role::constant && !keeps_logical_order && desc.rank() == 4; }
+  bool is_image() const {
+    return role != Role::constant && !keeps_logical_order && desc.rank() == 4 && !is_block_scaled(desc.dtype);
+  }
   /// The constant side of a sum of products.
   bool is_weights() const { return role == Role::constant && fill_role.factor == 2; }
 };

@@ -44,6 +44,20 @@ double own_rounding(const ActivationFunction& function, double x, double y) {
     // Below -6, erf is -1 in f32: the result may be flushed to zero, but must not grow with x.
     case ActivationKind::gelu:
       return x > -6 ? 8 * std::abs(x) : 2 * std::abs(y) / kUnitRoundoff;
+    // The same, and tanh may be 5 ulps off.
+    case ActivationKind::gelu_tanh:
+      return x > -6 ? 12 * std::abs(x) : 2 * std::abs(y) / kUnitRoundoff;
+    case ActivationKind::hard_sigmoid:
+      return std::abs(function.a * x) <= 2 * std::abs(function.b) + 2
+                 ? 4 * (std::abs(function.a * x) + std::abs(function.b))
+                 : 0;
+    case ActivationKind::exp:
+    case ActivationKind::log:
+      return 8 * std::abs(y);  // OpenCL allows 3 ulps.
+    case ActivationKind::rsqrt:
+      return 12 * y;  // A square root and a division.
+    case ActivationKind::erf:
+      return 32 * std::abs(y);  // OpenCL allows 16 ulps.
   }
   return 0;
 }
@@ -57,6 +71,8 @@ double turning_point(const ActivationFunction& function) {
       return -1.5;
     case ActivationKind::gelu:
       return -0.7517915246935645;
+    case ActivationKind::gelu_tanh:
+      return -0.7524614220710163;
     default:
       return 0;
   }
@@ -99,6 +115,18 @@ double activate(const ActivationFunction& function, double x) {
       return std::sqrt(x);
     case ActivationKind::linear:
       return a * x + b;
+    case ActivationKind::gelu_tanh:
+      return x * logistic(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi * x * (1 + 0.044715 * x * x));
+    case ActivationKind::hard_sigmoid:
+      return std::clamp(a * x + b, 0.0, 1.0);
+    case ActivationKind::exp:
+      return std::exp(x);
+    case ActivationKind::log:
+      return std::log(x);
+    case ActivationKind::rsqrt:
+      return 1 / std::sqrt(x);
+    case ActivationKind::erf:
+      return std::erf(x);
   }
   return x;
 }
@@ -108,7 +136,7 @@ Allowance activation_allowance(const ActivationFunction& function, double x, con
   if (input.may_overflow) return Allowance::unjudged();  // The function may turn an infinity into a number.
   const double y = activate(function, x);
   // Infinity times zero, as in gelu(-inf): libraries give NaN or the limit, and both are defensible.
-  if (std::isinf(x) && std::isnan(y) && function.kind != ActivationKind::sqrt) return Allowance::unjudged();
+  if (std::isinf(x) && std::isnan(y) && !function.needs_positive_input()) return Allowance::unjudged();
   Allowance result{.may_overflow = function.kind == ActivationKind::linear && std::isfinite(x) &&
                                    std::abs(function.a * x) > FLT_MAX};
   if (input.wider_side() > 0 && std::isfinite(x)) {
@@ -119,6 +147,8 @@ Allowance activation_allowance(const ActivationFunction& function, double x, con
     // The square root of a sum that may land on either side of 0.
     if (std::isnan(at_low) != std::isnan(at_high)) return Allowance::unjudged();
     if (std::isnan(y)) return {};
+    // An end lies at a pole, or overflows even a double.
+    if (std::isinf(at_low) || std::isinf(at_high)) return at_low == at_high ? Allowance{} : Allowance::unjudged();
     result.reach(at_low - y);
     result.reach(at_high - y);
     if (const double turn = turning_point(function); low < turn && turn < high)

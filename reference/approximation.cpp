@@ -15,8 +15,9 @@ constexpr double kApproximationError = 0x1p-16;
 Approximation approximation_of(const ActivationFunction& function) {
   using enum ActivationKind;
   const ActivationKind kind = function.kind;
-  const bool is_transcendental =
-      kind == elu || kind == sigmoid || kind == tanh || kind == softplus || kind == swish || kind == gelu;
+  if (kind == exp || kind == rsqrt) return Approximation::relative;
+  const bool is_transcendental = kind == elu || kind == sigmoid || kind == tanh || kind == softplus || kind == swish ||
+                                 kind == gelu || kind == gelu_tanh || kind == log || kind == erf;
   // They end in a sum or a logarithm, so a small result errs as much as one of size 1.
   return is_transcendental ? Approximation::relative_above_one : Approximation::none;
 }

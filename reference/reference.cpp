@@ -11,11 +11,13 @@ namespace layercheck::reference {
 Budget Answer::budget(const Question& question, const Declarations& declared) const {
   Budget result = derive_budget(question, values, declared);
   if (declared.has(Rounding::approximate_functions)) allow_approximate_functions(approximation, values, result);
-  if (!is_float(question.problem.output(output).dtype)) {
+  const DType dtype = question.problem.output(output).dtype;
+  if (takes_quantization(dtype)) {
     // Dividing by the output's scale in f32: the reciprocal, then the product.
     for (std::size_t i = 0; i < result.size(); ++i)
       result[i].add(std::isfinite(values[i]) ? 2 * kUnitRoundoff * std::abs(values[i]) : 0);
-  } else if (!moves_data) {
+  }
+  if (is_float(dtype) && !moves_data) {
     allow_flushed_operands(question, *this, declared, result);
   }
   return result;

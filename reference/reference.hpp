@@ -18,6 +18,7 @@ struct Question {
   /// The terms of each sum were drawn with random signs. Their rounding errors cannot line up, which saves measuring
   /// it.
   bool random_signs = false;
+  ActivationBlocks int8_activations{};  ///< The one declaration that changes the answer, and not only its budget.
 };
 
 /// One for each element of an output.

@@ -41,14 +41,14 @@ void allow_flushed_operands(const Question& question, const Answer& answer, cons
                             Budget& budget) {
   const auto may_be_flushed = [&](const Tensor& input) {
     const DType dtype = input.desc().dtype;
-    return is_float(dtype) && (dtype != DType::f16 || declared.has(Rounding::flushes_subnormals)) &&
+    return is_float(dtype) && !is_fp8(dtype) && (dtype != DType::f16 || declared.has(Rounding::flushes_subnormals)) &&
            holds_subnormals(input);
   };
   if (std::none_of(question.inputs.begin(), question.inputs.end(), may_be_flushed)) return;
 
   std::vector<Tensor> inputs;
   for (const Tensor& input : question.inputs) inputs.push_back(may_be_flushed(input) ? flushed(input) : input);
-  const Question other{question.problem, inputs, question.random_signs};
+  const Question other{question.problem, inputs, question.random_signs, question.int8_activations};
   const Answer other_answer = std::move(answers(other)[answer.output]);
   const Budget other_budget = other_answer.budget(other, declared);
   const std::vector<double>& values = answer.values;

@@ -153,6 +153,8 @@ Budget sum_budget(const Question& question, const SumLayer& layer, std::span<con
       if (stores_parts) allow_stored_parts(dtype, sum, budget[i]);
       if (stores_sums) allow_stored_sum(dtype, layer, sum, budget[i]);
     }
+    // A sum of 0 may have either sign, and so may the infinity that rsqrt makes of it.
+    if (sum.value == 0 && layer.activation.kind == ActivationKind::rsqrt) budget[i] = Allowance::unjudged();
     budget[i] = activation_allowance(layer.activation, sum.value, budget[i]);
   }
   return budget;

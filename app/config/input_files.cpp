@@ -2,13 +2,14 @@
 
 #include <cmath>
 
+#include "app/config/stored_bytes.hpp"
 #include "datasets/npy.hpp"
 
 namespace layercheck {
 
 void check_operand_values(const Graph& graph, const Operand& operand, std::span<const double> values) {
   const DType dtype = operand.desc.dtype;
-  for (int64_t i = 0; i < std::ssize(values) && !is_float(dtype); ++i) {
+  for (int64_t i = 0; i < std::ssize(values) && is_plain_integer(dtype); ++i) {
     if (round_to(dtype, values[i]) == values[i]) continue;
     throw InputError("element {} is {}, but {} data is raw whole numbers from {} to {}", i, values[i], to_string(dtype),
                      traits(dtype).lowest, traits(dtype).highest);
@@ -47,7 +48,9 @@ const std::string& InputFileChecker::checked_digest(const Graph& graph, const Op
   std::string& digest =
       digests_[fmt::format("{} {} {}", to_string(operand.desc.dtype), to_string(operand.desc.shape), path.string())];
   // Whether data that steers is valid depends on the layer's other fields too.
-  if (digest.empty() || operand.steers) digest = digest_of(load_operand_values(graph, operand, path));
+  if (!digest.empty() && !operand.steers) return digest;
+  const std::optional<Tensor> stored = operand.role == Role::output ? std::nullopt : load_stored_bytes(operand, path);
+  digest = digest_of(stored ? stored->real_values() : load_operand_values(graph, operand, path));
   return digest;
 }
 

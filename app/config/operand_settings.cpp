@@ -82,9 +82,10 @@ void check_source(const InputSource& source, const Graph& graph, const Operand& 
     }
     check_operand_values(graph, operand, *values);
   } else if (const auto* fill = std::get_if<Fill>(&source)) {
-    if ((fill->kind == FillKind::boxes) != operand.steers) {
+    if ((fill->kind == FillKind::boxes) != (operand.fill.kind == FillKind::boxes))
       throw InputError("the fill boxes is for rois, and rois takes no other fill");
-    }
+    if (operand.steers && *fill != operand.fill)
+      throw InputError("{} says where a kernel reads, so it takes values or a file, and no fill", operand.name);
   }
 }
 
@@ -120,6 +121,8 @@ void check_quant_choice(const QuantChoice& choice, const Operand& operand) {
     throw InputError("a bias always has scale(src) * scale(weights) and zero point 0");
   if (operand.quant_rule == QuantRule::fixed) throw InputError("the layer fixes the quantization of {}", operand.name);
   const DTypeTraits& type = traits(operand.desc.dtype);
+  if (is_fp8(type.dtype) && choice.zero_point.value_or(0) != 0)
+    throw FieldError("zero_point", "{} has no zero point", type.name);
   if (const int32_t zero_point = choice.zero_point.value_or(0); zero_point < type.lowest || zero_point > type.highest) {
     throw FieldError("zero_point", "zero point {} is out of range for {}: {} to {}", zero_point, type.name, type.lowest,
                      type.highest);
@@ -145,7 +148,7 @@ bool names_file(std::string_view text) {
 void read_types(const Json& value, Case& item) {
   check_keys(value, value_names(item, true), "operand");
   for (const auto& entry : value.items())
-    item.formats[entry.key()] = within_field(entry.key(), [&] { return parse_dtype(read_string(entry.value())); });
+    item.formats[entry.key()] = within_field(entry.key(), [&] { return parse_format(read_string(entry.value())); });
 }
 
 void read_offsets(const Json& value, Case& item) {
@@ -168,6 +171,8 @@ void read_inputs(const Json& value, Case& item) {
       InputSource source = read_source(entry.value());
       const Operand* operand = item.graph.find(entry.key());
       if (operand == nullptr) return;
+      if (const auto* named = std::get_if<Fill>(&source); named != nullptr && named->kind == FillKind::own)
+        source = operand->fill;
       check_source(source, item.graph, *operand);
       // Naming the default changes neither the data nor the id.
       const auto* fill = std::get_if<Fill>(&source);
@@ -184,7 +189,9 @@ void read_quant(const Json& value, Case& item) {
       const QuantChoice choice = read_quant_choice(entry.value());
       const Operand* operand = item.graph.find(entry.key());
       // A float operand ignores it, so that one test may sweep float and 8-bit types together.
-      if (operand == nullptr || is_float(operand->desc.dtype) || entry.value().empty()) return;
+      if (operand == nullptr || !(takes_quantization(operand->desc.dtype) || operand->desc.dtype == DType::s32) ||
+          entry.value().empty())
+        return;
       check_quant_choice(choice, *operand);
       item.quant[entry.key()] = choice;
     });

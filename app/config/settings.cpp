@@ -49,7 +49,8 @@ void Case::resolve() {
 
 InputSource Case::source_of(const Operand& value) const {
   if (const auto given = inputs.find(value.name); given != inputs.end()) return given->second;
-  const bool needs_its_own = value.steers || value.desc.dtype == DType::s32;
+  const bool needs_its_own =
+      value.steers || traits(value.desc.dtype).kind == DTypeKind::integer || fill == Fill{FillKind::own};
   return needs_its_own ? value.fill : fill.value_or(value.fill);
 }
 

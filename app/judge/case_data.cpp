@@ -18,12 +18,14 @@ Instance instance_of(const DataDraw& draw, Problem problem, ValueTensors values)
                                            : draw.is_handed_on(i) ? Tensor(desc)
                                                                   : draw.input(instance.problem, i));
   }
+  if (std::ranges::all_of(instance.inputs, &Tensor::is_allocated))
+    instance.problem.layer->poison_unused(instance.inputs);
   return instance;
 }
 
 Tensor rotated(Tensor tensor) {
   const std::span<std::byte> bytes = tensor.bytes();
-  std::rotate(bytes.begin(), bytes.begin() + size_of(tensor.desc().dtype), bytes.end());
+  std::rotate(bytes.begin(), bytes.begin() + traits(tensor.desc().dtype).block_bytes, bytes.end());
   return tensor;
 }
 
@@ -77,7 +79,7 @@ const std::vector<std::shared_ptr<NodeData>>& CaseData::nodes() {
 
 Graph CaseData::settled(Graph graph) {
   // Only quantization needs the data, so a float case that the backend lacks costs no reference.
-  if (is_float(item_.dtype)) return graph;
+  if (!graph.is_quantized()) return graph;
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     Node& node = graph.nodes[index];
     for (std::size_t i = 0; i < node.values.size(); ++i) {
@@ -111,7 +113,9 @@ std::shared_ptr<NodeData> CaseData::of_node(const Graph& graph, std::size_t node
 
 Expectation expectation_of(const Case& item) {
   const DataDraw draw{item};
-  Oracle oracle(instance_of(draw, item.problem(), ValueTensors(item.graph.values.size())), {}, {.whole = INT64_MAX});
+  Instance instance = instance_of(draw, item.problem(), ValueTensors(item.graph.values.size()));
+  instance.int8_activations = item.declares.int8_activations;
+  Oracle oracle(std::move(instance), {}, {.whole = INT64_MAX});
   draw.settle_outputs(oracle);
   return oracle.block(0)->outputs.front();
 }
@@ -120,7 +124,7 @@ std::map<std::string, Quantization> chosen_quantization(const Graph& settled) {
   std::map<std::string, Quantization> result;
   for (const Operand& value : settled.values) {
     const bool is_free = value.quant_rule != QuantRule::fixed && value.quant_rule != QuantRule::bias;
-    if (is_free && !is_float(value.desc.dtype)) result[value.name] = value.desc.quant;
+    if (is_free && takes_quantization(value.desc.dtype)) result[value.name] = value.desc.quant;
   }
   return result;
 }

@@ -53,7 +53,7 @@ class GraphCheck {
 
   CaseResult run() {
     // Settling the quantization of a large case takes long.
-    if (std::string reason = is_float(item_.dtype) ? "" : early_refusal(backend_, item_); !reason.empty())
+    if (std::string reason = item_.graph.is_quantized() ? early_refusal(backend_, item_) : ""; !reason.empty())
       return {Status::unsupported, std::move(reason)};
     Graph graph = data_.settled(item_.graph);
     std::map<std::string, Quantization> quant = chosen_quantization(graph);
@@ -201,7 +201,7 @@ std::string impossible_reason(const Case& item) {
 }
 
 std::string early_refusal(Backend& backend, const Case& item) {
-  if (is_float(item.dtype)) return unsupported_reason(backend, item.graph);
+  if (!item.graph.is_quantized()) return unsupported_reason(backend, item.graph);
   return first_reason(item.graph, [&](const Problem& problem) { return backend.limit_reason(problem); });
 }
 
@@ -220,8 +220,11 @@ CaseResult check_actual_file(const Case& item, CaseData& data, const CheckOption
   const Problem& problem = oracle.problem();
   // A file cannot declare anything, so the case's fields stand for that.
   Trial trial{{Declarations(item.declares).add(item.problem().layer->implied_declarations()), item.tolerance}, {}, {}};
-  trial.outputs.push_back(
-      Tensor::from_raw(problem.output(), load_operand_values(item.graph, *item.graph.find("dst"), item.actual)));
+  std::vector<double> given = load_operand_values(item.graph, *item.graph.find("dst"), item.actual);
+  if (is_fp8(problem.output().dtype)) {
+    for (double& value : given) value /= problem.output().quant.scale();
+  }
+  trial.outputs.push_back(Tensor::from_raw(problem.output(), given));
   if (!options.dump.empty()) {
     dump_case_data(options.dump, data);
     dump_references(options.dump, oracle);
@@ -233,7 +236,7 @@ CaseResult check_actual_file(const Case& item, CaseData& data, const CheckOption
   warn_of_blind_spots(result);
   const Operand& dst = problem.outputs().front();
   const bool is_calibrated =
-      !is_float(dst.desc.dtype) && dst.quant_rule == QuantRule::calibrated && !item.quant.contains(dst.name);
+      is_asymmetric8(dst.desc.dtype) && dst.quant_rule == QuantRule::calibrated && !item.quant.contains(dst.name);
   if (result.status == Status::failed && is_calibrated && oracle.coverage().share < 1)
     result.diagnosis.emplace_back(
         "a sample gives dst another scale than the whole does; if the file was computed for that one, name it with "

@@ -40,7 +40,8 @@ ElementJudge::ElementJudge(const Expectation& expectation, const Criterion& crit
 
 ElementVerdict ElementJudge::operator()(int64_t index, double got) const {
   if (!budget_[index].is_judged() && !tolerance_) return {index, values_[index], got, HUGE_VAL, 0};
-  return is_float(dtype_) ? judge_float(index, got) : judge_integer(index, got);
+  if (type_.kind != DTypeKind::floating) return judge_integer(index, got);
+  return type_.bits == 8 ? judge_fp8(index, got) : judge_float(index, got);
 }
 
 ElementVerdict ElementJudge::judge_float(int64_t index, double got) const {
@@ -68,6 +69,21 @@ ElementVerdict ElementJudge::judge_float(int64_t index, double got) const {
   const double rounded_from = std::abs(got) > size ? std::abs(got) * (1 - 0x1p-30) : std::abs(got);
   const double last_rounding = step_at(dtype_, std::min(rounded_from, size + budget)) / 2;
   return {index, expected, got, budget + last_rounding + kUnderflowAllowance, error};
+}
+
+ElementVerdict ElementJudge::judge_fp8(int64_t index, double got) const {
+  const auto stored = [this](double real) { return std::clamp(real / scale_, type_.lowest, type_.highest); };
+  const double expected = stored(values_[index]);
+  if (std::isnan(expected) || !std::isfinite(got)) {
+    const bool is_right = std::isnan(got) && (std::isnan(expected) || (budget_[index].may_overflow && !tolerance_));
+    return {index, expected, got, 0, is_right ? 0 : HUGE_VAL};
+  }
+  const double error = std::abs(got - expected);
+  if (tolerance_) return {index, expected, got, tolerance_->abs + tolerance_->rel * std::abs(expected), error};
+  const double end = stored(values_[index] + (got < expected ? -budget_[index].below : budget_[index].above));
+  // Half the step from `got` toward the true value.
+  const double last_rounding = step_at(type_, got + (expected - got) * 0x1p-30) / 2;
+  return {index, expected, got, std::abs(end - expected) + last_rounding, error};
 }
 
 ElementVerdict ElementJudge::judge_integer(int64_t index, double got) const {

@@ -44,6 +44,7 @@ class ElementJudge {
 
  private:
   ElementVerdict judge_float(int64_t index, double got) const;
+  ElementVerdict judge_fp8(int64_t index, double got) const;
   ElementVerdict judge_integer(int64_t index, double got) const;
 
   const std::vector<double>& values_;

@@ -5,7 +5,9 @@
 #include <mutex>
 
 #include "app/config/input_files.hpp"
+#include "app/config/stored_bytes.hpp"
 #include "core/tasks.hpp"
+#include "datasets/block_fill.hpp"
 #include "datasets/random.hpp"
 
 namespace layercheck {
@@ -51,15 +53,33 @@ class InputValues {
     if (fill == nullptr || fill->kind == FillKind::ramp || fill->kind == FillKind::all_values)
       shift_ = draw.round * (operand_.steers ? operand_.desc.shape.back() : 1);
     if (fill != nullptr && operand_.steers) source_ = problem.layer->generate(operand_, seed_);
-    if (const auto* file = std::get_if<InputFile>(&source_))
-      source_ = load_operand_values(draw.item.graph, value_, file->path);
+    if (fill != nullptr && !operand_.steers) own_fill_ = problem.layer->own_fill(operand_, *fill, seed_);
+    if (const auto* file = std::get_if<InputFile>(&source_)) {
+      stored_ = load_stored_bytes(value_, file->path);
+      if (!stored_) source_ = load_operand_values(draw.item.graph, value_, file->path);
+    }
+  }
+
+  /// The tensor, if it does not come from numbers.
+  std::optional<Tensor> as_bytes() const {
+    const auto* fill = std::get_if<Fill>(&source_);
+    if (fill != nullptr && fill->kind == FillKind::full_range && !own_fill_ && is_block_scaled(operand_.desc.dtype))
+      return random_blocks(operand_.desc, seed_, value_.name);
+    if (!stored_) return std::nullopt;
+    Tensor tensor = Tensor::zeros(operand_.desc.logical());
+    const std::span<const std::byte> given = stored_->bytes();
+    const int64_t shift = shift_ * traits(operand_.desc.dtype).block_bytes;
+    for (int64_t i = 0; i < std::ssize(tensor.bytes()); ++i) tensor.bytes()[i] = given[(i + shift) % std::ssize(given)];
+    return tensor;
   }
 
   bool are_drawn() const { return std::holds_alternative<Fill>(source_); }
   /// Whether they are yet to be quantized.
   bool are_real() const {
     const auto* fill = std::get_if<Fill>(&source_);
-    return fill != nullptr && !gives_raw_values(*fill, operand_.desc.dtype);
+    const DType dtype = operand_.desc.dtype;
+    if (fill == nullptr) return is_fp8(dtype);
+    return own_fill_ ? takes_quantization(dtype) : !gives_raw_values(*fill, dtype);
   }
 
   /// Calls `take(first, values)`, on several threads.
@@ -67,11 +87,17 @@ class InputValues {
     constexpr int64_t kChunk = 4096;
     constexpr double kOperationsPerValue = 20;
     const int64_t elements = operand_.desc.elements();
-    spread_tasks(ceil_div(elements, kChunk), kOperationsPerValue * static_cast<double>(elements), [&](int64_t chunk) {
+    if (elements == 0) return;
+    // A chunk never cuts a block, though a row may end within one.
+    const int64_t row = is_block_scaled(operand_.desc.dtype) ? operand_.desc.shape.back() : elements;
+    const int64_t per_row = ceil_div(row, kChunk);
+    spread_tasks(elements / row * per_row, kOperationsPerValue * static_cast<double>(elements), [&](int64_t chunk) {
+      const int64_t column = chunk % per_row * kChunk;
+      const int64_t first = chunk / per_row * row + column;
       std::array<double, kChunk> room;
-      const std::span<double> values(room.data(), std::min(kChunk, elements - chunk * kChunk));
-      read(chunk * kChunk, values);
-      take(chunk * kChunk, values);
+      const std::span<double> values(room.data(), std::min(kChunk, row - column));
+      read(first, values);
+      take(first, values);
     });
   }
 
@@ -84,6 +110,8 @@ class InputValues {
       const std::span<double> part = values.first(std::min(std::ssize(values), period - from));
       if (given != nullptr) {
         std::copy_n(given->begin() + from, part.size(), part.begin());
+      } else if (own_fill_) {
+        for (int64_t i = 0; i < std::ssize(part); ++i) part[i] = own_fill_(from + i);
       } else {
         generate_fill(std::get<Fill>(source_), operand_.desc, operand_.fill_role, seed_, value_.name, from, part);
       }
@@ -96,6 +124,8 @@ class InputValues {
   InputSource source_;
   uint64_t seed_;
   int64_t shift_ = 0;
+  std::function<double(int64_t)> own_fill_;
+  std::optional<Tensor> stored_;
 };
 
 bool is_symmetric(const DataDraw& draw, std::size_t operand) {
@@ -130,19 +160,39 @@ void apply_choice(const DataDraw& draw, std::size_t operand, TensorDesc& desc) {
 
 void settle_input(const DataDraw& draw, Problem& problem, std::size_t index, const InputValues& values) {
   Operand& operand = problem.operands[index];
-  if (is_float(operand.desc.dtype) || operand.quant_rule == QuantRule::fixed) return;
+  const bool is_integer_bias = operand.quant_rule == QuantRule::bias && operand.desc.dtype == DType::s32;
+  if (!(takes_quantization(operand.desc.dtype) || is_integer_bias) || operand.quant_rule == QuantRule::fixed) return;
   Quantization& quant = operand.desc.quant;
-  if (operand.quant_rule == QuantRule::bias) {
+  if (is_integer_bias) {
     quant.scales = problem.input(1).quant.scales;
     for (float& scale : quant.scales) scale *= problem.input(0).quant.scale();
     return;
   }
-  if (values.are_real()) {
+  if (values.are_real() && !is_fp8(operand.desc.dtype)) {
     ValueRange range;
     values.for_each_chunk([&](int64_t /*first*/, std::span<double> chunk) { range.add(chunk); });
     quant = range.covered_by(operand.desc.dtype, is_symmetric(draw, index));
   }
   apply_choice(draw, index, operand.desc);
+}
+
+Tensor quantized(const InputValues& values, const TensorDesc& desc, bool is_symmetric) {
+  Tensor tensor = Tensor::zeros(desc.logical());
+  const Quantization& quant = desc.quant;
+  const int64_t per_scale = desc.elements() / std::ssize(quant.scales);
+  const bool are_real = values.are_real();
+  const bool is_integer = !is_float(desc.dtype);
+  const bool spares_lowest = values.are_drawn() && is_symmetric && is_integer;
+  const double lowest = traits(desc.dtype).lowest;
+  values.for_each_chunk([&](int64_t first, std::span<double> chunk) {
+    for (int64_t i = 0; are_real && i < std::ssize(chunk); ++i) {
+      chunk[i] /= quant.scales[(first + i) / per_scale];
+      if (is_integer) chunk[i] = std::nearbyint(chunk[i]) + quant.zero_point;
+    }
+    for (std::size_t i = 0; spares_lowest && i < chunk.size(); ++i) chunk[i] = std::max(chunk[i], lowest + 1);
+    tensor.write_raw(first, chunk);
+  });
+  return tensor;
 }
 
 }  // namespace
@@ -151,18 +201,8 @@ Tensor DataDraw::input(Problem& problem, std::size_t index) const {
   const InputValues values(*this, problem, index);
   if (round == 0) settle_input(*this, problem, index, values);
 
-  Tensor tensor = Tensor::zeros(problem.input(index).logical());
-  const Quantization& quant = tensor.desc().quant;
-  const int64_t per_scale = tensor.desc().elements() / std::ssize(quant.scales);
-  const bool are_real = values.are_real();
-  const bool spares_lowest = values.are_drawn() && is_symmetric(*this, index);
-  const double lowest = traits(tensor.desc().dtype).lowest;
-  values.for_each_chunk([&](int64_t first, std::span<double> chunk) {
-    for (int64_t i = 0; are_real && i < std::ssize(chunk); ++i)
-      chunk[i] = std::nearbyint(chunk[i] / quant.scales[(first + i) / per_scale]) + quant.zero_point;
-    for (std::size_t i = 0; spares_lowest && i < chunk.size(); ++i) chunk[i] = std::max(chunk[i], lowest + 1);
-    tensor.write_raw(first, chunk);
-  });
+  std::optional<Tensor> stored = values.as_bytes();
+  Tensor tensor = stored ? std::move(*stored) : quantized(values, problem.input(index), is_symmetric(*this, index));
   if (problem.input(index).may_overlap()) share_values(tensor, problem.input(index));
   return tensor;
 }
@@ -172,9 +212,9 @@ void DataDraw::settle_outputs(Oracle& oracle) const {
   for (std::size_t output = 0; output < problem.outputs().size(); ++output) {
     const QuantRule rule = problem.outputs()[output].quant_rule;
     TensorDesc desc = problem.output(output);
-    if (is_float(desc.dtype)) continue;
+    if (!takes_quantization(desc.dtype)) continue;
     if (rule == QuantRule::as_input) desc.quant = problem.input().quant.moved(problem.input().dtype, desc.dtype);
-    if (rule == QuantRule::calibrated) {
+    if (rule == QuantRule::calibrated && !is_fp8(desc.dtype)) {
       ValueRange range;
       oracle.for_each_block([&](std::size_t index) { range.add(oracle.block(index)->outputs[output].values()); });
       desc.quant = range.covered_by(desc.dtype, is_symmetric(*this, problem.input_count() + output));

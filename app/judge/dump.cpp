@@ -1,5 +1,6 @@
 #include "app/judge/dump.hpp"
 
+#include "app/config/stored_bytes.hpp"
 #include "datasets/npy.hpp"
 
 namespace layercheck {
@@ -13,6 +14,11 @@ std::filesystem::path step_folder(const Node& node) {
   return "step-" + node.name;
 }
 
+void dump_input(const std::filesystem::path& folder, const std::string& name, const Tensor& tensor) {
+  write_npy(folder / (name + ".npy"), tensor);
+  write_stored_bytes(folder / (name + ".bin"), tensor);
+}
+
 }  // namespace
 
 void dump_case_data(const std::filesystem::path& folder, CaseData& data) {
@@ -24,7 +30,7 @@ void dump_case_data(const std::filesystem::path& folder, CaseData& data) {
     for (std::size_t i = 0; i < node.problem.input_count(); ++i) {
       const Tensor* tensor =
           index == 0 ? &data.own()->first().inputs()[i] : constants[index].find(node.problem.operands[i].name);
-      if (tensor != nullptr) write_npy(folder / (graph.values[node.values[i]].name + ".npy"), *tensor);
+      if (tensor != nullptr) dump_input(folder, graph.values[node.values[i]].name, *tensor);
     }
   }
 }
@@ -50,7 +56,7 @@ void dump_step(const std::filesystem::path& folder, const Node& node, const Orac
   const std::filesystem::path own = folder / step_folder(node);
   std::filesystem::create_directories(own);
   for (std::size_t i = 0; i < oracle.inputs().size(); ++i)
-    write_npy(own / (node.problem.operands[i].name + ".npy"), oracle.inputs()[i]);
+    dump_input(own, node.problem.operands[i].name, oracle.inputs()[i]);
   dump_references(own, oracle);
   dump_actuals(own, node.problem, outputs);
 }
@@ -59,7 +65,9 @@ std::vector<std::filesystem::path> dumped_files(const Case& item) {
   std::vector<std::filesystem::path> files{"params.json"};
   const auto add = [&](const std::filesystem::path& folder, std::span<const Operand> operands, const Problem& last) {
     for (const Operand& operand : operands) {
-      if (operand.role != Role::output) files.push_back(folder / (operand.name + ".npy"));
+      if (operand.role == Role::output) continue;
+      files.push_back(folder / (operand.name + ".npy"));
+      std::ranges::copy(stored_files(operand.desc, folder / (operand.name + ".bin")), std::back_inserter(files));
     }
     for (std::size_t i = 0; i < last.outputs().size(); ++i) {
       for (const char* stem : {"reference", "actual"}) files.push_back(folder / output_file(stem, last, i));

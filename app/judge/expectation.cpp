@@ -28,6 +28,8 @@ Tensor Expectation::rounded_output() const {
 }
 
 double stored_number(const TensorDesc& desc, double real) {
+  if (is_fp8(desc.dtype))
+    return std::clamp(real / desc.quant.scale(), traits(desc.dtype).lowest, traits(desc.dtype).highest);
   return is_float(desc.dtype) ? real : std::nearbyint(real / desc.quant.scale()) + desc.quant.zero_point;
 }
 

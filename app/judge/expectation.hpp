@@ -13,9 +13,10 @@ namespace layercheck {
 struct Instance {
   Problem problem;
   std::vector<Tensor> inputs;  ///< Row-major, in the order of Problem::inputs().
-  bool random_signs = false;   ///< See reference::Question.
+  bool random_signs = false;   ///< See reference::Question, as for the next.
+  ActivationBlocks int8_activations{};
 
-  reference::Question question() const { return {problem, inputs, random_signs}; }
+  reference::Question question() const { return {problem, inputs, random_signs, int8_activations}; }
 };
 
 /// The reference's answer for one output, held whole. It serves every backend, layout and algorithm.
@@ -48,7 +49,7 @@ class Expectation {
   mutable std::list<std::pair<Declarations, reference::Budget>> budgets_;
 };
 
-/// The number of `desc` that stands for a real value, before it is rounded to a float type or saturated.
+/// The number of `desc` that stands for a real value, before it is rounded to a float type or an integer saturates.
 double stored_number(const TensorDesc& desc, double real);
 
 /// Real values as the stored numbers of `desc`, row-major.

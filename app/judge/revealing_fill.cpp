@@ -22,7 +22,7 @@ std::unique_ptr<CaseData> find_revealing_case(const Case& item, const Criterion&
     other.fill = fill;
     // Many 8-bit kernels are exact only on narrow weights, which a case gives them on purpose.
     for (const Operand& value : item.graph.values) {
-      if (value.is_weights() && !is_float(value.desc.dtype) && (item.fill || item.inputs.contains(value.name)))
+      if (value.is_weights() && is_asymmetric8(value.desc.dtype) && (item.fill || item.inputs.contains(value.name)))
         other.inputs[value.name] = item.source_of(value);
     }
     auto candidate = std::make_unique<CaseData>(std::move(other), samples);

@@ -69,7 +69,8 @@ class SharpnessStudy {
       if (!budget_[i].is_judged()) continue;
       const double reach = budget_[i].wider_side();
       if (is_float(dst_.dtype)) {
-        count += reach > std::max(least, share * std::max(std::abs(values_[i]), typical_size_)) ? 1 : 0;
+        count +=
+            reach > std::max(least * dst_.quant.scale(), share * std::max(std::abs(values_[i]), typical_size_)) ? 1 : 0;
       } else if (reach > kFarIntegerSteps * dst_.quant.scale()) {
         count +=
             std::max(judge_(i, type.lowest).allowed, judge_(i, type.highest).allowed) > kFarIntegerSteps + 0.5 ? 1 : 0;

@@ -112,8 +112,9 @@ std::string input_fault(const Tensor& sent, const WatchedBuffer& buffer) {
     chunk.resize(std::min(kTransferBytes, std::ssize(before) - offset));
     buffer.buffer().read(chunk, offset);
     if (const int64_t at = first_difference(chunk, before.subspan(offset)); at >= 0) {
-      return fmt::format("changed its input {}, first at element {} of its buffer", buffer.label(),
-                         (offset + at) / size_of(sent.desc().dtype));
+      return fmt::format(
+          "changed its input {}, first at element {} of its buffer", buffer.label(),
+          (offset + at) / traits(sent.desc().dtype).block_bytes * traits(sent.desc().dtype).block_values);
     }
   }
   return {};

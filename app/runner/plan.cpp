@@ -32,7 +32,7 @@ int64_t estimated_cost(const Case& item, const Graph& largest) {
   const std::optional<Chain>& chain = item.network.chain;
   int64_t cost = static_cast<int64_t>(std::min<double>(item.graph.flops() / 4, kLargestCost));
   for (const Operand& value : item.graph.values) {
-    if (value.role != Role::output) cost += 30 * (value.desc.storage_bytes() / size_of(value.desc.dtype));
+    if (value.role != Role::output) cost += 30 * value.desc.stored_elements();
   }
   for (const Operand& value : largest.values) cost += value.role == Role::output ? 100 * value.desc.elements() : 0;
   if (chain) cost += 100 * item.graph.find("dst")->desc.elements();

@@ -26,6 +26,15 @@ struct Specimen {
   std::string_view declares{};
 };
 
+/// The kernels of some related layers. Their subjects live as long as the program.
+struct Family {
+  std::vector<Specimen> faulty;
+  std::vector<Specimen> correct;
+};
+
+/// For a file of families/ to call while the program starts. Families are listed by name.
+bool add_family(std::string_view name, Family (*make)());
+
 const std::vector<Specimen>& faulty_kernels();
 const std::vector<Specimen>& correct_kernels();
 

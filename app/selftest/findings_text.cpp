@@ -9,17 +9,17 @@
 namespace layercheck::selftest {
 namespace {
 
-constexpr auto kTallyRow = "{:<42}{:>7}{:>9}{:>14}{:>8}{:>8}{:>8}\n";
+constexpr auto kTallyRow = "{:<50}{:>7}{:>9}{:>14}{:>8}{:>8}{:>8}{:>8}\n";
 
 std::string tally_table(std::string_view title, std::vector<Tally> tallies) {
   const auto& fixed = fixed_tolerances();
-  std::string text =
-      fmt::format(kTallyRow, title, "trials", "budgets", "default fill", fixed[0].name, fixed[1].name, fixed[2].name);
+  std::string text = fmt::format(kTallyRow, title, "trials", "budgets", "default fill", fixed[0].name, fixed[1].name,
+                                 fixed[2].name, fixed[3].name);
   tallies.push_back(total_of(tallies));
   for (const Tally& tally : tallies) {
     text += fmt::format(kTallyRow, fmt::format("  {}", tally.name), tally.trials, tally.rejected,
                         tally.rejected_on_default_fill, tally.rejected_by_fixed[0], tally.rejected_by_fixed[1],
-                        tally.rejected_by_fixed[2]);
+                        tally.rejected_by_fixed[2], tally.rejected_by_fixed[3]);
   }
   return text + "\n";
 }
@@ -27,7 +27,7 @@ std::string tally_table(std::string_view title, std::vector<Tally> tallies) {
 std::string headroom_table(const Tally& correct) {
   std::string text = "Correct sums and softmaxes: largest share of a budget used, without the final rounding\n";
   for (const auto& [declared, share] : correct.budget_shares)
-    text += fmt::format("  {:<42}{:5.2f}\n", declared.empty() ? "nothing declared" : declared, share);
+    text += fmt::format("  {:<50}{:5.2f}\n", declared.empty() ? "nothing declared" : declared, share);
   return text + "\n";
 }
 

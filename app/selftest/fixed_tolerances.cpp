@@ -33,6 +33,10 @@ bool passes_loose(const Problem& problem, const Tensor& expected, const Tensor& 
   return all_close(expected, got, tolerance, tolerance);
 }
 
+bool passes_percent(const Problem& /*problem*/, const Tensor& expected, const Tensor& got) {
+  return is_float(expected.desc().dtype) ? all_close(expected, got, 1e-2, 1e-2) : all_close(expected, got, 1, 0);
+}
+
 bool passes_mean_square(const Problem& problem, const Tensor& expected, const Tensor& got) {
   double errors = 0;
   double energy = 0;
@@ -46,13 +50,16 @@ bool passes_mean_square(const Problem& problem, const Tensor& expected, const Te
 
 }  // namespace
 
-const std::array<FixedTolerance, 3>& fixed_tolerances() {
-  static constexpr std::array<FixedTolerance, 3> kAll{{
+const std::array<FixedTolerance, 4>& fixed_tolerances() {
+  static constexpr std::array<FixedTolerance, 4> kAll{{
       {"tight", "PyTorch's defaults: 1e-5 plus 1.3e-6 (f32), 1e-3 (f16) or 1.6e-2 (bf16) of the value; integers exact",
        passes_tight},
       {"loose", "1e-3 (f32) or 1e-2 (16-bit), both absolute and relative; integers within one step", passes_loose},
       {"nmse", "the tensor's squared error over its energy, at most 5e-4 for products and 1e-6 for the rest",
        passes_mean_square},
+      {"1e-2",
+       "that of most kernel benchmarks: both absolute and relative, in every float type; integers within one step",
+       passes_percent},
   }};
   return kAll;
 }

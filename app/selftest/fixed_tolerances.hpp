@@ -15,6 +15,6 @@ struct FixedTolerance {
   bool (*passes)(const Problem& problem, const Tensor& expected, const Tensor& got);
 };
 
-const std::array<FixedTolerance, 3>& fixed_tolerances();
+const std::array<FixedTolerance, 4>& fixed_tolerances();
 
 }  // namespace layercheck::selftest

@@ -14,7 +14,7 @@ struct Tally {
   int64_t trials = 0;
   int64_t rejected = 0;
   int64_t rejected_on_default_fill = 0;
-  std::array<int64_t, 3> rejected_by_fixed{};  ///< In the order of fixed_tolerances().
+  std::array<int64_t, 4> rejected_by_fixed{};  ///< In the order of fixed_tolerances().
   Words surprises{};                           ///< The flags of each missed fault or false alarm.
   /// By declarations: the largest share of a budget used, with the final rounding left out. Of correct sums
   /// and softmaxes only.

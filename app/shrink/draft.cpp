@@ -108,7 +108,7 @@ std::optional<Case> CaseDraft::finish() try {
   }
   std::erase_if(item_.quant, [&](const auto& entry) {
     const Operand* value = item_.graph.find(entry.first);
-    return value == nullptr || is_float(value->desc.dtype);
+    return value == nullptr || !takes_quantization(value->desc.dtype);
   });
   return std::move(item_);
 } catch (const InputError&) {

@@ -126,10 +126,13 @@ std::vector<Case> cases_with_a_constant(const Case& item) {
     if (operand.role == Role::output) continue;
     const InputSource source = item.source_of(operand);
     const auto* fill = std::get_if<Fill>(&source);
-    if (fill == nullptr || !is_float(operand.desc.dtype) || operand.steers) continue;
-    double last = 0;
-    generate_fill(*fill, operand.desc, operand.fill_role, item.seed, operand.name, operand.desc.elements() - 1,
-                  {&last, 1});
+    if (fill == nullptr || !is_float(operand.desc.dtype) || operand.steers || operand.desc.elements() == 0) continue;
+    const int64_t index = operand.desc.elements() - 1;
+    const Node& node = item.graph.first_user(operand);
+    const auto position = std::ranges::find(node.values, &operand - item.graph.values.data()) - node.values.begin();
+    const auto own_fill = node.problem.layer->own_fill(node.problem.operands[position], *fill, item.seed);
+    double last = own_fill ? own_fill(index) : 0;
+    if (!own_fill) generate_fill(*fill, operand.desc, operand.fill_role, item.seed, operand.name, index, {&last, 1});
     // As a float it prints in half the digits.
     const auto stored = static_cast<float>(round_to(operand.desc.dtype, last));
     cases.emplace_back(item).inputs[operand.name] = parse_fill(fmt::format("constant:{}", stored));

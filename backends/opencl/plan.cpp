@@ -28,7 +28,9 @@ std::optional<int> find_type_code(DType dtype) {
   constexpr std::array kCodes{std::pair{DType::f32, kTypeF32},           std::pair{DType::f16, kTypeF16},
                               std::pair{DType::bf16, kTypeBf16},         std::pair{DType::qasymm8, kTypeU8},
                               std::pair{DType::qasymm8_signed, kTypeS8}, std::pair{DType::qs8, kTypeS8},
-                              std::pair{DType::qs16, kTypeS16},          std::pair{DType::qasymm16, kTypeU16}};
+                              std::pair{DType::qs16, kTypeS16},          std::pair{DType::qasymm16, kTypeU16},
+                              std::pair{DType::boolean, kTypeU8},        std::pair{DType::f8e4m3, kTypeE4m3},
+                              std::pair{DType::f8e5m2, kTypeE5m2}};
   for (const auto& [known, code] : kCodes) {
     if (known == dtype) return code;
   }
@@ -106,12 +108,12 @@ int narrow(int64_t value) {
 
 int type_code(DType dtype) {
   if (const std::optional<int> code = find_type_code(dtype)) return *code;
-  throw Unsupported(unsupported_tensor({{1}, dtype}));
+  throw Unsupported(fmt::format("the kernels cannot read or write {}", to_string(dtype)));
 }
 
 std::string unsupported_tensor(const TensorDesc& desc) {
-  if (!find_type_code(desc.dtype)) return fmt::format("the kernels cannot read or write {}", to_string(desc.dtype));
-  if (desc.stored_elements() <= INT32_MAX) return {};
+  if (desc.stored_elements() <= INT32_MAX && (!is_block_scaled(desc.dtype) || desc.storage_bytes() <= INT32_MAX))
+    return {};
   return fmt::format("a tensor has {} elements, too many for 32-bit indices", desc.stored_elements());
 }
 

@@ -39,6 +39,8 @@ void add_field_novelties(const Layer& layer, std::vector<Novelty>& novelties) {
   const std::vector<Field> fields = given->fields();
   const std::vector<Field> defaults = fresh->fields();
   for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (const auto* word = std::get_if<WordMember>(&fields[i].member); word != nullptr && word->since)
+      novelties.push_back({word->since(), fmt::format("the {} {}", fields[i].name, word->get())});
     if (fields[i].since > 1 && !holds_same_value(fields[i], defaults.at(i)))
       novelties.push_back({fields[i].since, fmt::format("the field {} set", fields[i].name)});
   }

@@ -30,7 +30,6 @@ TEST(OpenClDivider, AgreesWithDivision) {
 
 TEST(OpenClTensors, AFormatThatTheKernelsLackIsUnsupported) {
   EXPECT_THROW(opencl::type_code(DType::s32), Unsupported);
-  EXPECT_THAT(opencl::unsupported_tensor({{4}, DType::s32}), HasSubstr("s32"));
 }
 
 TEST(OpenClTensors, PaddingCountsTowardsTheLimitOfThirtyTwoBitIndices) {

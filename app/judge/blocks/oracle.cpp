@@ -25,16 +25,25 @@ Oracle::Oracle(std::shared_ptr<Instance> instance, const Coverage& coverage, con
       kept_(block_count()) {}
 
 const Oracle& Oracle::suited_to(const Declarations& declared) const {
+  if (declared.int8_activations != instance_->int8_activations && problem().operands[0].fill_role.factor != 0 &&
+      problem().mixes_formats) {
+    if (!other_ || other_->instance_->int8_activations != declared.int8_activations) {
+      Instance modelled = *instance_;
+      modelled.int8_activations = declared.int8_activations;
+      other_ = std::make_unique<Oracle>(std::move(modelled), coverage_, limits_);
+    }
+    return *other_;
+  }
   const Pair& tile = declared.winograd_tile;
   if (plan_.cuts.empty() || !declared.uses_winograd() || tile == coverage_.tile ||
       problem().layer->possible_tiles(problem().dtype).empty())
     return *this;
-  if (!for_other_tile_ || for_other_tile_->coverage_.tile != tile) {
+  if (!other_ || other_->coverage_.tile != tile) {
     Coverage coverage = coverage_;
     coverage.tile = tile;
-    for_other_tile_.reset(new Oracle(instance_, coverage, limits_));
+    other_.reset(new Oracle(instance_, coverage, limits_));
   }
-  return *for_other_tile_;
+  return *other_;
 }
 
 void Oracle::set_quantization(std::size_t output, const Quantization& quant) {
@@ -49,7 +58,8 @@ std::shared_ptr<const Block> Oracle::block(std::size_t index) const {
   const auto block = std::make_shared<Block>(Block{instance_, {}, {}});
   if (!plan_.cuts.empty()) {
     Part part = Cutter(problem()).part(plan_.cuts[index]);
-    block->instance = std::make_shared<Instance>(Instance{std::move(part.problem), {}, instance_->random_signs});
+    block->instance = std::make_shared<Instance>(
+        Instance{std::move(part.problem), {}, instance_->random_signs, instance_->int8_activations});
     for (std::size_t i = 0; i < inputs().size(); ++i)
       block->instance->inputs.push_back(part.places[i].take(inputs()[i]));
     block->places.assign(part.places.begin() + std::ssize(inputs()), part.places.end());

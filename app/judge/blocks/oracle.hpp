@@ -31,7 +31,7 @@ class Oracle {
   const Coverage& coverage() const { return coverage_; }
   void set_quantization(std::size_t output, const Quantization& quant);
 
-  /// This one, or one whose blocks keep a declared Winograd tile whole.
+  /// This one, or one that models declared int8 activations, or whose blocks keep a declared Winograd tile whole.
   const Oracle& suited_to(const Declarations& declared) const;
 
   std::size_t block_count() const { return std::max<std::size_t>(plan_.cuts.size(), 1); }
@@ -56,7 +56,7 @@ class Oracle {
   BlockLimits limits_;
   BlockPlan plan_;
   mutable std::vector<std::shared_ptr<Block>> kept_;  ///< By block.
-  mutable std::unique_ptr<Oracle> for_other_tile_;
+  mutable std::unique_ptr<Oracle> other_;
 };
 
 }  // namespace layercheck

@@ -16,6 +16,8 @@ struct Confusion {
   std::string phrase;  ///< Completes "the output passes ...".
   /// Turns the true reading into the kernel's. Throws InputError if there is no such reading.
   std::function<void(Reading&)> apply;
+  /// Otherwise blocks are decoded first, so that single values can change.
+  bool takes_blocks = false;
 };
 
 /// Another value for one of the layer's fields.

@@ -14,6 +14,9 @@ namespace {
 bool explains(const Confusion& confusion, const FailedRun& run) try {
   constexpr double kFlopsPerSample = 2e7;
   Reading reading{run.oracle.instance(), {run.outputs.begin(), run.outputs.end()}};
+  for (Tensor& input : reading.inputs) {
+    if (!confusion.takes_blocks && is_block_scaled(input.desc().dtype)) input = input.decoded();
+  }
   confusion.apply(reading);
   if (reading.outputs.size() <= run.output) return false;
   const double share = kFlopsPerSample / reading.problem.layer->flops();

@@ -8,7 +8,8 @@ namespace {
 /// The same bytes under another shape.
 Tensor reshaped(const Tensor& tensor, const Shape& shape) {
   TensorDesc desc = tensor.desc();
-  if (element_count(shape) != desc.elements()) throw InputError("the sizes differ");
+  if (shape == desc.shape) return tensor;
+  if (element_count(shape) != desc.elements() || is_block_scaled(desc.dtype)) throw InputError("the sizes differ");
   desc.shape = shape;
   Tensor result = Tensor::zeros(desc);
   std::ranges::copy(tensor.bytes(), result.bytes().begin());
@@ -21,7 +22,7 @@ void adopt_layer(Reading& reading, std::shared_ptr<Layer> layer) {
   layer->resolve(given.dtype, 0);
   Storage storage{given.dtype};
   for (const Operand& operand : given.operands) storage.formats[operand.name] = operand.desc.dtype;
-  Reading adopted{{make_problem(std::move(layer), storage), {}, reading.random_signs}, {}};
+  Reading adopted{{make_problem(std::move(layer), storage), {}, reading.random_signs, reading.int8_activations}, {}};
   for (Operand& operand : adopted.problem.operands) {
     const auto index = static_cast<std::size_t>(given.find(operand.name));
     if (index >= given.operands.size()) throw InputError("an operand is missing");
@@ -86,7 +87,8 @@ struct SettingChanger {
 
   void keep(std::string phrase) const {
     const std::shared_ptr<const Layer> changed = layer.clone();
-    confusions.push_back({std::move(phrase), [changed](Reading& reading) { adopt_layer(reading, changed->clone()); }});
+    confusions.push_back(
+        {std::move(phrase), [changed](Reading& reading) { adopt_layer(reading, changed->clone()); }, true});
   }
 
   template <class Value>
@@ -120,7 +122,7 @@ void add_narrow_scalars(const Layer& layer, DType narrow, std::vector<Confusion>
   }
   if (names.empty()) return;
   confusions.push_back({fmt::format("with {} rounded to {}", join(names, " and "), to_string(narrow)),
-                        [changed](Reading& reading) { adopt_layer(reading, changed->clone()); }});
+                        [changed](Reading& reading) { adopt_layer(reading, changed->clone()); }, true});
 }
 
 }  // namespace

@@ -44,6 +44,14 @@ void shrink_integers(Tensor& tensor, int32_t steps) {
 /// new to any lookup. It keeps its signs, order, zeros and infinities, so branches go as they did.
 void shrink(Tensor& tensor, int32_t steps) {
   const DType dtype = tensor.desc().dtype;
+  if (is_block_scaled(dtype)) {
+    // Blocks change places instead.
+    const std::span<std::byte> bytes = tensor.bytes();
+    if (!bytes.empty()) std::ranges::rotate(bytes, bytes.begin() + int64_t{steps} * traits(dtype).block_bytes);
+    return;
+  }
+  if (traits(dtype).kind == DTypeKind::integer) return;
+  if (is_fp8(dtype)) return shrink_floats<uint8_t>(tensor, steps);
   if (dtype == DType::f32) return shrink_floats<uint32_t>(tensor, steps);
   if (is_float(dtype)) return shrink_floats<uint16_t>(tensor, steps);
   if (size_of(dtype) == 2) return shrink_integers<int16_t>(tensor, steps);

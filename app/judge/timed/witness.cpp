@@ -13,6 +13,13 @@ constexpr int64_t kChangedElements = 16;
 /// The first input as its buffer would hold it, with other values from element `first` on.
 Tensor with_changed_elements(const TimedWork& work, int64_t first) {
   Tensor changed = *work.own.inputs.front();
+  if (is_block_scaled(changed.desc().dtype)) {
+    if (changed.bytes().empty()) return changed;
+    const std::byte* block = work.other.inputs.front()->block_holding(first).block;
+    const int64_t at = changed.block_holding(first).block - changed.bytes().data();
+    std::copy_n(block, traits(changed.desc().dtype).block_bytes, &changed.bytes()[at]);
+    return changed;
+  }
   for (int64_t i = first; i < std::min(first + kChangedElements, changed.desc().elements()); ++i) {
     const double own = changed.raw(i);
     const double other = work.other.inputs.front()->raw(i);

@@ -1,32 +1,9 @@
 #include "app/selftest/models/model.hpp"
 
 #include <cmath>
-#include <map>
-
-#include "layers/convolution.hpp"
 
 namespace layercheck::selftest {
 namespace {
-
-Floats model_any_convolution(const ModelRun& run) {
-  return run.problem.as<Convolution>().forces_winograd() ? model_winograd_convolution(run) : model_convolution(run);
-}
-
-Floats real_output(const ModelRun& run) {
-  static const std::map<std::string_view, Floats (*)(const ModelRun&)> models{
-      {"softmax", model_softmax},
-      {"fully_connected", model_fully_connected},
-      {"gemm", model_gemm},
-      {"activation", model_activation},
-      {"concatenate", model_concatenate},
-      {"permute", model_permute},
-      {"roi_align", model_roi_align},
-      {"convolution", model_any_convolution},
-      {"winograd_input_transform", model_winograd_transform},
-      {"winograd_filter_transform", model_winograd_transform},
-      {"winograd_output_transform", model_winograd_transform}};
-  return models.at(run.problem.layer->name())(run);
-}
 
 double flushed(const ModelRun& run, double value) {
   return run.has(Quirk::flushed_subnormals) && std::abs(value) < 0x1p-14 ? 0 : value;
@@ -34,7 +11,7 @@ double flushed(const ModelRun& run, double value) {
 
 double stored_float(const ModelRun& run, double value) {
   const DType dtype = run.problem.output().dtype;
-  value = flushed(run, value);
+  value = flushed(run, value) / run.problem.output().quant.scale();
   if (!run.has(Quirk::truncating_store) || !std::isfinite(value)) return value;
   const double step = step_at(dtype, value);
   return std::trunc(value / step) * step;
@@ -73,13 +50,13 @@ Floats channels_last(const Floats& values, const Shape& shape) {
 }
 
 Tensor run_model(const Problem& problem, std::span<const Tensor> inputs, Quirk quirk, Quirk arithmetic) {
-  ModelRun run{problem, {}, quirk, arithmetic};
+  ModelRun run{problem, {}, quirk, arithmetic, inputs};
   for (const Tensor& input : inputs) {
     Floats& values = run.inputs.emplace_back(input.desc().elements());
     for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = static_cast<float>(flushed(run, input.raw(i)));
   }
   const TensorDesc dst = problem.output().logical();
-  Floats values = real_output(run);
+  Floats values = (*Models::find(*problem.layer))(run);
   if (run.has(Quirk::nhwc_output)) values = channels_last(values, dst.shape);
   Tensor output = Tensor::zeros(dst);
   const int64_t written = dst.elements() - (run.has(Quirk::unwritten_tail) ? dst.elements() % 8 : 0);

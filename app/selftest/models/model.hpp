@@ -8,6 +8,7 @@
 #include "app/selftest/models/quirk.hpp"
 #include "core/tensor.hpp"
 #include "layers/activation_function.hpp"
+#include "layers/layer_table.hpp"
 #include "layers/problem.hpp"
 
 namespace layercheck::selftest {
@@ -19,6 +20,7 @@ struct ModelRun {
   std::vector<Floats> inputs;  ///< The stored numbers, row-major.
   Quirk quirk;
   Quirk arithmetic;
+  std::span<const Tensor> stored;  ///< The same inputs, for a model that decodes blocks itself.
 
   bool has(Quirk other) const { return quirk == other || arithmetic == other; }
   Floats real_input(std::size_t index) const;
@@ -27,17 +29,10 @@ struct ModelRun {
 /// The stored output, row-major. `arithmetic` is a second quirk, for a fault in a kernel that declares a rounding.
 Tensor run_model(const Problem& problem, std::span<const Tensor> inputs, Quirk quirk, Quirk arithmetic = Quirk::none);
 
-/// Each gives real values, which `run_model` stores.
-Floats model_activation(const ModelRun& run);
-Floats model_concatenate(const ModelRun& run);
-Floats model_convolution(const ModelRun& run);
-Floats model_fully_connected(const ModelRun& run);
-Floats model_gemm(const ModelRun& run);
-Floats model_permute(const ModelRun& run);
-Floats model_roi_align(const ModelRun& run);
-Floats model_softmax(const ModelRun& run);
+/// A model gives the real values of `dst`, which `run_model` stores.
+using Models = LayerTable<Floats (*)(const ModelRun&)>;
+
 Floats model_winograd_convolution(const ModelRun& run);
-Floats model_winograd_transform(const ModelRun& run);
 
 inline float as_f16(float value) {
   return static_cast<float>(round_to(DType::f16, value));

@@ -40,4 +40,8 @@ Floats model_permute(const ModelRun& run) {
   return dst;
 }
 
+const bool kModelsConcatenate = Models::add<Concatenate>(model_concatenate);
+
+const bool kModelsPermute = Models::add<Permute>(model_permute);
+
 }  // namespace layercheck::selftest

@@ -80,6 +80,7 @@ Floats model_gemm(const ModelRun& run) {
 }
 
 Floats model_convolution(const ModelRun& run) {
+  if (run.problem.as<Convolution>().forces_winograd()) return model_winograd_convolution(run);
   const auto& layer = run.problem.as<Convolution>();
   const int64_t width = layer.output_size()[1];
   const int64_t pixels = layer.output_size()[0] * width;
@@ -99,5 +100,11 @@ Floats model_convolution(const ModelRun& run) {
   }
   return dst;
 }
+
+const bool kModelsConvolution = Models::add<Convolution>(model_convolution);
+
+const bool kModelsFullyConnected = Models::add<FullyConnected>(model_fully_connected);
+
+const bool kModelsGemm = Models::add<Gemm>(model_gemm);
 
 }  // namespace layercheck::selftest

@@ -7,6 +7,8 @@ namespace layercheck::selftest {
 /// One way in which a model kernel departs from the plainest code. The catalogue says which are faults.
 enum class Quirk : uint8_t {
   none,
+  // Attention
+
   // Sums
   reversed_sum,
   lane_sums,
@@ -43,6 +45,8 @@ enum class Quirk : uint8_t {
   q15_multiplier,
   wrapping_store,
   overflowing_conversion,
+  // Low-bit formats
+
   // Matrices
   nhwc_flattening,
   transpose_ignored,
@@ -77,6 +81,8 @@ enum class Quirk : uint8_t {
   integer_softmax,
   slightly_high,
   log_of_softmax,
+  // Norms, rope and glu
+
   // Activations
   tanh_form_of_gelu,
   tanh_by_one_exp,
@@ -86,6 +92,10 @@ enum class Quirk : uint8_t {
   not_requantized,
   inverse_order,
   edge_blocks_skipped,
+  // Elementwise, reductions, pooling and resize
+
+  // Gather, slice, pad and transposed convolution
+
   // ROI align
   nested_interpolation,
   half_pixel_shift,

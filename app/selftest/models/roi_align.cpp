@@ -89,4 +89,6 @@ Floats model_roi_align(const ModelRun& run) {
   return dst;
 }
 
+const bool kModelsRoiAlign = Models::add<RoiAlign>(model_roi_align);
+
 }  // namespace layercheck::selftest

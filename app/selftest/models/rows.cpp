@@ -120,4 +120,8 @@ Floats model_activation(const ModelRun& run) {
   return values;
 }
 
+const bool kModelsActivation = Models::add<Activation>(model_activation);
+
+const bool kModelsSoftmax = Models::add<Softmax>(model_softmax);
+
 }  // namespace layercheck::selftest

@@ -152,4 +152,10 @@ Floats model_winograd_transform(const ModelRun& run) {
   return WinogradModel(run, run.problem.as<WinogradOutputTransform>().tiling()).outputs(run.inputs[0], run.inputs[1]);
 }
 
+const bool kModelsWinogradInputTransform = Models::add<WinogradInputTransform>(model_winograd_transform);
+
+const bool kModelsWinogradFilterTransform = Models::add<WinogradFilterTransform>(model_winograd_transform);
+
+const bool kModelsWinogradOutputTransform = Models::add<WinogradOutputTransform>(model_winograd_transform);
+
 }  // namespace layercheck::selftest

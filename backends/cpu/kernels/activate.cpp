@@ -58,6 +58,18 @@ void activate(const Planes& planes, const ActivationFunction& function) {
       return map_floats(planes, [](F32 x) { return sqrt(x); });
     case ActivationKind::linear:
       return map_floats(planes, [=](F32 x) { return fma(a, x, b); });
+    case ActivationKind::gelu_tanh:
+      return map_floats(planes, [](F32 x) { return gelu_tanh(x); });
+    case ActivationKind::hard_sigmoid:
+      return map_floats(planes, [=](F32 x) { return clamp(fma(a, x, b), F32{}, splat(1.0F)); });
+    case ActivationKind::exp:
+      return map_floats(planes, [](F32 x) { return exponential(x); });
+    case ActivationKind::log:
+      return map_floats(planes, [](F32 x) { return logarithm(x); });
+    case ActivationKind::rsqrt:
+      return map_floats(planes, [](F32 x) { return 1.0F / sqrt(x); });
+    case ActivationKind::erf:
+      return map_floats(planes, [](F32 x) { return error_function(x); });
   }
 }
 

@@ -49,6 +49,8 @@ void convert_bytes(const Planes& planes, DType from, DType to, const Rescale& re
 void convert_floats(const Planes& planes, DType to, const Rescale& rescale) {
   if (to == DType::f16) return convert_values<F32Codec, F16Codec>(planes, rescale);
   if (to == DType::bf16) return convert_values<F32Codec, BF16Codec>(planes, rescale);
+  if (to == DType::f8e4m3) return convert_values<F32Codec, E4m3Codec>(planes, rescale);
+  if (to == DType::f8e5m2) return convert_values<F32Codec, E5m2Codec>(planes, rescale);
   if (to == DType::qs16) return convert_values<F32Codec, S16Codec>(planes, rescale);
   convert_to_byte_or_float<F32Codec>(planes, DType::f32, to, rescale);
 }
@@ -78,6 +80,8 @@ void convert(const Planes& planes, DType from, DType to, const Rescale& rescale)
   if (from == DType::bf16 && to == DType::f16) return convert_values<BF16Codec, F16Codec>(planes, rescale);
   if (from == DType::f16) return convert_to_float<F16Codec>(planes, from, to, rescale);
   if (from == DType::bf16) return convert_to_float<BF16Codec>(planes, from, to, rescale);
+  if (from == DType::f8e4m3) return convert_to_float<E4m3Codec>(planes, from, to, rescale);
+  if (from == DType::f8e5m2) return convert_to_float<E5m2Codec>(planes, from, to, rescale);
   if (from == DType::qs16) return convert_to_float<S16Codec>(planes, from, to, rescale);
   if (from == DType::qasymm8) return convert_bytes<U8Codec>(planes, from, to, rescale);
   if (is_signed_byte(from)) return convert_bytes<S8Codec>(planes, from, to, rescale);

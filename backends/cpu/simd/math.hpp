@@ -93,4 +93,44 @@ LAYERCHECK_INLINE F32 gelu(F32 x) {
   return fma(-(size * power_of_two(shifted)), power, max(splat(-0.0F), x));
 }
 
+/// 2^n goes in as two factors, since it may itself lie outside the range of a float.
+LAYERCHECK_INLINE F32 exponential(F32 x) {
+  const F32 bounded = clamp(x, splat(kLowestExponent), splat(89.0F));
+  const F32 n = fma(bounded, splat(kLog2OfE), splat(kExponentShift)) - kExponentShift;
+  const F32 r = fma(n, splat(-0x1.7f7d1cp-20F), fma(n, splat(-0x1.62e4p-1F), bounded));
+  const F32 power = polynomial(r, 1, 1, 0.49999997F, 0.166665435F, 0.0416672006F, 0.00836654473F, 0.00138825341F);
+  const F32 half = fma(n, splat(0.5F), splat(kExponentShift));
+  const F32 rest = n - (half - kExponentShift) + kExponentShift;
+  return x < kLowestExponent ? F32{} : power * power_of_two(half) * power_of_two(rest);
+}
+
+/// n ln(2) + 2 atanh((m - 1) / (m + 1)), with m within a factor of sqrt(2) of 1.
+LAYERCHECK_INLINE F32 logarithm(F32 x) {
+  constexpr int32_t kRootOfHalf = 0x3f3504f3;
+  const auto is_subnormal = x < 0x1p-126F;
+  const U32 bits = bits_as<U32>(is_subnormal ? x * 0x1p23F : x);
+  const I32 exponent = bits_as<I32>(bits - kRootOfHalf) >> 23;
+  const F32 m = bits_as<F32>(bits - (bits_as<U32>(exponent) << 23));
+  const F32 n = to_float(exponent) - (is_subnormal ? splat(23.0F) : F32{});
+  const F32 s = (m - 1.0F) / (m + 1.0F);
+  const F32 of_m = fma(s * s * s, polynomial(s * s, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9), s + s);
+  const F32 finite = fma(n, splat(0x1.62e4p-1F), fma(n, splat(0x1.7f7d1cp-20F), of_m));
+  return x > 0 ? (x < __builtin_inff() ? finite : x) : x == 0 ? splat(-__builtin_inff()) : splat(__builtin_nanf(""));
+}
+
+/// An odd polynomial below 1, and 1 less e to a polynomial above. Both fits are within 0.1u.
+LAYERCHECK_INLINE F32 error_function(F32 x) {
+  const F32 size = min(splat(4.0F), abs(x));
+  const F32 near = size * polynomial(size * size, 1.12837917F, -0.376126269F, 0.112835975F, -0.0268543288F,
+                                     0.00518931195F, -0.000801885503F, 7.88249724e-05F);
+  const F32 tail = polynomial(size, -0.00055167942F, -1.12623937F, -0.639550919F, -0.101889243F, 0.0212565967F,
+                              -0.00280252089F, 0.000171594696F);
+  return with_sign_flipped_by(size < 1 ? near : 1.0F - exp_nonpositive(tail), x);
+}
+
+/// (1 + tanh(t)) / 2 is sigmoid(2t).
+LAYERCHECK_INLINE F32 gelu_tanh(F32 x) {
+  return x * sigmoid(x * fma(x * x, splat(0.0713548163F), splat(1.59576912F)));
+}
+
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

@@ -4,11 +4,15 @@
 
 INLINE int element_bytes(int type) {
   if (type == kTypeF32) return 4;
-  return type == kTypeU8 || type == kTypeS8 ? 1 : 2;
+  return type >= kTypeE4m3 && type <= kTypeS8 ? 1 : 2;
 }
 
 INLINE bool is_integer(int type) {
   return type >= kTypeU8;
+}
+
+INLINE bool is_fp8(int type) {
+  return type == kTypeE4m3 || type == kTypeE5m2;
 }
 
 INLINE float4 widen_halves(uint4 bits) {
@@ -40,6 +44,24 @@ INLINE uint2 narrow_pairs(int type, float4 value) {
   return as_uint2(select(narrow, (ushort4)0x7fff, convert_short4(isnan(value))));
 }
 #endif
+
+/// Both fp8 formats are f16 cut short, e4m3 after a division by 256.
+INLINE float4 widen_fp8(int type, uint4 bits) {
+  if (type == kTypeE5m2) return widen_halves(bits << 8);
+  const float4 value = widen_halves((bits & 0x80) << 8 | (bits & 0x7f) << 7) * 256.0f;
+  return (bits & 0x7f) == 0x7f ? (float4)NAN : value;
+}
+
+/// Adding `shift` leaves the format's own fraction in the lowest bits, with any carry above it.
+INLINE uint4 narrow_fp8(int type, float4 value) {
+  const uint fraction_bits = type == kTypeE4m3 ? 3 : 2;
+  const uint least_exponent = type == kTypeE4m3 ? 127 - 6 : 127 - 14;
+  const float4 size = fmin(fabs(value), type == kTypeE4m3 ? 448.0f : 57344.0f);
+  const uint4 exponent = max(as_uint4(size) >> 23, least_exponent);
+  const uint4 shift = (exponent + 23 - fraction_bits) << 23;
+  const uint4 code = as_uint4(size + as_float4(shift)) - shift + ((exponent - least_exponent) << fraction_bits);
+  return select(code, (uint4)0x7f, isnan(value)) | (as_uint4(value) >> 24 & 0x80);
+}
 
 /// Narrow elements lie packed in the first words, as in memory. Those that do not exist decode to zero.
 typedef uint4 Packed;
@@ -96,11 +118,12 @@ INLINE float4 decode(Access from, uint4 bits) {
   if (is_integer(from.type)) return convert_float4(decode_integers(from, bits));
   if (from.aligned) bits = unpack(element_bytes(from.type), bits);
   if (from.type == kTypeF16) return widen_halves(bits);
+  if (is_fp8(from.type)) return widen_fp8(from.type, bits);
   return as_float4(bits << 16);
 }
 
 INLINE float4 scaled(Access from, float4 value) {
-  return is_integer(from.type) ? value * from.scale : value;
+  return from.type >= kTypeE4m3 ? value * from.scale : value;
 }
 
 BULKY float4 load(Access from, SOURCE data, int at, int step, int count) {
@@ -110,6 +133,7 @@ BULKY float4 load(Access from, SOURCE data, int at, int step, int count) {
 INLINE Packed encode(Access to, float4 value) {
   const int bytes = element_bytes(to.type);
   if (to.type == kTypeF16 || to.type == kTypeBf16) return (Packed)(narrow_pairs(to.type, value), 0, 0);
+  if (is_fp8(to.type)) return pack(1, narrow_fp8(to.type, value * to.inverse_scale));
   if (!is_integer(to.type)) return pack(bytes, as_uint4(value));
   const int lowest = to.type == kTypeS8 ? -128 : to.type == kTypeS16 ? -32768 : 0;
   const int highest = lowest + (bytes == 1 ? 255 : 65535);

@@ -18,6 +18,12 @@ enum {
   kSquare,
   kSqrt,
   kLinear,
+  kGeluTanh,
+  kHardSigmoid,
+  kExp,
+  kLog,
+  kRsqrt,
+  kErf,
 };
 
 INLINE float4 clip(float4 x, float lowest, float highest) {
@@ -76,6 +82,18 @@ float4 evaluate(Function f, float4 x) {
       return sqrt(x);
     case kLinear:
       return fma((float4)f.a, x, (float4)f.b);
+    case kGeluTanh:
+      return x * sigmoid(x * fma(x * x, (float4)0.0713548163f, (float4)1.59576912f));
+    case kHardSigmoid:
+      return clip(fma((float4)f.a, x, (float4)f.b), 0.0f, 1.0f);
+    case kExp:
+      return exp(x);
+    case kLog:
+      return log(x);
+    case kRsqrt:
+      return rsqrt(x);
+    case kErf:
+      return erf(x);
     default:
       return x;
   }

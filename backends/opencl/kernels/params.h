@@ -5,7 +5,7 @@
 
 enum { kWalkAxes = 6, kWinogradSide = 8 };
 
-enum { kTypeF32, kTypeF16, kTypeBf16, kTypeU8, kTypeS8, kTypeU16, kTypeS16 };
+enum { kTypeF32, kTypeF16, kTypeBf16, kTypeE4m3, kTypeE5m2, kTypeU8, kTypeS8, kTypeU16, kTypeS16 };
 
 /// How a kernel reads or writes one tensor. Kernels move quads: four elements at a time.
 typedef struct {
