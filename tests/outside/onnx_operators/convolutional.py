@@ -1,50 +1,8 @@
-"""ONNX operators in terms of our layers. Each takes a Node and returns its output, as the reference computes it."""
-
-import json
-import tempfile
-from dataclasses import dataclass
-from pathlib import Path
+"""The operators of convolutional networks."""
 
 import numpy as np
-from onnx import numpy_helper
-from running import layercheck
 
-DTYPES = {"uint8": "qasymm8", "int8": "qasymm8_signed"}
-
-
-class Inexpressible(Exception):
-    pass
-
-
-@dataclass
-class Node:
-    inputs: list
-    attributes: dict
-    opset: int
-
-    def input(self, index):
-        return self.inputs[index] if index < len(self.inputs) else None
-
-    def get(self, name, default=None):
-        return self.attributes.get(name, default)
-
-
-def run_layer(layer, operands, **fields):
-    """The reference's output. The CPU kernel must pass on the same data."""
-    operands = {name: array for name, array in operands.items() if array is not None}
-    first = next(iter(operands.values()))
-    if first.dtype.kind != "f" and first.dtype.name not in DTYPES:
-        raise Inexpressible(f"{first.dtype} data")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for operand, array in operands.items():
-            np.save(folder / f"{operand}.npy", array)
-        inputs = {operand: f"{operand}.npy" for operand in operands}
-        test = {"layer": layer, "dtype": DTYPES.get(first.dtype.name, "f32"), "inputs": inputs, **fields}
-        (folder / "c.json").write_text(json.dumps({"tests": [test]}, default=lambda value: value.tolist()))
-        finished = layercheck("run", "c.json", "--backend", "cpu", "--dump", ".", cwd=folder)
-        assert finished.returncode == 0, finished.stdout + finished.stderr
-        return np.load(folder / "0001/reference.npy")
+from onnx_operators.common import Inexpressible, Node, run_layer
 
 
 def activate(x, function):
@@ -195,13 +153,17 @@ OPERATORS = {
     "ConvInteger": integer_output,
     "Einsum": einsum,
     "Elu": elementwise("elu:{alpha}", alpha=1),
+    "Erf": elementwise("erf"),
+    "Exp": elementwise("exp"),
+    "Gelu": lambda node: activate(node.input(0), "gelu_tanh" if node.get("approximate") == b"tanh" else "gelu"),
     "Gemm": gemm,
     "GlobalAveragePool": lambda node: pool(node, "average"),
     "GlobalMaxPool": lambda node: pool(node, "max"),
-    "HardSigmoid": elementwise("linear:{alpha}:{beta}", "clip:0:1", alpha=0.2, beta=0.5),
+    "HardSigmoid": elementwise("hard_sigmoid:{alpha}:{beta}", alpha=0.2, beta=0.5),
     "HardSwish": elementwise("hard_swish"),
     "Identity": elementwise("identity"),
     "LeakyRelu": elementwise("leaky_relu:{alpha}", alpha=0.01),
+    "Log": elementwise("log"),
     "LogSoftmax": lambda node: softmax(node, log=True),
     "MatMul": matmul,
     "MatMulInteger": integer_output,
@@ -219,10 +181,4 @@ OPERATORS = {
     "Sqrt": elementwise("sqrt"),
     "Tanh": elementwise("tanh"),
     "Transpose": lambda node: transpose(node.input(0), node.get("perm")),
-}
-
-# These compute nothing; they only carry data between layers.
-CARRIERS = {
-    "Constant": lambda node: numpy_helper.to_array(node.get("value")),
-    "Reshape": lambda node: node.input(0).reshape(node.input(1)),
 }

@@ -1,0 +1,55 @@
+"""Each computes a case's `dst` from its params and its inputs, or gives None if it lacks the layer in that type."""
+
+import os
+from typing import Any
+
+import torch
+
+from scripts.frameworks.description import Layer, Settings
+
+DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+
+
+def on_pytorch(layer: Layer, params: Settings, inputs: dict[str, Any], device: str = "cpu") -> Any:
+    tensors = {name: torch.from_numpy(array).to(device) for name, array in inputs.items()}
+    dtype = DTYPES[params["dtype"]]
+    tensors = {name: each.to(dtype) if each.is_floating_point() else each for name, each in tensors.items()}
+    output = layer.in_pytorch(params, **tensors)
+    output = output["dst"] if isinstance(output, dict) else output
+    if output is None:
+        return None
+    return (output.float() if output.is_floating_point() else output.int()).cpu().numpy()
+
+
+def on_pytorch_cuda(layer: Layer, params: Settings, inputs: dict[str, Any]) -> Any:
+    """By default cuDNN cuts f32 to TF32, and cuBLAS may join the parts of a split sum in 16 bits."""
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+    return on_pytorch(layer, params, inputs, "cuda")
+
+
+def on_onnxruntime(layer: Layer, params: Settings, inputs: dict[str, Any]) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime  # A GPU host need not have these two.
+    from onnx import helper
+
+    # The CPU provider has no bf16 arithmetic.
+    operator = None if params["dtype"] == "bf16" else layer.in_onnx(params, **inputs)
+    if operator is None:
+        return None
+    names = ["" if array is None else f"input{index}" for index, array in enumerate(operator.inputs)]
+    arrays = {name: array for name, array in zip(names, operator.inputs, strict=True) if name}
+    described = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+        for name, array in arrays.items()
+    ]
+    node = helper.make_node(operator.name, names, ["dst"], domain=operator.domain, **operator.attributes)
+    graph = helper.make_graph([node], "case", described, [helper.make_empty_tensor_value_info("dst")])
+    opsets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=11)
+    session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
+    return session.run(None, arrays)[0]
+
+
+ENGINES: dict[str, Any] = {"pytorch": on_pytorch, "onnxruntime": on_onnxruntime, "pytorch_cuda": on_pytorch_cuda}
