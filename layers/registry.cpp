@@ -3,6 +3,7 @@
 #include "layers/activation.hpp"
 #include "layers/concatenate.hpp"
 #include "layers/convolution.hpp"
+#include "layers/elementwise.hpp"
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
 #include "layers/permute.hpp"
@@ -29,6 +30,7 @@ const std::vector<const LayerInfo*>& all_layers() {
       &WinogradOutputTransform::description(),
       &RmsNorm::description(),
       &Pooling::description(),
+      &Elementwise::description(),
   };
   return layers;
 }

@@ -4,13 +4,6 @@
 #include <cmath>
 
 namespace layercheck::reference {
-namespace {
-
-/// Vector libraries keep their polynomials short, and split arguments as n ln 2 + r, which leaves an error of up to one
-/// f32 step at 88, where exp overflows: 2^-17. This is twice that, and still 32 times less than one f16 rounding.
-constexpr double kApproximationError = 0x1p-16;
-
-}  // namespace
 
 Approximation approximation_of(const ActivationFunction& function) {
   using enum ActivationKind;

@@ -1,6 +1,7 @@
 #include "app/shrink/draft.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace layercheck {
 namespace {
@@ -21,16 +22,28 @@ struct ExtentCollector {
     for (std::size_t i = 0; i < members->size(); ++i)
       ExtentCollector{fmt::format("{}[{}]", name, i), least, extents}(&(*members)[i]);
   }
-  /// An axis on which all shapes agree is one extent, and also one for each shape.
+  /// Shapes line up at the back. An axis on which several agree, and the rest are 1, is one extent, and also one for
+  /// each shape.
   void operator()(std::vector<Shape>* shapes) const {
-    for (std::size_t axis = 0; !shapes->empty() && axis < shapes->front().size(); ++axis) {
+    std::set<const int64_t*> repeating;
+    const int64_t rank = shapes->empty() ? 0 : std::ssize(shapes->front());
+    for (int64_t axis = 0; axis < rank; ++axis) {
       Extent shared{fmt::format("axis {} of the {}", axis, name), {}, least};
-      for (Shape& shape : *shapes) shared.members.push_back(&shape[axis]);
-      if (std::all_of(shapes->begin(), shapes->end(), [&](const Shape& each) { return each[axis] == shared.value(); }))
-        extents.push_back(std::move(shared));
+      std::vector<int64_t*> units;
+      for (Shape& shape : *shapes) {
+        if (const int64_t own = axis + std::ssize(shape) - rank; own >= 0)
+          (shape[own] == 1 ? units : shared.members).push_back(&shape[own]);
+      }
+      if (shared.members.empty()) std::swap(shared.members, units);
+      if (!std::ranges::all_of(shared.members, [&](const int64_t* each) { return *each == shared.value(); })) continue;
+      repeating.insert(units.begin(), units.end());
+      if (shared.members.size() > 1) extents.push_back(std::move(shared));
     }
+    const std::size_t before = extents.size();
     for (std::size_t i = 0; i < shapes->size(); ++i)
       ExtentCollector{fmt::format("{}[{}]", name, i), least, extents}(&(*shapes)[i]);
+    for (Extent& extent : std::span(extents).subspan(before))
+      extent.is_optional = repeating.contains(extent.members.front());
   }
 };
 
@@ -40,7 +53,7 @@ void collect_extents(const Field& field, const std::string& prefix, std::vector<
   const std::size_t before = extents.size();
   std::visit(ExtentCollector{prefix + std::string(field.name), static_cast<int64_t>(field.min), extents}, field.member);
   for (Extent& extent : std::span(extents).subspan(before))
-    extent.is_optional = !field.required && !field.gives_shapes();
+    extent.is_optional = extent.is_optional || (!field.required && !field.gives_shapes());
 }
 
 void add_equal_extents(std::vector<Extent>& extents) {

@@ -11,7 +11,7 @@ struct Extent {
   std::string name;  ///< "shape[1]"; empty for sizes that merely have one value.
   std::vector<int64_t*> members;
   int64_t least;
-  bool is_optional = false;  ///< Its field has a default.
+  bool is_optional = false;  ///< Its field has a default, or it is a 1 that broadcasts.
 
   int64_t value() const { return *members.front(); }
 };

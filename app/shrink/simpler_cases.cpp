@@ -18,7 +18,10 @@ struct AxisRemover {
     for (int64_t& axis : *member) axis -= axis > removed ? 1 : 0;
   }
   void operator()(std::vector<Shape>* shapes) const {
-    for (Shape& shape : *shapes) shape.erase(shape.begin() + removed);
+    for (Shape& shape : *shapes) {
+      const int64_t own = removed + std::ssize(shape) - rank;  // Shapes line up at the back.
+      if (own >= 0 && shape.size() > 1) shape.erase(shape.begin() + own);
+    }
   }
   void operator()(int64_t* member) const {
     if (role == FieldRole::axis) *member += *member > removed ? -1 : *member < 0 && *member + rank < removed ? 1 : 0;

@@ -19,7 +19,7 @@ FIXED_POINT = {"qs8", "qs16"}
 # An id holds these only as what they stand for.
 SHORTHANDS = {"concatenate": {"shape", "count"}}
 WITHOUT_IMAGES = {"gemm"}
-IN_PLACE = {"activation", "softmax", "rms_norm"}
+IN_PLACE = {"activation", "elementwise", "softmax", "rms_norm"}
 WITH_QUANTIZED_WEIGHTS = {"convolution", "fully_connected"}
 
 # No option on the left can meet one on the right.

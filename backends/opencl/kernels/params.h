@@ -59,6 +59,24 @@ typedef struct {
   Walk rows;
 } MapParams;
 
+/// Turns an index into positions in three tensors: rows of quads along the first axis, and then the other axes.
+typedef struct {
+  int rank;
+  int row_length;
+  Divider extent[kWalkAxes];  ///< The first counts quads.
+  int stride[kWalkAxes][3];
+} JointWalk;
+
+typedef struct {
+  Access a;
+  Access b;
+  Access dst;
+  Function function;
+  int op;          ///< An ElementwiseOp.
+  int count;       ///< Of quads.
+  JointWalk walk;  ///< Through `dst`, `a` and `b`.
+} ElementwiseParams;
+
 /// A plane is [height, width]; `src` is contiguous along the height and `dst` along the width.
 typedef struct {
   Access src;
