@@ -13,9 +13,13 @@ Budget Answer::budget(const Question& question, const Declarations& declared) co
   if (declared.has(Rounding::approximate_functions)) allow_approximate_functions(approximation, values, result);
   const DType dtype = question.problem.output(output).dtype;
   if (takes_quantization(dtype)) {
-    // Dividing by the output's scale in f32: the reciprocal, then the product.
-    for (std::size_t i = 0; i < result.size(); ++i)
-      result[i].add(std::isfinite(values[i]) ? 2 * kUnitRoundoff * std::abs(values[i]) : 0);
+    // In f32: the scale's reciprocal, the product with it, and a zero point that is added before the result is rounded.
+    const Quantization& quant = question.problem.output(output).quant;
+    const double offset = double{quant.scale()} * quant.zero_point;
+    for (std::size_t i = 0; i < result.size(); ++i) {
+      if (!std::isfinite(values[i])) continue;
+      result[i].add(kUnitRoundoff * (2 * std::abs(values[i]) + (offset == 0 ? 0 : std::abs(values[i] + offset))));
+    }
   }
   if (is_float(dtype) && !moves_data) {
     allow_flushed_operands(question, *this, declared, result);

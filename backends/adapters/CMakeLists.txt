@@ -70,7 +70,8 @@ if(NOT CMAKE_CROSSCOMPILING)
   find_package(dnnl 3 CONFIG QUIET)
 endif()
 if(dnnl_FOUND AND DNNL_CPU_RUNTIME STREQUAL "OMP")
-  layercheck_adapter(onednn onednn/pipeline.cpp onednn/plugin.cpp onednn/product_layers.cpp onednn/simple_layers.cpp)
+  layercheck_adapter(onednn onednn/operands.cpp onednn/pipeline.cpp onednn/plugin.cpp onednn/product_layers.cpp
+                     onednn/simple_layers.cpp onednn/statistics_layers.cpp)
   # omp_set_num_threads is left to the OpenMP runtime that oneDNN itself loads.
   target_link_libraries(layercheck_onednn PRIVATE DNNL::dnnl)
   get_target_property(library DNNL::dnnl LOCATION)

@@ -28,9 +28,8 @@ bool has_32_bit_indices(const lc_tensor* tensor) {
 
 const char* supports_entry(const lc_problem* problem) {
   return failure_of([&] {
-    need(std::all_of(problem->inputs, problem->inputs + problem->input_count, has_32_bit_indices) &&
-             has_32_bit_indices(problem->output),
-         "the adapter takes no tensor of more than 2^31 - 1 elements");
+    for (const lc_tensor* operand : operands_of(*problem))
+      need(has_32_bit_indices(operand), "the adapter takes no tensor of more than 2^31 - 1 elements");
     plan(*problem);
   });
 }
@@ -75,6 +74,22 @@ Extents packed_strides(const Extents& shape, bool channels_last) {
 
 bool is_padded(const lc_problem& problem, const lc_tensor& tensor) {
   return strides_of(tensor) != packed_strides(shape_of(tensor), is_channels_last(problem));
+}
+
+std::vector<const lc_tensor*> operands_of(const lc_problem& problem) {
+  std::vector<const lc_tensor*> operands(problem.inputs, problem.inputs + problem.input_count);
+  operands.insert(operands.end(), problem.outputs, problem.outputs + problem.output_count);
+  return operands;
+}
+
+int64_t position_of(const lc_problem& problem, const lc_tensor& operand) {
+  const std::vector<const lc_tensor*> operands = operands_of(problem);
+  return std::find(operands.begin(), operands.end(), &operand) - operands.begin();
+}
+
+bool has_empty_operand(const lc_problem& problem) {
+  const std::vector<const lc_tensor*> operands = operands_of(problem);
+  return std::any_of(operands.begin(), operands.end(), [](const lc_tensor* each) { return element_count(*each) == 0; });
 }
 
 }  // namespace layercheck::adapter

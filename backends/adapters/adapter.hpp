@@ -85,6 +85,14 @@ inline bool forces_winograd(const lc_problem& problem) {
 int64_t element_count(const lc_tensor& tensor);
 /// The strides of a shape without padding. `channels_last` matters only at rank 4.
 Extents packed_strides(const Extents& shape, bool channels_last);
+/// Whether the elements lie otherwise than densely in the problem's layout. An offset does not count.
 bool is_padded(const lc_problem& problem, const lc_tensor& tensor);
+/// The inputs, then the outputs.
+std::vector<const lc_tensor*> operands_of(const lc_problem& problem);
+int64_t position_of(const lc_problem& problem, const lc_tensor& operand);
+inline const lc_tensor& operand_at(const lc_problem& problem, int64_t position) {
+  return *(position < problem.input_count ? problem.inputs[position] : problem.outputs[position - problem.input_count]);
+}
+bool has_empty_operand(const lc_problem& problem);
 
 }  // namespace layercheck::adapter

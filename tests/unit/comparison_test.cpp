@@ -64,6 +64,15 @@ TEST(Verdict, AnIntegerMayMissOnlyAtATie) {
   EXPECT_TRUE(accepts(words + " --tolerance 1", {10, 11}));
 }
 
+TEST(Verdict, AddingTheZeroPointInF32MayMakeATie) {
+  // 200 + 0.500001 is 200.5 in f32, which rounds to even.
+  const std::string words =
+      "activation --shape 1 --dtype qasymm8 --quant src=1:0 --fill constant:1 --activation linear:";
+  EXPECT_TRUE(accepts(words + "0.500001:0 --quant dst=1:200", {200}));
+  EXPECT_FALSE(accepts(words + "0.50003:0 --quant dst=1:200", {200}));
+  EXPECT_FALSE(accepts(words + "0.500001:0 --quant dst=1:0", {0}));
+}
+
 TEST(Verdict, AUsersToleranceReplacesTheBudget) {
   const std::string words = "activation --shape 4 --activation relu --fill constant:10 --tolerance ";
   EXPECT_TRUE(accepts(words + "0.5:0.1", {11.4, 10, 10, 8.6}));

@@ -262,6 +262,7 @@ std::unique_ptr<Operation> plan(const lc_problem& problem) {
   };
   const auto found = layers.find(problem.layer);
   need(found != layers.end(), "the library has no NEON function for this layer");
+  need(!has_empty_operand(problem), "the library takes an empty tensor for one whose shape is not yet known");
   need(!mixes_formats(problem), "the adapter takes only the formats that dtype stands for");
   const std::string_view dtype = problem.dtype;
   need(dtype == "f32" || dtype == "f16" || dtype == "qasymm8" || dtype == "qasymm8_signed",

@@ -3,6 +3,7 @@
 #include <clblast.h>
 #include <clblast_half.h>
 
+#include <algorithm>
 #include <cstddef>
 
 #include "backends/adapters/adapter.hpp"
@@ -17,6 +18,10 @@ inline void check_blast(clblast::StatusCode status) {
   throw std::runtime_error("CLBlast returned status " + std::to_string(static_cast<int>(status)));
 }
 
+inline std::size_t offset_of(const lc_tensor& tensor) {
+  return tensor.dl.byte_offset / element_bytes(tensor);
+}
+
 /// A matrix, or a batch of them, in a device buffer. Distances are in elements.
 struct Matrix {
   cl_mem buffer = nullptr;
@@ -25,13 +30,20 @@ struct Matrix {
   std::size_t batch_stride = 0;
 
   Matrix(cl_mem memory, std::size_t columns) : buffer(memory), row_stride(columns) {}
-  /// The rows are along `row_axis`.
-  Matrix(const lc_tensor& tensor, int row_axis)
-      : buffer(static_cast<cl_mem>(tensor.dl.data)),
-        offset(tensor.dl.byte_offset / element_bytes(tensor)),
-        row_stride(tensor.dl.ndim == 1 ? tensor.dl.shape[0] : tensor.dl.strides[row_axis]),
-        batch_stride(tensor.dl.strides[0]) {}
-  explicit Matrix(const lc_tensor& tensor) : Matrix(tensor, tensor.dl.ndim - 2) {}
+  /// The tensor as [rows, columns], where the rows are along `row_axis`. Throws Unsupported if it does not lie so.
+  Matrix(const lc_tensor& tensor, int row_axis) : Matrix(static_cast<cl_mem>(tensor.dl.data), 1) {
+    const DLTensor& dl = tensor.dl;
+    const int last = dl.ndim - 1;
+    offset = offset_of(tensor);
+    batch_stride = dl.strides[0];
+    for (int axis = std::min(row_axis + 1, last); axis <= last; ++axis) row_stride *= dl.shape[axis];
+    need(row_axis + 1 < last || dl.shape[last] == 1 || dl.strides[last] == 1,
+         "CLBlast needs the elements of a row side by side");
+    if (last == 0 || dl.shape[row_axis] == 1) return;
+    need(static_cast<std::size_t>(dl.strides[row_axis]) >= row_stride, "CLBlast takes no rows that overlap");
+    row_stride = dl.strides[row_axis];
+  }
+  explicit Matrix(const lc_tensor& tensor) : Matrix(tensor, std::max(tensor.dl.ndim - 2, 0)) {}
 };
 
 /// c = alpha * op(a) * op(b) + beta * c

@@ -11,6 +11,12 @@ void need_no_activation(const lc_problem& problem) {
   need(word(problem, "activation") == "identity", "CLBlast has no activations");
 }
 
+void need_matrices(std::initializer_list<const lc_tensor*> tensors) {
+  for (const lc_tensor* tensor : tensors) {
+    if (tensor != nullptr) static_cast<void>(Matrix(*tensor));
+  }
+}
+
 template <class Real>
 class BlastGemm final : public BlastOperation<Real> {
  public:
@@ -21,7 +27,9 @@ class BlastGemm final : public BlastOperation<Real> {
                  integer(problem, "transpose_b") != 0 ? Transpose::kYes : Transpose::kNo},
         batch_(size_field(problem, "batch")),
         alpha_(real(problem, "alpha")),
-        beta_(real(problem, "beta")) {}
+        beta_(real(problem, "beta")) {
+    need_matrices({problem.inputs[0], problem.inputs[1], lc_input(&problem, "c"), problem.output});
+  }
 
   void prepare(const lc_problem& problem) override {
     if (batch_ > 1) return;
@@ -42,7 +50,8 @@ class BlastGemm final : public BlastOperation<Real> {
 
  private:
   void copy_batch(Matrix from, Matrix to) {
-    if (to.batch_stride == product_.m * to.row_stride) return this->copy(batch_ * product_.m, product_.n, from, to);
+    const auto is_one_matrix = [&](const Matrix& batch) { return batch.batch_stride == product_.m * batch.row_stride; };
+    if (is_one_matrix(from) && is_one_matrix(to)) return this->copy(batch_ * product_.m, product_.n, from, to);
     for (std::size_t i = 0; i < batch_; ++i, from.offset += from.batch_stride, to.offset += to.batch_stride) {
       this->copy(product_.m, product_.n, from, to);
     }
@@ -61,6 +70,7 @@ class BlastFullyConnected final : public BlastOperation<Real> {
     need_no_activation(problem);
     const lc_tensor& src = *problem.inputs[0];
     need(src.dl.ndim <= 2 || !is_padded(problem, src), "a padded image is not a matrix");
+    need_matrices({src.dl.ndim <= 2 ? &src : nullptr, problem.output});
     const Extents weights = shape_of(*problem.inputs[1]);
     product_.n = weights[0];
     product_.k = weights[1];
@@ -113,7 +123,10 @@ class BlastConvolution final : public BlastOperation<Real> {
     need_no_activation(problem);
     need(!forces_winograd(problem), "CLBlast has no Winograd convolution");
     need(integer(problem, "groups") == 1, "Convgemm has no groups");
-    need(lc_is_dense(problem.inputs[0]) != 0 && lc_is_dense(problem.output) != 0, "Convgemm needs dense NCHW images");
+    for (lc_tensor image : {*problem.inputs[0], *problem.output}) {
+      image.dl.byte_offset = 0;
+      need(lc_is_dense(&image) != 0, "Convgemm needs dense NCHW images");
+    }
     const int64_t* pad = lc_field(&problem, "pad")->ints;
     need(pad[0] == pad[2] && pad[1] == pad[3], "Convgemm pads opposite sides alike");
   }
@@ -128,11 +141,12 @@ class BlastConvolution final : public BlastOperation<Real> {
     check_blast(clblast::Convgemm<Real>(
         clblast::KernelMode::kCrossCorrelation, size("shape", 1), size("shape", 2), size("shape", 3), size("kernel", 0),
         size("kernel", 1), size("pad", 0), size("pad", 1), size("stride", 0), size("stride", 1), size("dilation", 0),
-        size("dilation", 1), size("out_channels", 0), size("shape", 0), buffer(problem.inputs[0]), 0,
-        buffer(problem.inputs[1]), 0, buffer(problem.output), 0, &this->queue_));
+        size("dilation", 1), size("out_channels", 0), size("shape", 0), buffer(problem.inputs[0]),
+        offset_of(*problem.inputs[0]), buffer(problem.inputs[1]), offset_of(*problem.inputs[1]), buffer(problem.output),
+        offset_of(*problem.output), &this->queue_));
     if (!bias_) return;
     check_blast(clblast::Axpy(element_count(*problem.output), this->number(1), bias_.get(), 0, 1,
-                              buffer(problem.output), 0, 1, &this->queue_));
+                              buffer(problem.output), offset_of(*problem.output), 1, &this->queue_));
   }
 
  private:
@@ -144,6 +158,7 @@ class BlastPermute final : public BlastOperation<Real> {
  public:
   explicit BlastPermute(const lc_problem& problem) : BlastOperation<Real>(problem, "Omatcopy") {
     need(problem.output->dl.ndim == 2, "Omatcopy permutes only matrices");
+    need_matrices({problem.inputs[0], problem.output});
     this->roundings.clear();
   }
 
@@ -177,6 +192,7 @@ bool has_half_arithmetic(cl_device_id device) {
 
 std::unique_ptr<Operation> plan(const lc_problem& problem) {
   need(!mixes_formats(problem), "CLBlast needs all operands in one format");
+  need(!has_empty_operand(problem), "CLBlast takes no empty matrices");
   const std::string_view dtype = problem.dtype;
   if (dtype == "f32") return plan_blast<float>(problem);
   need(dtype == "f16", "CLBlast has only f32 and f16");

@@ -50,6 +50,11 @@ Call& Call::set_zero_point(int argument, int32_t zero_point) {
   return *this;
 }
 
+Call& Call::between(const dnnl::memory& src, const dnnl::memory& dst) {
+  arguments.insert({{DNNL_ARG_SRC, src}, {DNNL_ARG_DST, dst}});
+  return *this;
+}
+
 dnnl::memory Pipeline::bind(const Desc& desc, int64_t source, int64_t byte_offset) {
   bindings_.push_back({dnnl::memory(desc, cpu_engine(), DNNL_MEMORY_NONE), source, byte_offset});
   return bindings_.back().memory;
@@ -57,8 +62,7 @@ dnnl::memory Pipeline::bind(const Desc& desc, int64_t source, int64_t byte_offse
 
 dnnl::memory Pipeline::tensor(const lc_problem& problem, const lc_tensor& tensor, const Desc& desc,
                               int64_t byte_offset) {
-  const int64_t position = std::find(problem.inputs, problem.inputs + problem.input_count, &tensor) - problem.inputs;
-  return bind(desc, position == problem.input_count ? kOutput : position, byte_offset);
+  return bind(desc, position_of(problem, tensor), byte_offset);
 }
 
 dnnl::memory Pipeline::temporary(const Desc& desc) {
@@ -115,8 +119,8 @@ void Pipeline::run(const lc_problem& problem, void* workspace) {
 
 void Pipeline::execute(const std::vector<Step>& steps, const lc_problem& problem, void* workspace) {
   for (const Binding& binding : bindings_) {
-    const lc_tensor* tensor = binding.source < 0 ? problem.output : problem.inputs[binding.source];
     const bool in_workspace = binding.source == kWorkspace;
+    const lc_tensor* tensor = in_workspace ? nullptr : &operand_at(problem, binding.source);
     if ((in_workspace ? workspace : tensor->dl.data) == nullptr) continue;
     binding.memory.set_data_handle(static_cast<char*>(in_workspace ? workspace : lc_data(tensor)) +
                                    binding.byte_offset);

@@ -26,6 +26,7 @@ struct Call {
   /// Gives `argument` the tensor's scales, along the axes in `mask` if it has several, and its zero point.
   Call& quantize(int argument, const lc_tensor& tensor, int mask = 1);
   Call& set_zero_point(int argument, int32_t zero_point);
+  Call& between(const dnnl::memory& src, const dnnl::memory& dst);
 };
 
 /// When a primitive executes.
@@ -54,12 +55,11 @@ class Pipeline final : public Operation {
   void run(const lc_problem& problem, void* workspace) override;
 
  private:
-  static constexpr int64_t kOutput = -1;
-  static constexpr int64_t kWorkspace = -2;
+  static constexpr int64_t kWorkspace = -1;
 
   struct Binding {
     dnnl::memory memory;
-    int64_t source;  ///< An input's position, kOutput or kWorkspace.
+    int64_t source;  ///< An operand's position, or kWorkspace.
     int64_t byte_offset;
   };
   struct Step {

@@ -23,9 +23,8 @@ class WeightedSum {
   /// `channel_mask` marks the output channels among the axes that the primitive's weights have.
   WeightedSum(const lc_problem& problem, Pipeline& pipeline, int channel_mask)
       : problem_(problem), pipeline_(pipeline), weights_(*lc_input(&problem, "weights")) {
-    dnnl::post_ops activation;
-    for (const Eltwise& step : eltwise_steps(problem)) activation.append_eltwise(step.algorithm, step.alpha, step.beta);
-    call.attributes.set_post_ops(activation);
+    need(element_count(weights_) > 0, "oneDNN defines no empty sum");
+    call.attributes.set_post_ops(activation_post_ops(problem));
     lc_tensor signed_weights = weights_;
     signed_weights.zero_point = weight_zero_point();
     call.quantize(DNNL_ARG_SRC, *problem.inputs[0])
@@ -47,12 +46,8 @@ class WeightedSum {
   Desc add_bias(const Extents& shape) {
     const lc_tensor* bias = lc_input(&problem_, "bias");
     if (bias == nullptr) return {};
-    const Extents strides = packed_strides(shape, false);
-    Desc reals(shape, DataType::f32, strides);
-    call.arguments[DNNL_ARG_BIAS] =
-        pipeline_.pack(pipeline_.tensor(problem_, *bias, {shape, data_type(*bias), strides}), reals,
-                       Call().quantize(DNNL_ARG_FROM, *bias, 1 << (shape.size() - 1)));
-    return reals;
+    call.arguments[DNNL_ARG_BIAS] = real_constant(problem_, pipeline_, *bias, shape);
+    return call.arguments[DNNL_ARG_BIAS].get_desc();
   }
 
   Call call;
@@ -70,8 +65,11 @@ class WeightedSum {
 dnnl::memory as_rows(const lc_problem& problem, Pipeline& pipeline, const lc_tensor& tensor) {
   if (tensor.dl.ndim == 2) return pipeline.tensor(problem, tensor);
   const Extents shape = shape_of(tensor);
-  const int64_t rows = shape.size() == 1 ? 1 : shape[0];
-  const Desc flat({rows, element_count(tensor) / rows}, data_type(tensor), Tag::ab);
+  if (shape.size() == 1) {
+    const int64_t stride = tensor.dl.strides[0];
+    return pipeline.tensor(problem, tensor, {{1, shape[0]}, data_type(tensor), Extents{shape[0] * stride, stride}});
+  }
+  const Desc flat({shape[0], lc_input(&problem, "weights")->dl.shape[1]}, data_type(tensor), Tag::ab);
   if (!is_padded(problem, tensor)) return pipeline.tensor(problem, tensor, flat);
   const Desc unpadded(shape, data_type(tensor), packed_strides(shape, is_channels_last(problem)));
   return pipeline.alias(pipeline.reorder(pipeline.tensor(problem, tensor), pipeline.temporary(unpadded)), flat);
@@ -86,6 +84,7 @@ Desc image_desc(const lc_problem& problem, const lc_tensor& tensor) {
 }  // namespace
 
 void add_gemm(const lc_problem& problem, Pipeline& pipeline) {
+  need(integer(problem, "k") > 0, "oneDNN defines no empty sum");
   const Desc a = matrix_desc(*problem.inputs[0], integer(problem, "transpose_a") != 0);
   const Desc b = matrix_desc(*problem.inputs[1], integer(problem, "transpose_b") != 0);
   const dnnl::memory dst = pipeline.tensor(problem, *problem.output);
@@ -127,9 +126,6 @@ void add_fully_connected(const lc_problem& problem, Pipeline& pipeline) {
 
 void add_convolution(const lc_problem& problem, Pipeline& pipeline) {
   need(!forces_winograd(problem), "oneDNN has no Winograd convolution of its own for CPUs");
-  const auto pair = [&](const char* field, int first, int64_t less) {
-    return Extents{integer(problem, field, first) - less, integer(problem, field, first + 1) - less};
-  };
   const int64_t groups = integer(problem, "groups");
   Extents weight_shape = shape_of(*lc_input(&problem, "weights"));
   weight_shape[0] /= groups;
@@ -138,10 +134,10 @@ void add_convolution(const lc_problem& problem, Pipeline& pipeline) {
   need(sum.weight_zero_point() == 0,
        "oneDNN's CPU convolutions need symmetric weights: zero point 128, or 0 if signed");
   const dnnl::convolution_forward::primitive_desc primitive(
-      cpu_engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
-      image_desc(problem, *problem.inputs[0]), {weight_shape, sum.weight_type(), Tag::any},
-      sum.add_bias({integer(problem, "out_channels")}), image_desc(problem, *problem.output), pair("stride", 0, 0),
-      pair("dilation", 0, 1), pair("pad", 0, 0), pair("pad", 2, 0), sum.call.attributes);
+      cpu_engine(), kInference, dnnl::algorithm::convolution_direct, image_desc(problem, *problem.inputs[0]),
+      {weight_shape, sum.weight_type(), Tag::any}, sum.add_bias({integer(problem, "out_channels")}),
+      image_desc(problem, *problem.output), pair(problem, "stride"), dilation_gaps(problem), pair(problem, "pad"),
+      pair(problem, "pad", 2), sum.call.attributes);
 
   dnnl::memory src = pipeline.tensor(problem, *problem.inputs[0]);
   if (src.get_desc() != primitive.src_desc()) src = pipeline.reorder(src, pipeline.temporary(primitive.src_desc()));

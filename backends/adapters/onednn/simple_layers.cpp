@@ -8,26 +8,6 @@
 namespace layercheck::adapter {
 namespace {
 
-/// Adds the primitive that `make(src, dst, attributes)` describes. oneDNN's softmax and eltwise read integers without
-/// their quantization, so 8-bit data goes through f32 copies.
-template <class Make>
-void add_on_real_values(const lc_problem& problem, Pipeline& pipeline, const Make& make) {
-  const lc_tensor& input = *problem.inputs[0];
-  const dnnl::memory src = pipeline.tensor(problem, input);
-  const dnnl::memory dst = pipeline.tensor(problem, *problem.output);
-  const auto add = [&](const dnnl::memory& from, const dnnl::memory& to) {
-    Call call;
-    call.arguments = {{DNNL_ARG_SRC, from}, {DNNL_ARG_DST, to}};
-    pipeline.add(make(from.get_desc(), to.get_desc(), call.attributes), call);
-  };
-  if (!is_quantized(input)) return add(src, dst);
-  const dnnl::memory reals =
-      pipeline.temporary({shape_of(input), DataType::f32, packed_strides(shape_of(input), is_channels_last(problem))});
-  pipeline.reorder(src, reals, Call().quantize(DNNL_ARG_FROM, input));
-  add(reals, reals);
-  pipeline.reorder(reals, dst, Call().quantize(DNNL_ARG_TO, *problem.output));
-}
-
 Call requantizing(const lc_tensor& from, const lc_tensor& to) {
   return same_quantization(from, to) ? Call() : Call().quantize(DNNL_ARG_FROM, from).quantize(DNNL_ARG_TO, to);
 }
@@ -70,18 +50,42 @@ std::vector<Eltwise> eltwise_steps(const lc_problem& problem) {
       {"square", {{eltwise_square}}},
       {"sqrt", {{eltwise_sqrt}}},
       {"linear", {{eltwise_linear, a, b}}},
+      {"gelu_tanh", {{eltwise_gelu_tanh}}},
+      {"hard_sigmoid", {{eltwise_hardsigmoid, a, b}}},
+      {"exp", {{eltwise_exp}}},
+      {"log", {{eltwise_log}}},
+      {"rsqrt", {{eltwise_sqrt}, {eltwise_pow, 1, -1}}},
   };
   need(functions.contains(word(problem, "activation")), "oneDNN lacks this activation");
   return functions.at(word(problem, "activation"));
 }
 
+dnnl::post_ops activation_post_ops(const lc_problem& problem) {
+  dnnl::post_ops post_ops;
+  for (const Eltwise& step : eltwise_steps(problem)) post_ops.append_eltwise(step.algorithm, step.alpha, step.beta);
+  return post_ops;
+}
+
+void add_binary(Pipeline& pipeline, dnnl::algorithm algorithm, const dnnl::memory& a, const dnnl::memory& b,
+                const dnnl::memory& dst, const dnnl::post_ops& post_ops) {
+  Call call;
+  call.attributes.set_post_ops(post_ops);
+  call.arguments[DNNL_ARG_SRC_1] = b;
+  pipeline.add(dnnl::binary::primitive_desc(cpu_engine(), algorithm, a.get_desc(), b.get_desc(), dst.get_desc(),
+                                            call.attributes),
+               call.between(a, dst));
+}
+
 void add_activation(const lc_problem& problem, Pipeline& pipeline) {
   const std::vector<Eltwise> steps = eltwise_steps(problem);
-  need(steps.size() <= 1, "oneDNN's tanh takes no factors");
+  need(steps.size() <= 1, "oneDNN has this activation only as a chain of post-ops");
   const Eltwise step = steps.empty() ? Eltwise{dnnl::algorithm::eltwise_linear, 1} : steps.front();
-  add_on_real_values(problem, pipeline, [&](const Desc& src, const Desc& dst, const dnnl::primitive_attr& attributes) {
-    return dnnl::eltwise_forward::primitive_desc(cpu_engine(), dnnl::prop_kind::forward_inference, step.algorithm, src,
-                                                 dst, step.alpha, step.beta, attributes);
+  const dnnl::memory src = real_input(problem, pipeline, *problem.inputs[0]);
+  real_output(problem, pipeline, [&](const dnnl::memory& dst) {
+    Call call;
+    pipeline.add(dnnl::eltwise_forward::primitive_desc(cpu_engine(), kInference, step.algorithm, src.get_desc(),
+                                                       dst.get_desc(), step.alpha, step.beta, call.attributes),
+                 call.between(src, dst));
   });
 }
 
@@ -90,9 +94,13 @@ void add_softmax(const lc_problem& problem, Pipeline& pipeline) {
   if (integer(problem, "log") != 0) pipeline.roundings = "approximate_functions";
   const auto algorithm =
       integer(problem, "log") != 0 ? dnnl::algorithm::softmax_log : dnnl::algorithm::softmax_accurate;
-  add_on_real_values(problem, pipeline, [&](const Desc& src, const Desc& dst, const dnnl::primitive_attr& attributes) {
-    return dnnl::softmax_forward::primitive_desc(cpu_engine(), dnnl::prop_kind::forward_inference, algorithm, src, dst,
-                                                 static_cast<int>(integer(problem, "axis")), attributes);
+  const dnnl::memory src = real_input(problem, pipeline, *problem.inputs[0]);
+  real_output(problem, pipeline, [&](const dnnl::memory& dst) {
+    Call call;
+    pipeline.add(
+        dnnl::softmax_forward::primitive_desc(cpu_engine(), kInference, algorithm, src.get_desc(), dst.get_desc(),
+                                              static_cast<int>(integer(problem, "axis")), call.attributes),
+        call.between(src, dst));
   });
 }
 
@@ -102,6 +110,7 @@ void add_concatenate(const lc_problem& problem, Pipeline& pipeline) {
   if (!std::all_of(problem.inputs, problem.inputs + problem.input_count, is_copied)) {
     return add_requantizing_concatenate(problem, pipeline, axis);
   }
+  need(problem.input_count <= DNNL_ARG_MULTIPLE_DST - DNNL_ARG_MULTIPLE_SRC, "oneDNN can name only 1,024 inputs");
   Call call;
   std::vector<Desc> sources;
   for (int i = 0; i < problem.input_count; ++i) {
