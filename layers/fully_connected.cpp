@@ -15,19 +15,31 @@ const LayerInfo& FullyConnected::description() {
 
 std::vector<Field> FullyConnected::fields() {
   return {shape_field(shape, "input shape: the batch, then dimensions that are flattened"),
-          required({"out_features", &out_features, "outputs per row"}), bias_field(bias), activation_field(activation)};
+          required({"out_features", &out_features, "outputs per row"}),
+          bias_field(bias),
+          activation_field(activation),
+          {.name = "keep_dims",
+           .member = &keep_dims,
+           .help = "sum only the last dimension, and keep the others",
+           .since = 2}};
 }
 
 std::vector<Operand> FullyConnected::operands(DType dtype) const {
-  const Shape dst = shape.size() == 1 ? Shape{out_features} : Shape{rows(), out_features};
-  return weighted_sum_operands(shape, {out_features, in_features()}, bias, dst, dtype);
+  Shape dst(shape.begin(), shape.begin() + static_cast<int64_t>(row_axes()));
+  dst.push_back(out_features);
+  std::vector<Operand> result = weighted_sum_operands(shape, {out_features, in_features()}, bias, dst, dtype);
+  result.front().keeps_logical_order = result.back().keeps_logical_order = keep_dims;
+  if (is_float(dtype)) {
+    result[0].other_formats = byte_formats();
+    result[1].other_formats = low_bit_formats();
+  }
+  return result;
 }
 
 std::vector<FreeAxis> FullyConnected::free_axes() {
-  const bool has_rows = shape.size() > 1;
-  std::vector<FreeAxis> axes;
-  if (has_rows) axes.push_back({{&shape[0]}, 0});
-  axes.push_back({{&out_features}, has_rows ? 1 : 0, {{"src", FreeAxis::kWhole}, {"weights", 0}, {"bias", 0}}});
+  const auto last = static_cast<int64_t>(row_axes());
+  std::vector<FreeAxis> axes = axes_outside(shape, last, std::ssize(shape));
+  axes.push_back({{&out_features}, last, {{"src", FreeAxis::kWhole}, {"weights", 0}, {"bias", 0}}});
   return axes;
 }
 
@@ -36,6 +48,7 @@ void FullyConnected::draw(Dice& dice, DType /*dtype*/) {
   out_features = dice.extent(70, 600);
   bias = !dice.one_in(4);
   activation = dice.fused_activation();
+  keep_dims = dice.one_in(4);
 }
 
 std::map<std::string, int64_t> FullyConnected::derived_sizes() const {
@@ -44,7 +57,7 @@ std::map<std::string, int64_t> FullyConnected::derived_sizes() const {
 
 std::vector<Misreading> FullyConnected::misreadings() const {
   std::vector<Misreading> result{read_in_order(1, "with the weights read as [in, out]", {1, 0})};
-  if (shape.size() == 4) {
+  if (shape.size() == 4 && !keep_dims) {
     result.push_back({"with the input flattened in NHWC order", 0, [](Tensor& src) {
                         reinterpret_order(src, {0, 2, 3, 1}, {0, 1, 2, 3});
                       }});

@@ -6,15 +6,18 @@
 namespace layercheck {
 
 /// dst[rows, out_features] = activation(src[rows, in_features] * weights^T + bias). The axes of `src` after the first
-/// flatten in logical order, whatever its layout.
+/// flatten in logical order, whatever its layout. With `keep_dims`, all but the last are rows instead.
 struct FullyConnected final : LayerOf<FullyConnected> {
   Shape shape;
   int64_t out_features = 0;
   bool bias = true;
   ActivationFunction activation;
+  bool keep_dims = false;
 
-  int64_t rows() const { return shape.size() == 1 ? 1 : shape[0]; }
-  int64_t in_features() const { return element_count(std::span(shape).subspan(shape.size() == 1 ? 0 : 1)); }
+  /// How many axes of `src` make up the rows.
+  std::size_t row_axes() const { return keep_dims || shape.size() == 1 ? shape.size() - 1 : 1; }
+  int64_t rows() const { return element_count(std::span(shape).first(row_axes())); }
+  int64_t in_features() const { return element_count(std::span(shape).subspan(row_axes())); }
 
   static const LayerInfo& description();
   std::vector<Field> fields() override;

@@ -1,6 +1,7 @@
 #include "layers/gemm.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.hpp"
 #include "layers/building_blocks.hpp"
@@ -9,8 +10,8 @@
 namespace layercheck {
 
 const LayerInfo& Gemm::description() {
-  static const LayerInfo info{"gemm", "alpha * op(a) * op(b) + beta * c", float_types(), "--m 33 --n 65 --k 127", make,
-                              false};
+  static const LayerInfo info{
+      "gemm", "alpha * op(a) * op(b) + beta * c", float_and_8bit_types(), "--m 33 --n 65 --k 127", make, false};
   return info;
 }
 
@@ -23,33 +24,55 @@ std::vector<Field> Gemm::fields() {
           often_taken_as(
               {1, 0}, {"beta", &beta, "factor on c, which is not read when this is 0", -kLargestFloat, kLargestFloat}),
           {"transpose_a", &transpose_a, "a is stored as [k, m]"},
-          {"transpose_b", &transpose_b, "b is stored as [n, k]"}};
+          {"transpose_b", &transpose_b, "b is stored as [n, k]"},
+          {.name = "shared",
+           .member = enum_member(shared, "shared factor", {"none", "a", "b"}),
+           .help = "the factor that is one matrix for the whole batch",
+           .since = 2}};
+}
+
+void Gemm::resolve(DType dtype, uint64_t /*seed*/) {
+  constexpr float kLargestFactor = 1e6;  // Times any two scales, it stays a normal float.
+  for (const auto& [name, factor] : {std::pair{"alpha", alpha}, std::pair{"beta", beta}}) {
+    if (!is_float(dtype) && factor != 0 && (std::abs(factor) > kLargestFactor || std::abs(factor) < 1 / kLargestFactor))
+      throw FieldError(name, "in 8 bits, {} must be 0 or have a size from 1e-6 to 1e6, not {}", name, factor);
+  }
 }
 
 std::vector<Operand> Gemm::operands(DType dtype) const {
-  const auto matrix = [&](int64_t rows, int64_t columns) {
-    return batch == 1 ? Shape{rows, columns} : Shape{batch, rows, columns};
+  const auto matrix = [&](int64_t rows, int64_t columns, bool is_shared = false) {
+    return batch == 1 || is_shared ? Shape{rows, columns} : Shape{batch, rows, columns};
   };
-  std::vector<Operand> result{input_operand("a", transpose_a ? matrix(k, m) : matrix(m, k), dtype),
-                              input_operand("b", transpose_b ? matrix(n, k) : matrix(k, n), dtype)};
   const int64_t terms = std::max<int64_t>(k, 1);
+  std::vector<Operand> result{
+      input_operand("a", matrix(transpose_a ? k : m, transpose_a ? m : k, shared == Shared::a), dtype),
+      input_operand("b", matrix(transpose_b ? n : k, transpose_b ? k : n, shared == Shared::b), dtype)};
   result[0].fill_role = {1, terms};
   result[1].fill_role = {.factor = 2,
                          .terms = terms,
                          .term_stride = transpose_b ? 1 : n,
                          .summed_axis = result[1].desc.rank() - (transpose_b ? 1 : 2)};
-  if (beta != 0) result.push_back(input_operand("c", matrix(m, n), dtype));
+  if (is_float(dtype)) {
+    result[0].other_formats = result[1].other_formats = byte_formats();
+  } else {
+    result[0].since = 2;
+    result[1].desc.quant.zero_point += 9;  // So that swapped zero points show.
+  }
+  // In 8 bits, c is about as large as the sums.
+  if (beta != 0) result.push_back(input_operand("c", matrix(m, n), dtype, {}, std::sqrt(static_cast<double>(terms))));
   result.push_back(output_operand(matrix(m, n), dtype));
   return result;
 }
 
 std::vector<FreeAxis> Gemm::free_axes() {
   const int64_t rows = batch == 1 ? 0 : 1;
-  const int64_t columns = rows + 1;
+  const int64_t of_a = shared == Shared::a ? 0 : rows;
+  const int64_t of_b = shared == Shared::b ? 0 : rows;
   std::vector<FreeAxis> axes;
   if (batch > 1) axes.push_back({{&batch}, 0});
-  axes.push_back({{&m}, rows, {{"a", transpose_a ? columns : rows}, {"b", FreeAxis::kWhole}}});
-  axes.push_back({{&n}, columns, {{"a", FreeAxis::kWhole}, {"b", transpose_b ? rows : columns}}});
+  if (batch > 1 && shared != Shared::none) axes[0].exceptions[shared == Shared::a ? "a" : "b"] = FreeAxis::kWhole;
+  axes.push_back({{&m}, rows, {{"a", of_a + (transpose_a ? 1 : 0)}, {"b", FreeAxis::kWhole}}});
+  axes.push_back({{&n}, rows + 1, {{"a", FreeAxis::kWhole}, {"b", of_b + (transpose_b ? 0 : 1)}}});
   return axes;
 }
 
@@ -60,6 +83,7 @@ void Gemm::draw(Dice& dice, DType /*dtype*/) {
   beta = dice.pick<float>({0, 1, 0.3F});
   transpose_a = dice.one_in(2);
   transpose_b = dice.one_in(2);
+  shared = dice.pick<Shared>({Shared::none, Shared::none, Shared::none, Shared::a, Shared::b});
 }
 
 double Gemm::flops() const {

@@ -2,6 +2,7 @@
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
 #include "reference/layers.hpp"
+#include "reference/low_bit_products.hpp"
 #include "reference/weighted_sums.hpp"
 
 namespace layercheck::reference {
@@ -52,8 +53,8 @@ Terms last_of(int64_t terms, int64_t count, const ChannelTerms& scaling, Product
 std::vector<WeightedSum> fully_connected_sums(const Question& question, const std::optional<Precision>& accumulator) {
   const auto& layer = question.problem.as<FullyConnected>();
   const int64_t terms = layer.in_features();
-  const int64_t positions = layer.shape.size() > 2 && terms > 0 ? terms / layer.shape[1] : 1;
-  const std::vector<float> src = centred_values(question.inputs[0]);
+  const int64_t positions = layer.shape.size() > 2 && !layer.keep_dims && terms > 0 ? terms / layer.shape[1] : 1;
+  const std::vector<float> src = multiplied_src(question);
   const std::vector<float> weights = centred_values(question.inputs[1]);
   const std::vector<ChannelTerms> channels = ChannelTerms::of_all(question);
   std::vector<WeightedSum> outputs(layer.rows() * layer.out_features);
@@ -61,6 +62,7 @@ std::vector<WeightedSum> fully_connected_sums(const Question& question, const st
       question, [&](int64_t row, int64_t k) { return src[row * terms + k]; },
       [&](int64_t k, int64_t out) { return weights[out * terms + k]; },
       [&](int64_t /*row*/, int64_t out) { return channels[out]; });
+  add_offset_sizes(question, src, outputs);
   return outputs;
 }
 
@@ -82,14 +84,18 @@ struct GemmItem {
   int64_t item;
 
   int64_t a(int64_t row, int64_t k) const {
-    return item * layer.m * layer.k + (layer.transpose_a ? k * layer.m + row : row * layer.k + k);
+    return (layer.shared == Gemm::Shared::a ? 0 : item * layer.m * layer.k) +
+           (layer.transpose_a ? k * layer.m + row : row * layer.k + k);
   }
   int64_t b(int64_t k, int64_t column) const {
-    return item * layer.k * layer.n + (layer.transpose_b ? column * layer.k + k : k * layer.n + column);
+    return (layer.shared == Gemm::Shared::b ? 0 : item * layer.k * layer.n) +
+           (layer.transpose_b ? column * layer.k + k : k * layer.n + column);
   }
   ChannelTerms scaling(int64_t row, int64_t column) const {
-    return {layer.alpha,
-            layer.beta == 0 ? 0 : layer.beta * question.inputs[2].raw((item * layer.m + row) * layer.n + column)};
+    const auto scale = [&](std::size_t input) { return double{question.problem.input(input).quant.scale()}; };
+    const int64_t index = (item * layer.m + row) * layer.n + column;
+    return {layer.alpha * scale(0) * scale(1),
+            layer.beta == 0 ? 0 : layer.beta * scale(2) * centred_value(question.inputs[2], index)};
   }
 };
 
@@ -116,18 +122,26 @@ Terms gemm_terms(const Question& question, int64_t index, int64_t count) {
   const int64_t row = index / layer.n % layer.m;
   const int64_t column = index % layer.n;
   return last_of(layer.k, count, at.scaling(row, column), [&](int64_t k) {
-    return question.inputs[0].raw(at.a(row, k)) * question.inputs[1].raw(at.b(k, column));
+    return double{centred_value(question.inputs[0], at.a(row, k))} * centred_value(question.inputs[1], at.b(k, column));
   });
 }
 
 Answer fully_connected(const Question& question) {
-  return weighted_sum_answer(
-      question, {fully_connected_sums, fully_connected_terms, question.problem.as<FullyConnected>().activation});
+  return weighted_sum_answer(question, {.compute = fully_connected_sums,
+                                        .last_terms = fully_connected_terms,
+                                        .activation = question.problem.as<FullyConnected>().activation,
+                                        .has_channels_last = true,
+                                        .widen = allow_low_bit_steps});
 }
 
 Answer gemm(const Question& question) {
   const auto& layer = question.problem.as<Gemm>();
-  return weighted_sum_answer(question, {gemm_sums, gemm_terms, {}, layer.alpha, layer.beta});
+  return weighted_sum_answer(question, {.compute = gemm_sums,
+                                        .last_terms = gemm_terms,
+                                        .alpha = layer.alpha,
+                                        .beta = layer.beta,
+                                        .has_channels_last = true,
+                                        .adds_floats = true});
 }
 
 const bool kHasFullyConnected = add_reference<FullyConnected>(fully_connected);

@@ -90,7 +90,13 @@ std::vector<int64_t> ColumnTable::count_nonzeros(std::span<const float> rows) co
 
 std::vector<float> centred_values(const Tensor& tensor) {
   std::vector<float> values(tensor.desc().elements());
-  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = centred_value(tensor, i);
+  std::array<double, 1024> raw;
+  for (int64_t first = 0; first < std::ssize(values); first += std::ssize(raw)) {
+    const std::span<double> part = std::span(raw).first(std::min(raw.size(), values.size() - first));
+    tensor.read_raw(first, part);
+    std::ranges::transform(part, values.begin() + first,
+                           [&](double value) { return static_cast<float>(value - tensor.desc().quant.zero_point); });
+  }
   return values;
 }
 

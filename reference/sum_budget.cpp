@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/block_formats.hpp"
 #include "reference/activation_math.hpp"
 #include "reference/winograd_budget.hpp"
 
@@ -27,6 +28,26 @@ double largest_finite(const Tensor& tensor) {
   return largest;
 }
 
+bool is_scaled(const TensorDesc& desc) {
+  return is_block_scaled(desc.dtype) || desc.quant != Quantization{};
+}
+
+/// Whether a kernel may overflow f32 in a sum of stored numbers that a scale then shrinks.
+bool stored_sums_may_overflow(const Question& question) {
+  constexpr double kLargestCode = 65536;  // Beyond any fp8 number, and any code times its group's factor.
+  const auto largest = [](const Tensor& factor) {
+    return is_scaled(factor.desc()) ? kLargestCode : largest_finite(factor);
+  };
+  const auto terms = static_cast<double>(question.problem.operands[0].fill_role.terms);
+  return terms * largest(question.inputs[0]) * largest(question.inputs[1]) >= FLT_MAX;
+}
+
+/// The most by which a factor's scale magnifies what a sum of stored numbers loses near zero.
+double largest_scale(const Tensor& factor) {
+  return std::max<double>(is_block_scaled(factor.desc().dtype) ? kLargestBlockValue : 1,
+                          std::ranges::max(factor.desc().quant.scales));
+}
+
 /// Whether the finite terms of some sum might overflow, which turns the opposite infinity beside them into NaN.
 bool finite_terms_may_overflow(const Question& question, const SumLayer& layer, const Precision& accumulator) {
   const auto terms = static_cast<double>(question.problem.operands[0].fill_role.terms);
@@ -44,7 +65,9 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
   const Precision accumulator = Precision::given(declared, Rounding::f16_accumulator);
   const double roundoff = accumulator.roundoff;
   const bool truncates = declared.has(Rounding::truncating_accumulator);
-  const bool whole_numbers = is_whole(layer.alpha) && is_whole(layer.beta) &&
+  // A scale is one more rounding of each term, or of the sum.
+  const int scales = is_scaled(question.problem.input(0)) + is_scaled(question.problem.input(1));
+  const bool whole_numbers = scales == 0 && is_whole(layer.alpha) && is_whole(layer.beta) &&
                              std::all_of(question.inputs.begin(), question.inputs.end(),
                                          [](const Tensor& input) { return holds_only(input, is_whole); });
   // A kernel may apply alpha to the sum, or to either factor first.
@@ -52,9 +75,15 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
   const auto stays_in_range = [&](double factor) {
     return !std::isfinite(factor) || alpha * std::abs(factor) <= FLT_MAX;
   };
-  const bool factor_overflows =
-      alpha > 1 && !(holds_only(question.inputs[0], stays_in_range) && holds_only(question.inputs[1], stays_in_range));
+  const bool factor_overflows = (alpha > 1 && !(holds_only(question.inputs[0], stays_in_range) &&
+                                                holds_only(question.inputs[1], stays_in_range))) ||
+                                (scales > 0 && stored_sums_may_overflow(question));
+  const bool unscaled_sums_may_overflow = alpha < 1 && finite_terms_may_overflow(question, layer, accumulator);
   const double underflow = accumulator.underflow * std::max(alpha, 1.0);
+  const double magnified_underflow =
+      scales == 0
+          ? 0
+          : kLeastNormal * std::max(alpha, 1.0) * largest_scale(question.inputs[0]) * largest_scale(question.inputs[1]);
   const bool underflows_cancel = declared.has(Rounding::f16_accumulator) && !declared.has(Rounding::flushes_subnormals);
 
   const bool infinities_may_clash =
@@ -64,35 +93,44 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
   Budget budget(sums.size());
   for (std::size_t i = 0; i < budget.size(); ++i) {
     const WeightedSum& sum = sums[i];
-    budget[i].may_overflow = infinities_may_clash && std::isinf(sum.value);
+    // Where alpha makes the products vanish beside the addend, only the factors tell whether their sum fits.
+    const double visible_products = sum.absolute * (1 - 0x1p-20) - std::abs(sum.addend);
+    const bool hides_overflow = unscaled_sums_may_overflow && visible_products <= 0;
+    budget[i].may_overflow = hides_overflow || (infinities_may_clash && std::isinf(sum.value));
     // Whole numbers add exactly while every partial sum, in whatever order, fits the accumulator.
     const double any_partial_sum = std::min<double>(sum.absolute, 5.0 * sum.walk);
     if (!std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;
-    const double terms = sum.terms + 1;
+    const double terms = sum.terms + 1.0 + scales;
     const double root = std::sqrt(terms);
     double error = std::max<double>(4 * roundoff * root * sum.walk, sum.drift);
     if (truncates) error += kLossPerTruncation * roundoff * terms * sum.walk;
     error = std::min(error, 2 * roundoff * terms * sum.absolute);  // The worst case, which short sums come near.
     error +=
         std::max<double>(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), sum.drift - error);
-    const double products = std::min(any_partial_sum, sum.absolute * (1 - 0x1p-20) - std::abs(sum.addend));
+    error += magnified_underflow * terms;
+    const double products = std::min(any_partial_sum, visible_products);
     const double largest_sum = std::max(any_partial_sum + error, alpha > 0 ? 1.01 * products / alpha : 0);
-    budget[i] = Allowance::around(error, factor_overflows || largest_sum >= accumulator.largest);
+    budget[i] = Allowance::around(error, factor_overflows || hides_overflow || largest_sum >= accumulator.largest);
   }
   return budget;
 }
 
 /// 8-bit sums are exact; only the way back to a real value rounds.
-Budget requantization_budget(const Question& question, std::span<const WeightedSum> sums,
+Budget requantization_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
                              const Declarations& declared) {
-  const TensorDesc& dst = question.problem.output();
-  const AxisSplit split = split_at(dst.shape, dst.rank() == 1 ? 0 : 1);
-  const std::vector<ChannelTerms> channels = ChannelTerms::of_all(question);
+  const Problem& problem = question.problem;
+  const TensorDesc& dst = problem.output();
+  const AxisSplit split = split_at(dst.shape, layer.has_channels_last ? dst.rank() - 1 : 1);
   Budget budget(sums.size());
   for (int64_t i = 0; i < std::ssize(budget); ++i) {
-    double error = 4 * kUnitRoundoff * std::abs(sums[i].value);
-    if (declared.has(Rounding::requantizes_twice))
-      error += first_rounding_error(channels[i / split.inner % split.length].factor, dst.quant.scale());
+    const WeightedSum& sum = sums[i];
+    double error = 4 * kUnitRoundoff * std::abs(sum.value);
+    if (layer.adds_floats) error = 5 * kUnitRoundoff * (std::abs(sum.value - sum.addend) + std::abs(sum.addend));
+    if (declared.has(Rounding::requantizes_twice)) {
+      const double step =
+          double{problem.input(0).quant.scale()} * problem.input(1).quant.scale(i / split.inner % split.length);
+      if (layer.alpha != 0) error += first_rounding_error(std::abs(layer.alpha) * step, dst.quant.scale());
+    }
     budget[i] = Allowance::around(error);
   }
   return budget;
@@ -143,7 +181,8 @@ Budget sum_budget(const Question& question, const SumLayer& layer, std::span<con
   const DType dtype = question.problem.output().dtype;
   Budget budget = has_winograd_budget(question.problem, declared) ? winograd_budget(question, sums, declared)
                   : is_float(dtype)                               ? float_sum_budget(question, layer, sums, declared)
-                                                                  : requantization_budget(question, sums, declared);
+                                    : requantization_budget(question, layer, sums, declared);
+  if (layer.widen != nullptr) layer.widen(question, sums, declared, budget);
   const bool stores_sums = is_float(dtype) && declared.has(Rounding::rounded_before_bias);
   const bool stores_parts = is_float(dtype) && declared.has(Rounding::rounded_partial_sums);
   for (std::size_t i = 0; i < budget.size(); ++i) {

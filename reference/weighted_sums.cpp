@@ -39,7 +39,9 @@ WeightedSum WeightedSum::of(const ProductSum& products, double factor, double ad
 ChannelTerms ChannelTerms::of(const Question& question, int64_t channel) {
   const double factor =
       double{question.problem.input(0).quant.scale()} * question.problem.input(1).quant.scale(channel);
-  return {factor, question.inputs.size() > 2 ? factor * question.inputs[2].raw(channel) : 0};
+  if (question.inputs.size() < 3) return {factor, 0};
+  const Tensor& bias = question.inputs[2];
+  return {factor, (is_float(bias.desc().dtype) ? 1 : factor) * bias.raw(channel)};
 }
 
 std::vector<ChannelTerms> ChannelTerms::of_all(const Question& question) {

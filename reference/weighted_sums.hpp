@@ -43,6 +43,10 @@ struct SumLayer {
   ActivationFunction activation{};
   double alpha = 1;  ///< The layer's own factors on the products and on the addend.
   double beta = 1;
+  bool has_channels_last = false;  ///< Otherwise they are axis 1 of the output.
+  bool adds_floats = false;        ///< Even in 8 bits, the addend joins the sum only after that is scaled.
+  /// Widens the budget of the sums, before their activation. May be null.
+  void (*widen)(const Question&, std::span<const WeightedSum>, const Declarations&, Budget&) = nullptr;
 };
 
 Answer weighted_sum_answer(const Question& question, const SumLayer& layer);

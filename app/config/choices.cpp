@@ -18,14 +18,31 @@ int bracket_depth(const Json& value) {
 
 }  // namespace
 
-Choices::Choices(const std::string& key, const Json& value, const Field* field) : value_(&value) {
+Choices::Choices(const std::string& key, const Json& value, const Field* field)
+    : value_(&value), has_inner_lists_(key == "types" && value.is_object()) {
   using Form = Setting::Form;
   const Form form = field != nullptr ? Form::word : find_setting(key)->form;
   const int depth = field != nullptr ? own_depth(*field) : form == Form::objects ? 1 : 0;
   is_list_ = form != Form::words && form != Form::number && bracket_depth(value) > depth;
   size_ = is_list_ ? std::ssize(value) : 1;
+  if (has_inner_lists_) {
+    for (const Json& each : value)
+      size_ = std::min<int64_t>(size_ * (each.is_array() ? std::ssize(each) : 1), INT32_MAX);
+  }
   if (size_ == 0) throw InputError("an empty list sweeps nothing");
   if (field != nullptr && std::holds_alternative<int64_t*>(field->member) && value.is_string()) read_range(*field);
+}
+
+Json Choices::at(int64_t index) const {
+  if (first_) return *first_ + index;
+  Json value = is_list_ ? (*value_)[index] : *value_;
+  for (auto each = value.begin(); has_inner_lists_ && each != value.end(); ++each) {
+    if (!each->is_array()) continue;
+    const int64_t count = std::ssize(*each);
+    *each = Json((*each)[index % count]);
+    index /= count;
+  }
+  return value;
 }
 
 void Choices::read_range(const Field& field) {

@@ -136,8 +136,9 @@ class FlagReader {
       const auto [name, source] = split_assignment(text, "NAME=FILE or NAME=FILL");
       return set_once(object_at("inputs"), name, source.starts_with('{') ? json_from_flag(source) : Json(source));
     }
-    if (key == "type" || ((key == "types" || key == "offsets" || key == "strides") && !is_json_text(text))) {
-      for (const std::string& part : split(text, ',')) assign_by_operand(key == "type" ? "types" : key, part);
+    if (key == "type" || (key == "types" && !is_json_text(text))) return assign_types(text);
+    if ((key == "offsets" || key == "strides") && !is_json_text(text)) {
+      for (const std::string& part : split(text, ',')) assign_by_operand(key, part);
       return;
     }
     if (key == "quant" && !is_json_text(text)) {
@@ -153,13 +154,25 @@ class FlagReader {
     assign_setting(*find_setting(key), text);
   }
 
+  /// "NAME=FORMAT,FORMAT,NAME=FORMAT": a format without a name sweeps the operand before it.
+  void assign_types(const std::string& text) {
+    Json& types = object_at("types");
+    std::string name;
+    for (const std::string& part : split(text, ',')) {
+      if (!name.empty() && part.find('=') == std::string::npos) {
+        if (!types[name].is_array()) types[name] = Json::array({types[name]});
+        types[name].push_back(part);
+        continue;
+      }
+      const auto assignment = split_assignment(part, "NAME=FORMAT");
+      set_once(types, name = assignment.first, assignment.second);
+    }
+  }
+
   void assign_by_operand(const std::string& key, const std::string& assignment) {
-    const auto [name, text] = split_assignment(assignment, key == "types"     ? "NAME=FORMAT"
-                                                           : key == "offsets" ? "NAME=N"
-                                                                              : "NAME=AxBx...");
+    const auto [name, text] = split_assignment(assignment, key == "offsets" ? "NAME=N" : "NAME=AxBx...");
     Shape numbers;
-    set_once(object_at(key), name,
-             key == "types" ? Json(text) : field_value_from_flag({key, &numbers, ""}, text, key == "strides" ? 1 : 0));
+    set_once(object_at(key), name, field_value_from_flag({key, &numbers, ""}, text, key == "strides" ? 1 : 0));
   }
 
   void assign_setting(const Setting& setting, const std::string& text) {

@@ -74,7 +74,7 @@ Json field_schema(const Field& field) {
 
 Json setting_schema(const Setting& setting) {
   static const Json objects = Json::parse(R"({
-    "types": {"type": "object", "additionalProperties": {"type": "string"}},
+    "types": {"type": "object", "additionalProperties": {"type": ["string", "array"], "items": {"type": "string"}}},
     "offsets": {"type": "object", "additionalProperties": {"type": "integer", "minimum": 0}},
     "strides": {"type": "object", "additionalProperties": {"type": ["integer", "array"], "minimum": 0, "items": {"type": "integer", "minimum": 0}}},
     "inputs": {"type": "object", "additionalProperties": {"type": ["string", "object"], "minProperties": 1, "maxProperties": 1}},

@@ -129,6 +129,7 @@ Case CaseStream::draw_once(const LayerState& layer, Dice& dice, bool insists_on_
   vary_sizes(sketch, cost_limit_, !is_lone_kernel && !is_probe);
   if (is_probe) {
     make_usual(sketch);
+    if (dice.one_in(2)) vary_low_bit_formats(sketch);
   } else {
     if (!is_lone_kernel) vary_storage(sketch);
     if (!is_lone_kernel) vary_quantization(sketch);

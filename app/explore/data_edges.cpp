@@ -82,6 +82,14 @@ void vary_integer_bias(Sketch& sketch, const Operand& bias) {
 void vary_quantization(Sketch& sketch) {
   Dice& dice = sketch.dice();
   const std::vector<Operand> values = sketch.item().graph.values;
+  for (const Operand& value : values) {
+    if (!is_fp8(value.desc.dtype) || dice.one_in(3)) continue;
+    sketch.attempt([&](CaseDraft& draft) {
+      draft.item().quant[value.name] = {.scales = {dice.pick<float>({0.01F, 0.125F, 0.3F, 3, edge_scale(dice)})},
+                                        .zero_point = 0,
+                                        .per_channel = value.is_weights() && dice.one_in(2)};
+    });
+  }
   if (std::ranges::none_of(values, is_quantization_free)) return;
   const auto set_all = [&](const std::function<std::optional<QuantChoice>(const Operand&)>& choice_for) {
     sketch.attempt([&](CaseDraft& draft) {
@@ -125,8 +133,8 @@ void vary_data(Sketch& sketch) {
     if (value.quant_rule == QuantRule::bias && !is_float(value.desc.dtype)) {
       vary_integer_bias(sketch, value);
     } else if (only_first ? !fill : are_alike || dice.one_in(2)) {
-      if (!fill || !are_alike)
-        fill = is_float(value.desc.dtype) ? float_edge(value.desc.dtype, dice) : integer_edge(dice);
+      const DType dtype = is_block_scaled(value.desc.dtype) ? DType::f16 : value.desc.dtype;
+      if (!fill || !are_alike) fill = is_float(dtype) ? float_edge(dtype, dice) : integer_edge(dice);
       if (*fill != value.fill) sketch.set_fill(value.name, *fill);
     }
   }

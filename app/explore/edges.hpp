@@ -12,6 +12,8 @@ void vary_options(Sketch& sketch);
 void vary_sizes(Sketch& sketch, double cost_limit, bool may_be_empty);
 /// Layout, padding, formats, offsets, strides, and working in place.
 void vary_storage(Sketch& sketch);
+/// The low-bit formats that the layer offers for its operands.
+void vary_low_bit_formats(Sketch& sketch);
 void vary_quantization(Sketch& sketch);
 void vary_data(Sketch& sketch);
 

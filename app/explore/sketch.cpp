@@ -4,6 +4,7 @@
 
 #include "app/explore/traits.hpp"
 #include "app/judge/check_case.hpp"
+#include "core/block_formats.hpp"
 
 namespace layercheck::explore {
 namespace {
@@ -22,7 +23,7 @@ double cost_of(const Case& item) {
 bool sums_fit(const Case& item) {
   constexpr int64_t kMostTerms = 16'500;
   return std::ranges::none_of(item.graph.values, [](const Operand& value) {
-    return !is_float(value.desc.dtype) && value.fill_role.terms > kMostTerms;
+    return is_asymmetric8(value.desc.dtype) && value.fill_role.terms > kMostTerms;
   });
 }
 
@@ -37,12 +38,28 @@ Sketch::Sketch(Case start, Dice& dice, std::function<void(Case&)> pin, const Sup
   if (model_ != nullptr) traits_ = support_traits(item_);
 }
 
+std::optional<Case> Sketch::finish_with_whole_blocks(const Case& changed) const {
+  int64_t block = 1;
+  for (const auto& [name, format] : changed.formats)
+    block = std::max<int64_t>(block, is_int4(format) ? 1 : traits(format).block_values);
+  // Nothing says which size makes up a row, so each is rounded in turn.
+  for (std::size_t rounded = 0;; ++rounded) {
+    CaseDraft draft(changed);
+    if (rounded > 0) {
+      const std::vector<Extent> extents = draft.extents();
+      if (rounded > extents.size()) return std::nullopt;
+      for (int64_t* member : extents[rounded - 1].members) *member = round_up(*member, block);
+    }
+    pin_(draft.item());
+    if (std::optional<Case> finished = draft.finish(); finished || block == 1) return finished;
+  }
+}
+
 bool Sketch::attempt(const Change& change) {
   for (int tries = model_ != nullptr ? 3 : 1; tries > 0; --tries) {
     CaseDraft draft(item_);
     change(draft);
-    pin_(draft.item());
-    std::optional<Case> changed = draft.finish();
+    std::optional<Case> changed = finish_with_whole_blocks(draft.item());
     if (!changed || !impossible_reason(*changed).empty()) continue;
     const double cost = cost_of(*changed);
     if (cost > std::max(cost_, limit_) || (!sums_fit(*changed) && sums_fit(item_))) continue;

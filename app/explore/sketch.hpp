@@ -29,6 +29,8 @@ class Sketch {
   void limit_cost(double limit) { limit_ = limit; }
 
  private:
+  std::optional<Case> finish_with_whole_blocks(const Case& changed) const;
+
   Case item_;
   Dice& dice_;
   std::function<void(Case&)> pin_;

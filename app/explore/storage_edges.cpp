@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "app/explore/edges.hpp"
+#include "core/block_formats.hpp"
 
 namespace layercheck::explore {
 namespace {
@@ -46,8 +47,29 @@ void change_operands(Sketch& sketch, Change change) {
 
 }  // namespace
 
+void vary_low_bit_formats(Sketch& sketch) {
+  Dice& dice = sketch.dice();
+  const std::vector<Operand> values = sketch.item().graph.values;
+  // The last that can be narrow mostly is, such as the weights. Others join it in its format or in their own.
+  std::optional<DType> chosen;
+  for (auto value = values.rbegin(); value != values.rend(); ++value) {
+    const std::span<const DType> offered = value->other_formats;
+    if (offered.empty()) continue;
+    const bool can_follow = chosen && std::ranges::count(offered, *chosen) > 0;
+    if (chosen ? !dice.one_in(can_follow ? 2 : 10) : dice.one_in(6)) continue;
+    sketch.attempt([&](CaseDraft& draft) {
+      DType format = offered[dice.roll(0, std::ssize(offered) - 1)];
+      // The ten kinds of int4 would crowd out the others.
+      if (is_int4(format)) format = offered[dice.roll(0, std::ssize(offered) - 1)];
+      chosen = draft.item().formats[value->name] = can_follow && !dice.one_in(4) ? *chosen : format;
+      draft.item().quant.erase(value->name);
+    });
+  }
+}
+
 void vary_storage(Sketch& sketch) {
   Dice& dice = sketch.dice();
+  if (dice.one_in(3)) vary_low_bit_formats(sketch);
   sketch.attempt([&](CaseDraft& draft) { draft.item().layout = dice.one_in(2) ? Layout::nchw : Layout::nhwc; });
   if (dice.one_in(8)) sketch.attempt([&](CaseDraft& draft) { draft.item().tensor_padding = dice.sides(3); });
   if (dice.one_in(12)) {

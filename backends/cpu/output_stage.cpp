@@ -20,13 +20,13 @@ int64_t largest_product(const Problem& problem) {
 }
 
 int64_t terms_per_sum(const Problem& problem) {
-  return problem.input(1).elements() / problem.input(1).shape[0];
+  return problem.operands[1].fill_role.terms;
 }
 
 }  // namespace
 
 std::string overflow_risk(const Problem& problem) {
-  if (is_float(problem.dtype) || problem.find("weights") < 0) return {};
+  if (is_float(problem.dtype) || problem.operands[0].fill_role.factor == 0) return {};
   const int64_t terms = terms_per_sum(problem);
   const int64_t most = INT32_MAX / largest_product(problem);
   if (terms <= most) return {};
@@ -37,7 +37,7 @@ OutputStage::OutputStage(const Isa& isa, const Problem& problem, const Constants
                          const ActivationFunction& activation)
     : isa_(isa), activation_(activation), writing_(quantizing(problem.output().quant)) {
   const Shape& shape = problem.output().shape;
-  const int64_t channels = shape[shape.size() == 1 ? 0 : 1];
+  const int64_t channels = problem.outputs().front().is_image() ? shape[1] : shape.back();
   bias_.resize(channels);
   if (is_float(problem.dtype)) {
     if (constants.find("bias") != nullptr)

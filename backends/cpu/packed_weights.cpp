@@ -18,6 +18,14 @@ void split_pairs(int16_t* values, int64_t words) {
 
 }  // namespace
 
+Panel pack_panel(const Isa& isa, const View& from, std::byte* place, DType dtype) {
+  const int64_t width = round_up(from.columns(), isa.lanes);
+  transfer(isa, from, from.packed_at(place, dtype, width));
+  if (dtype == DType::s32 && isa.integer_tiles.format == IntegerFormat::split_pairs)
+    split_pairs(reinterpret_cast<int16_t*>(place), from.extents[0] * width);
+  return {place, width * size_of(dtype), dtype, nullptr};
+}
+
 PackedWeights::PackedWeights(const Isa& isa, DType dtype, int64_t matrices, const Depth& depth, int64_t columns)
     : isa_(isa),
       dtype_(dtype),
@@ -34,13 +42,7 @@ void PackedWeights::pack(int64_t matrix, const View& weights) {
     for (int64_t first = 0; first < weights.columns(); first += panel_width(isa_)) {
       const Range columns{first, std::min(panel_width(isa_), weights.columns() - first)};
       const Panel place = panel(matrix, chunk, columns);
-      const int64_t width = place.stride / size_of(dtype_);
-      const View from = weights.slice(0, chunk.depth).slice(1, columns);
-      const View to = from.packed_at(const_cast<std::byte*>(place.data), dtype_, width);
-      transfer(isa_, from, to);
-      if (dtype_ == DType::s32 && isa_.integer_tiles.format == IntegerFormat::split_pairs) {
-        split_pairs(reinterpret_cast<int16_t*>(to.data()), chunk.depth.count * width);
-      }
+      pack_panel(isa_, weights.slice(0, chunk.depth).slice(1, columns), const_cast<std::byte*>(place.data), dtype_);
     }
   }
 }

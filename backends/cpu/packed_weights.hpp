@@ -7,6 +7,9 @@
 
 namespace layercheck::cpu {
 
+/// `from` is [depth, columns]. Lanes past its last column keep what they held.
+Panel pack_panel(const Isa& isa, const View& from, std::byte* place, DType dtype);
+
 /// Right operands of one size, cut into panels that lie in the order in which a product reads them.
 class PackedWeights {
  public:

@@ -26,20 +26,23 @@ Depth depth_of(const WeightedSum::Weights& weights, const OperandFormat& format)
 
 }  // namespace
 
-OperandFormat::OperandFormat(const Isa& isa, const TensorDesc& desc) : dtype(DType::f32) {
-  if (is_float(desc.dtype)) return;
+OperandFormat::OperandFormat(const Isa& isa, const Problem& problem, std::size_t input)
+    : dtype(DType::f32), rescale(dequantizing(problem.input(input).quant)) {
+  if (is_float(problem.dtype)) return;
+  const TensorDesc& desc = problem.input(input);
   if (!is_asymmetric8(desc.dtype)) unhandled_type("integer product", desc.dtype);
   const bool bytes = isa.integer_tiles.format == IntegerFormat::quads;
   const int32_t zero = desc.quant.zero_point;
   dtype = bytes ? DType::qasymm8_signed : DType::qs16;
   rescale = {1, zero, !bytes ? 0 : desc.dtype == DType::qasymm8 ? zero - 128 : zero};
+  multiple = kWordBytes / size_of(dtype);
 }
 
 WeightedSum::WeightedSum(const Isa& isa, const Problem& problem, const Constants& constants, const Weights& weights,
                          const ActivationFunction& activation)
     : isa_(isa),
-      input_(isa, problem.input(0)),
-      weights_format_(isa, problem.input(1)),
+      input_(isa, problem, 0),
+      weights_format_(isa, problem, 1),
       outputs_(weights.view.extents[0] / weights.groups),
       packed_(isa, packed_type(weights), weights.groups, depth_of(weights, input_), outputs_),
       output_(isa, problem, constants, activation) {

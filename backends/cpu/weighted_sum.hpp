@@ -11,9 +11,11 @@ struct OperandFormat {
   DType dtype;
   Rescale rescale;  ///< From the tensor to this form. Its `to_zero`, repeated in every byte, is a real 0.
 
-  OperandFormat(const Isa& isa, const TensorDesc& desc);
-  /// `count` elements rounded up to whole words.
-  int64_t padded(int64_t count) const { return round_up(count, kWordBytes / size_of(dtype)); }
+  int64_t multiple = 1;  ///< Of elements that a row is read in.
+
+  /// In a float problem every factor becomes real floats.
+  OperandFormat(const Isa& isa, const Problem& problem, std::size_t input);
+  int64_t padded(int64_t count) const { return round_up(count, multiple); }
 };
 
 /// Rows of inputs times constant weights, then the output stage: the core of fully_connected and convolution.

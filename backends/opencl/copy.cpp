@@ -125,15 +125,15 @@ void plan_copy(Plan& plan, Copy copy) {
   launch_map(plan, copy);
 }
 
+}  // namespace
+
 void plan_elements(Plan& plan, const Shape& shape, const View& src, const View& dst,
-                   const ActivationFunction& function = {}) {
+                   const ActivationFunction& function) {
   if (element_count(shape) == 0) return;
   WalkAxes axes = merged_axes(shape, src, dst);
   if (axes.empty()) axes.push_back({1, 1, 1});
   plan_copy(plan, {src, dst, function, axes[0], axes[0].extent, {axes.begin() + 1, axes.end()}});
 }
-
-}  // namespace
 
 View stage(Plan& plan, const Shape& shape, const View& src, const Shape& order, int64_t multiple) {
   const int64_t inner = order.back();

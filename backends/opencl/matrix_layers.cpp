@@ -15,13 +15,35 @@ View as_batched(View matrix, bool swap_sides = false) {
   return matrix;
 }
 
-/// The input as one row of features for each batch entry, in the order of its memory.
-View feature_rows(Plan& plan, const Problem& problem) {
-  const TensorDesc& desc = problem.input();
-  View src = input_view(problem);
-  if (desc.rank() > 2 && desc.is_padded()) src = stage(plan, desc.shape, src, desc.memory_order());
-  if (desc.rank() > 2) src.strides = {src.strides[0], 1};
-  return as_batched(src);
+/// [rows, columns], if one stride steps through all the leading axes and one through the others.
+std::optional<View> as_matrix(const Shape& shape, View view, std::size_t row_axes) {
+  Shape strides{0, 1};
+  for (const auto& [first, end, stride] :
+       {std::tuple{std::size_t{0}, row_axes, &strides[0]}, {row_axes, shape.size(), &strides[1]}}) {
+    int64_t passed = 1;
+    for (std::size_t axis = end; axis-- > first; passed *= shape[axis]) {
+      if (shape[axis] > 1 && passed == 1) *stride = view.strides[axis];
+      if (shape[axis] > 1 && view.strides[axis] != *stride * passed) return std::nullopt;
+    }
+  }
+  view.strides = strides;
+  return as_batched(view);
+}
+
+/// The input as one row of features for each row of the output. With `channels_last`, they are in the order of NHWC.
+View feature_rows(Plan& plan, const Problem& problem, bool channels_last) {
+  const std::size_t row_axes = problem.as<FullyConnected>().row_axes();
+  const Shape order = channels_last ? problem.input().memory_order() : problem.input().logical().memory_order();
+  const View given = input_view(problem);
+  View src = given;
+  Shape shape;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    shape.push_back(problem.input().shape[order[i]]);
+    src.strides[i] = given.strides[order[i]];
+  }
+  const std::optional<View> matrix = as_matrix(shape, src, row_axes);
+  if (matrix && matrix->strides[2] == 1) return *matrix;
+  return *as_matrix(shape, stage(plan, shape, src, problem.input().logical().memory_order()), row_axes);
 }
 
 ProductSize fully_connected_size(const Problem& problem) {
@@ -31,11 +53,13 @@ ProductSize fully_connected_size(const Problem& problem) {
 
 Product gemm_product(const Problem& problem) {
   const auto& layer = problem.as<Gemm>();
-  Product product{.size = {layer.batch, layer.m, layer.n, layer.k},
-                  .a = as_batched(input_view(problem, 0), layer.transpose_a),
-                  .b = as_batched(input_view(problem, 1), !layer.transpose_b),
-                  .dst = as_batched(output_view(problem)),
-                  .epilogue = {.alpha = layer.alpha, .beta = layer.beta}};
+  Product product{
+      .size = {layer.batch, layer.m, layer.n, layer.k},
+      .a = as_batched(input_view(problem, 0), layer.transpose_a),
+      .b = as_batched(input_view(problem, 1), !layer.transpose_b),
+      .dst = as_batched(output_view(problem)),
+      .epilogue = {
+          .is_wide = !is_float(problem.dtype) && layer.k > kLongest32BitSum, .alpha = layer.alpha, .beta = layer.beta}};
   if (layer.beta != 0) product.epilogue.c = as_batched(input_view(problem, 2));
   return product;
 }
@@ -49,18 +73,26 @@ Planner prepare_gemm(Target& target, const Problem& problem, const Constants& /*
 Planner prepare_fully_connected(Target& target, const Problem& problem, const Constants& constants) {
   const ProductChoice choice = choose_product(target, factor_type(problem), fully_connected_size(problem), true);
   const TensorDesc& src = problem.input();
-  const bool channels_last = src.rank() == 4 && src.layout == Layout::nhwc;
+  const bool channels_last = src.layout == Layout::nhwc && !is_block_scaled(problem.input(1).dtype);
   PackedWeights packed = pack_for_product(target, problem, constants, choice.engine,
                                           {.taps = channels_last ? src.shape[2] * src.shape[3] : 1});
   packed.epilogue.function = problem.as<FullyConnected>().activation;
-  return [choice, packed](Plan& plan, const Problem& sized) {
+  return [choice, packed, channels_last](Plan& plan, const Problem& sized) {
+    const TensorDesc& desc = sized.output();
+    View dst = output_view(sized);
+    const bool is_matrix = as_matrix(desc.shape, dst, desc.rank() - 1).has_value();
+    if (!is_matrix) {
+      const View dense = plan.reserve(desc.dtype, desc.shape, desc.logical().memory_order());
+      dst = {dense.buffer, dense.dtype, dense.offset, dense.strides, dst.zero_point, dst.scale};
+    }
     plan_product(plan, choice,
                  {.size = fully_connected_size(sized),
-                  .a = feature_rows(plan, sized),
+                  .a = feature_rows(plan, sized, channels_last),
                   .b = packed.b,
-                  .dst = as_batched(output_view(sized)),
+                  .dst = *as_matrix(desc.shape, dst, desc.rank() - 1),
                   .epilogue = packed.epilogue,
                   .b_is_packed = true});
+    if (!is_matrix) plan_elements(plan, desc.shape, dst, output_view(sized));
   };
 }
 

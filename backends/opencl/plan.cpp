@@ -25,6 +25,8 @@ cl_mem bound_memory(const Binding& binding, const Arguments& arguments) {
 }
 
 std::optional<int> find_type_code(DType dtype) {
+  static_assert(static_cast<int>(DType::int4_16_zp) - static_cast<int>(DType::q8_0) == kTypeInt4ZeroPoint - kTypeQ8);
+  if (is_block_scaled(dtype)) return kTypeQ8 + static_cast<int>(dtype) - static_cast<int>(DType::q8_0);
   constexpr std::array kCodes{std::pair{DType::f32, kTypeF32},           std::pair{DType::f16, kTypeF16},
                               std::pair{DType::bf16, kTypeBf16},         std::pair{DType::qasymm8, kTypeU8},
                               std::pair{DType::qasymm8_signed, kTypeS8}, std::pair{DType::qs8, kTypeS8},
@@ -138,6 +140,7 @@ void fix_function(KernelSpec& spec, const Function& function) {
 
 void fix_access(KernelSpec& spec, const std::string& member, const Access& access) {
   spec.fix(member + ".type", access.type).fix(member + ".aligned", access.aligned);
+  if (access.type >= kTypeQ8) spec.define("BLOCKS", 1);
 }
 
 WalkAxes merged_axes(const Shape& shape, const View& src, const View& dst, int64_t except) {

@@ -20,6 +20,10 @@ Planner prepare_winograd(Target& target, const Problem& problem, const Constants
 /// An estimate in the unit of ProductChoice::cost.
 double winograd_cost(const Target& target, const Problem& problem, const Pair& tile);
 
+/// dst = function(src), between any types and strides.
+void plan_elements(Plan& plan, const Shape& shape, const View& src, const View& dst,
+                   const ActivationFunction& function = {});
+
 /// A dense copy of `src` in the workspace, with its axes in `order` and the innermost one padded with zeros to a
 /// multiple of `multiple` elements.
 View stage(Plan& plan, const Shape& shape, const View& src, const Shape& order, int64_t multiple = 1);

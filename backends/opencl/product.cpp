@@ -8,7 +8,6 @@ namespace {
 /// Weights up to this size stay in a compute unit's own cache, as do the pixels that overlapping windows share.
 constexpr int64_t kFirstCacheShare = 32 << 10;
 constexpr int64_t kRereadPixelBytes = 32;
-constexpr int64_t kLongest32BitSum = INT32_MAX / (255 * 255);
 
 enum FactorAxis : uint8_t { kBatchAxis, kLineAxis, kDepthAxis };
 
@@ -113,6 +112,8 @@ void set_output(ProductParams& params, const Product& product) {
 void set_epilogue(ProductParams& params, const Product& product) {
   const Epilogue& epilogue = product.epilogue;
   params.has_bias = epilogue.bias != nullptr;
+  params.has_scales = epilogue.scales != nullptr;
+  params.scale = product.a.scale * product.b.scale;
   params.alpha = epilogue.alpha;
   params.function = function_params(epilogue.function);
   if (epilogue.beta == 0) return;
@@ -125,7 +126,7 @@ void set_epilogue(ProductParams& params, const Product& product) {
 
 void fix_output(KernelSpec& spec, const ProductParams& params) {
   spec.refine("dst_has_pixels", params.dst_has_pixels).fix("dst_along_rows", params.dst_along_rows);
-  spec.fix("has_c", params.has_c);
+  spec.fix("has_c", params.has_c).fix("has_scales", params.has_scales);
   fix_function(spec, params.function);
   fix_access(spec, "dst", params.dst);
   fix_access(spec, "c", params.c);
@@ -226,7 +227,7 @@ Windows window_params(const Convolution& layer, const View& src, int64_t channel
 
 void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
   const ProductSize size = product.size;
-  const bool is_integer = !is_float(product.a.dtype);
+  const bool is_integer = !is_float(product.dst.dtype);
   if (product.convolution != nullptr) product.a = by_groups(product.a, *product.convolution);
   if (choice.engine == Engine::tensor_cores) {
     stage_for_tensor_cores(plan, product);

@@ -9,6 +9,8 @@
 
 namespace layercheck::opencl {
 
+constexpr int64_t kLongest32BitSum = INT32_MAX / (255 * 255);
+
 struct ProductSize {
   int64_t batch;
   int64_t rows;
@@ -36,10 +38,10 @@ ProductChoice choose_product(const Target& target, DType dtype, const ProductSiz
 /// The time of one more launch that moves so many bytes, in the unit of ProductChoice::cost.
 double traffic_cost(const Target& target, double bytes);
 
-/// What turns sums into outputs: function((sum + bias) * scale * alpha + beta * c).
+/// What turns sums into outputs: function((sum + bias) * scale * alpha + beta * c). A float bias comes after the scale.
 struct Epilogue {
   Memory bias;           ///< Of the sums' type, in whole quads for each batch entry; may be null.
-  Memory scales;         ///< Likewise, in f32, for 8-bit types only.
+  Memory scales;         ///< Likewise, in f32; null if the factors' own two scales serve.
   bool is_wide = false;  ///< An 8-bit sum with its bias could pass 32 bits, so it gets 64.
   ActivationFunction function;
   float alpha = 1;

@@ -57,8 +57,11 @@ std::vector<Shape> usable_tiles(const Target& target, Engine engine, DType dtype
 }  // namespace
 
 DType factor_type(const Problem& problem) {
-  // The tensor-core kernels take both factors in one format. The others widen each to 32 bits as they fetch it.
-  return problem.input(0).dtype == problem.input(1).dtype ? problem.input(0).dtype : DType::f32;
+  // The tensor-core kernels take both factors in one format, and 8 bits only with weights whose sums are known. The
+  // others widen each factor to 32 bits as they fetch it.
+  const DType dtype = problem.input(0).dtype;
+  const bool suits = is_float(problem.dtype) ? traits(dtype).bits > 8 : problem.operands[1].is_weights();
+  return suits && dtype == problem.input(1).dtype ? dtype : DType::f32;
 }
 
 Engine tiled_engine(const Target& target, DType dtype) {

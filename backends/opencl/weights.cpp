@@ -38,7 +38,7 @@ View scatter_weights(const Target& target, const Tensor& weights, const WeightOr
       }
     }
   }
-  return {upload(target, packed), desc.dtype, 0, strides, desc.quant.zero_point};
+  return {upload(target, packed), desc.dtype, 0, strides, desc.quant.zero_point, desc.quant.scale()};
 }
 
 /// The sum of one output's weights, in steps from their zero point.
@@ -75,7 +75,11 @@ Epilogue channel_epilogue(const Target& target, const Problem& problem, const Co
   const auto given = [&](int64_t row) {
     return constants.find("bias") == nullptr ? 0 : constants.find("bias")->raw(row);
   };
-  if (is_float(problem.dtype)) return {upload_channels<float>(target, channels, groups, given)};
+  const auto scale = [&](int64_t row) { return problem.input().quant.scale() * weights.desc().quant.scale(row); };
+  if (is_float(problem.dtype)) {
+    return {upload_channels<float>(target, channels, groups, given),
+            weights.desc().quant.scales.size() > 1 ? upload_channels<float>(target, channels, groups, scale) : nullptr};
+  }
 
   const int64_t terms = weights.desc().elements() / channels;
   const int64_t room = INT32_MAX - terms * farthest_step(problem.input()) * farthest_step(weights.desc());
@@ -84,7 +88,6 @@ Epilogue channel_epilogue(const Target& target, const Problem& problem, const Co
   const auto bias = [&](int64_t row) {
     return static_cast<int64_t>(given(row)) - (src_zero_point == 0 ? 0 : src_zero_point * weight_steps(weights, row));
   };
-  const auto scale = [&](int64_t row) { return problem.input().quant.scale() * weights.desc().quant.scale(row); };
   return {is_wide ? upload_channels<int64_t>(target, channels, groups, bias)
                   : upload_channels<uint32_t>(target, channels, groups, bias),
           upload_channels<float>(target, channels, groups, scale), is_wide};
@@ -95,6 +98,11 @@ Epilogue channel_epilogue(const Target& target, const Problem& problem, const Co
 PackedWeights pack_for_product(const Target& target, const Problem& problem, const Constants& constants, Engine engine,
                                const WeightOrder& order) {
   const Tensor& weights = constants.at("weights");
+  if (is_block_scaled(weights.desc().dtype)) {
+    const Memory blocks = target.device.make_memory(std::ssize(weights.bytes()), weights.bytes().data());
+    return {{blocks, weights.desc().dtype, 0, {0, weights.desc().stored_elements() / weights.shape()[0], 1}},
+            channel_epilogue(target, problem, constants, 1, 0)};
+  }
   const int64_t outputs = weights.shape()[0] / order.groups;
   const int64_t channels = weights.desc().elements() / weights.shape()[0] / order.taps;
   const int64_t depth =

@@ -3,22 +3,25 @@
 #include <memory>
 #include <vector>
 
-#include "backends/backend.hpp"
+#include "backends/plugin/plain_operands.hpp"
 
 namespace layercheck::plugin {
 
 /// Copies of a problem's constants on a device, for kernels that read them at every run.
 class DeviceConstants {
  public:
-  DeviceConstants(Device& device, const Problem& problem, const Constants& constants);
+  /// `plain` comes from `with_plain_operands`.
+  DeviceConstants(Device& device, const Problem& plain, const PlainConstants& constants);
 
-  /// The buffer of one of the problem's operands, be it constant or not.
+  /// The buffer of one of that problem's operands, be it constant or not.
   void* handle(const Arguments& arguments, std::size_t operand) const {
-    return (buffers_[operand] ? buffers_[operand].get() : arguments.operands[operand])->handle();
+    if (buffers_[operand]) return buffers_[operand]->handle();
+    return (operand < first_output_ ? arguments.input(operand) : arguments.output(operand - first_output_))->handle();
   }
 
  private:
   std::vector<std::unique_ptr<Buffer>> buffers_;  ///< By operand.
+  std::size_t first_output_;
 };
 
 }  // namespace layercheck::plugin

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "backends/plugin/plain_operands.hpp"
 #include "backends/plugin/revision.hpp"
 
 namespace layercheck::plugin {
@@ -104,7 +105,8 @@ std::string untold_format_reason(const UserKernel& kernel, const Problem& proble
 }
 
 Launch plan_launch(const UserKernel& kernel, const Problem& problem) {
-  const Variables variables = variables_of(problem);
+  const Problem plain = with_plain_operands(problem);
+  const Variables variables = variables_of(plain);
   Launch launch;
   launch.passes_32_bits = std::ranges::any_of(problem.operands, passes_32_bits);
   launch.source = within_field("file", [&] { return read_kernel_source(kernel.file); });
@@ -112,7 +114,7 @@ Launch plan_launch(const UserKernel& kernel, const Problem& problem) {
       within_field("options", [&] { return substitute_options(kernel.build_options, problem, variables); });
 
   for (const std::string& text : kernel.arguments) {
-    launch.arguments.push_back(within_field("args", [&] { return evaluate_argument(text, problem, variables); }));
+    launch.arguments.push_back(within_field("args", [&] { return evaluate_argument(text, plain, variables); }));
   }
   for (const Operand& output : problem.outputs()) {
     if (std::find(kernel.arguments.begin(), kernel.arguments.end(), output.name) == kernel.arguments.end())
@@ -130,8 +132,9 @@ Launch plan_launch(const UserKernel& kernel, const Problem& problem) {
   return launch;
 }
 
-void check_user_kernel(const UserKernel& kernel, const Problem& problem) {
+void check_user_kernel(const UserKernel& kernel, const Problem& problem) try {
   plan_launch(kernel, problem);
+} catch (const Unsupported&) {  // The run reports it.
 }
 
 }  // namespace layercheck::plugin

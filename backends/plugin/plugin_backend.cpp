@@ -38,13 +38,13 @@ Declarations parse_roundings(const lc_plugin& table, const char* roundings) {
 class PluginKernel final : public Kernel {
  public:
   PluginKernel(const LoadedPlugin& plugin, Device& device, const lc_device& handles, const Problem& problem,
-               const Constants& constants)
+               const PlainConstants& constants)
       : table_(plugin.table),
         float_mode_(plugin.float_mode),
         view_(problem, handles),
-        constants_(device, problem, constants),
+        constants_(device, view_.plain(), constants),
         implementation_(table_.name) {
-    if (table_.prepare != nullptr) prepare(problem, constants);
+    if (table_.prepare != nullptr) prepare(view_.plain(), constants);
   }
 
   std::string implementation() const override { return implementation_; }
@@ -53,7 +53,7 @@ class PluginKernel final : public Kernel {
 
   void run(const Arguments& arguments) const override {
     const std::lock_guard lock(plugin_run_mutex);
-    for (std::size_t i = 0; i < arguments.operands.size(); ++i) {
+    for (std::size_t i = 0; i < view_.plain().operands.size(); ++i) {
       view_.operand(i).data = constants_.handle(arguments, i);
       view_.operand(i).device = view_.place();
     }
@@ -63,9 +63,9 @@ class PluginKernel final : public Kernel {
   }
 
  private:
-  void prepare(const Problem& problem, const Constants& constants) {
+  void prepare(const Problem& problem, const PlainConstants& constants) {
     for (std::size_t i = problem.count(Role::input); i < problem.input_count(); ++i) {
-      view_.operand(i).data = const_cast<std::byte*>(constants.at(problem.operands[i].name).bytes().data());
+      view_.operand(i).data = const_cast<std::byte*>(constants.bytes(problem.operands[i].name).data());
       view_.operand(i).device = {kDLCPU, 0};
       view_.operand(i).byte_offset = 0;
     }
@@ -134,7 +134,7 @@ class PluginBackend final : public Backend {
     if (problem.layer != last_accepted_) {
       if (const std::string reason = unsupported_reason(problem); !reason.empty()) throw Unsupported(reason);
     }
-    return std::make_unique<PluginKernel>(plugin_, *device_, handles_, problem, constants);
+    return std::make_unique<PluginKernel>(plugin_, *device_, handles_, problem, PlainConstants(problem, constants));
   }
 
  private:

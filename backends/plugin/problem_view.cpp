@@ -1,16 +1,18 @@
 #include "backends/plugin/problem_view.hpp"
 
-#include "backends/device.hpp"
+#include "backends/plugin/plain_operands.hpp"
 
 namespace layercheck::plugin {
 namespace {
 
 DLDataType dlpack_type(DType dtype) {
-  const auto of_code = [&](DLDataTypeCode code) {
+  const auto of_code = [&](int code) {
     return DLDataType{static_cast<uint8_t>(code), static_cast<uint8_t>(traits(dtype).bits), 1};
   };
   if (dtype == DType::f32 || dtype == DType::f16) return of_code(kDLFloat);
   if (dtype == DType::bf16) return of_code(kDLBfloat);
+  if (dtype == DType::boolean) return of_code(LC_DL_BOOL);
+  if (is_fp8(dtype)) return of_code(dtype == DType::f8e4m3 ? LC_DL_F8E4M3 : LC_DL_F8E5M2);
   if (is_plain_integer(dtype)) return of_code(traits(dtype).lowest < 0 ? kDLInt : kDLUInt);
   throw Unsupported(fmt::format("the plugin interface has no type for {}", to_string(dtype)));
 }
@@ -33,14 +35,17 @@ lc_param param_view(const Parameter& parameter) {
 
 }  // namespace
 
-ProblemView::ProblemView(Problem problem, const lc_device& device)
-    : problem_(std::move(problem)),
+ProblemView::ProblemView(const Problem& problem, const lc_device& device)
+    : problem_(with_plain_operands(problem)),
       layer_name_(problem_.layer->name()),
       // A plugin that checks only this word must not take the case for one that it knows.
       dtype_name_(problem_.mixes_formats ? "mixed" : to_string(problem_.dtype)),
-      parameters_(parameters_of(problem_)),
+      parameters_(parameters_of(problem)),
       view_{sizeof(lc_problem), layer_name_.c_str(), dtype_name_.c_str(), "nchw", &device} {
-  for (Operand& operand : problem_.operands) add_tensor(operand);
+  for (Operand& operand : problem_.operands) {
+    const int given = problem.find(operand.name);
+    add_tensor(operand, (given < 0 ? operand : problem.operands[given]).desc.dtype);
+  }
   for (const Parameter& parameter : parameters_) params_.push_back(param_view(parameter));
   for (const lc_tensor& tensor : tensors_) tensor_pointers_.push_back(&tensor);
   for (const lc_param& param : params_) param_pointers_.push_back(&param);
@@ -54,7 +59,7 @@ ProblemView::ProblemView(Problem problem, const lc_device& device)
   view_.param_count = std::ssize(params_);
 }
 
-void ProblemView::add_tensor(Operand& operand) {
+void ProblemView::add_tensor(Operand& operand, DType format) {
   TensorDesc& desc = operand.desc;
   if (desc.layout == Layout::nhwc) view_.layout = "nhwc";
   strides_.push_back(desc.strides());
@@ -69,7 +74,8 @@ void ProblemView::add_tensor(Operand& operand) {
                       .scales = desc.quant.scales.data(),
                       .scale_count = std::ssize(desc.quant.scales),
                       .zero_point = desc.quant.zero_point,
-                      .is_constant = operand.role == Role::constant ? 1 : 0});
+                      .is_constant = operand.role == Role::constant ? 1 : 0,
+                      .format = traits(format).name.data()});
 }
 
 }  // namespace layercheck::plugin

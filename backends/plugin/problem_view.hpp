@@ -13,18 +13,20 @@ namespace layercheck::plugin {
 /// A problem in the plugin interface's C structs, and the storage that they point into. Its tensors start without data.
 class ProblemView {
  public:
-  ProblemView(Problem problem, const lc_device& device);
+  ProblemView(const Problem& problem, const lc_device& device);
   ProblemView(const ProblemView&) = delete;
   ProblemView& operator=(const ProblemView&) = delete;
 
   const lc_problem* get() const { return &view_; }
+  /// See `with_plain_operands`.
+  const Problem& plain() const { return problem_; }
   DLTensor& operand(std::size_t index) { return tensors_[index].dl; }
 
   /// Where the kernel's buffers lie.
   DLDevice place() const { return {view_.device->opencl_queue == nullptr ? kDLCPU : kDLOpenCL, 0}; }
 
  private:
-  void add_tensor(Operand& operand);
+  void add_tensor(Operand& operand, DType format);
 
   Problem problem_;
   std::string layer_name_;

@@ -50,7 +50,8 @@ std::vector<Novelty> novelties_of(const Problem& problem) {
   std::vector<Novelty> novelties;
   add_field_novelties(*problem.layer, novelties);
   for (const Operand& operand : problem.operands) {
-    novelties.push_back({operand.since, "the operand " + operand.name});
+    novelties.push_back(
+        {operand.since, "the operand " + operand.name + (is_asymmetric8(operand.desc.dtype) ? " in 8 bits" : "")});
     novelties.push_back({first_revision(operand.desc.dtype), "the format " + to_string(operand.desc.dtype)});
     if (operand.overwrites) novelties.push_back({2, operand.name + " in place"});
     if (operand.desc.own_offset != 0) novelties.push_back({2, "an offset of its own for " + operand.name});

@@ -77,14 +77,20 @@ class LoneKernelBackend final : public Backend {
       : settings_(std::move(settings)), device_(std::move(device)) {}
 
   Device& device() override { return *device_.device; }
-  std::string unsupported_reason(const Problem& problem) override { return untold_format_reason(settings_, problem); }
+  std::string unsupported_reason(const Problem& problem) override try {
+    with_plain_operands(problem);
+    return untold_format_reason(settings_, problem);
+  } catch (const Unsupported& limit) {
+    return limit.what();
+  }
 
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
+    const Problem plain = with_plain_operands(problem);
     Launch launch = plan_launch(settings_, problem);
     UserProgram& program = programs_.try_emplace(launch.build_options, device_, settings_, launch).first->second;
     auto kernel = std::make_unique<LoneKernel>(device_, program, settings_, std::move(launch),
-                                               DeviceConstants(device(), problem, constants));
-    kernel->refuse_if_it_overruns(device(), problem);
+                                               DeviceConstants(device(), plain, {problem, constants}));
+    kernel->refuse_if_it_overruns(device(), plain);
     suspicion_ = kernel->complaint();
     return kernel;
   }

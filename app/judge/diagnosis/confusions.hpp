@@ -25,5 +25,7 @@ std::vector<Confusion> setting_confusions(const Problem& problem);
 /// Another order, precision or quantization of an operand, or sums without their tails. See reference::Answer for
 /// `summed_noun`.
 std::vector<Confusion> data_confusions(const Problem& problem, Layout layout, std::string_view summed_noun);
+/// Another packing of a low-bit operand.
+std::vector<Confusion> block_confusions(const Problem& problem);
 
 }  // namespace layercheck

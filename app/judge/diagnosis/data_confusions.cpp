@@ -90,6 +90,7 @@ void add_quantizations(const Problem& problem, std::vector<Confusion>& confusion
     if (operand.quant_rule != QuantRule::preset) continue;
     add(fmt::format("with the zero point of {} taken as 0", operand.name), {quant.scales, 0});
     add(fmt::format("with the first scale of {} for every channel", operand.name), {{quant.scale()}, quant.zero_point});
+    if (is_fp8(operand.desc.dtype)) add(fmt::format("without the scale of {}", operand.name), {});
     if (problem.outputs()[0].quant_rule == QuantRule::as_input)
       add(fmt::format("with {} copied, not requantized", operand.name), problem.output().quant);
   }

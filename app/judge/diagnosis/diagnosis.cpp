@@ -1,5 +1,7 @@
 #include "app/judge/diagnosis/diagnosis.hpp"
 
+#include <algorithm>
+
 #include "app/judge/assessment.hpp"
 #include "app/judge/diagnosis/appearance.hpp"
 #include "app/judge/diagnosis/confusions.hpp"
@@ -34,6 +36,7 @@ bool explains(const Confusion& confusion, const FailedRun& run) try {
 std::string fitting_confusion(const FailedRun& run, const Failure& failure) {
   const Problem& problem = run.oracle.problem();
   std::vector<Confusion> confusions = setting_confusions(problem);
+  std::ranges::move(block_confusions(problem), std::back_inserter(confusions));
   for (Confusion& confusion : data_confusions(problem, run.layout, failure.expectation.answer().summed_noun))
     confusions.push_back(std::move(confusion));
   for (const Confusion& confusion : confusions) {

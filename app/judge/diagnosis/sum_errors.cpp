@@ -110,7 +110,7 @@ double likeness_to_one_term(const std::vector<SumError>& errors) {
 /// The same errors with their terms in each usual order of summation: logical, and with the channels innermost.
 std::vector<std::vector<SumError>> in_usual_orders(const Problem& problem, const std::vector<SumError>& errors) {
   const bool has_filters = problem.input(1).rank() == 4;
-  if (!has_filters && problem.input().rank() != 4) return {errors};
+  if (!has_filters && !problem.operands[0].is_image()) return {errors};
   const std::size_t channels = problem.input(has_filters ? 1 : 0).shape[1];
   std::vector<SumError> reordered = errors;
   for (std::size_t i = 0; i < errors.size(); ++i) {

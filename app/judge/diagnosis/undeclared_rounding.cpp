@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "app/judge/assessment.hpp"
 #include "app/judge/diagnosis/deviations.hpp"
@@ -23,6 +24,19 @@ Criterion also_declaring(Criterion criterion, std::string_view declaration) {
   return criterion;
 }
 
+/// These change the answer and keep the budget, so a pass is evidence enough.
+std::vector<ExtraRounding> quantized_activations(const Problem& problem) {
+  const int64_t own_block = traits(problem.input(1).dtype).block_values;
+  std::vector<ExtraRounding> roundings;
+  for (const int64_t block : std::set<int64_t>{own_block > 1 ? own_block : problem.input(1).shape.back(), 32, 256}) {
+    for (const char* scale : {"", ":f16"}) {
+      roundings.push_back({fmt::format("int8_activations:{}{}", block, scale),
+                           fmt::format("with {} quantized to int8 in blocks of {}", problem.operands[0].name, block)});
+    }
+  }
+  return roundings;
+}
+
 /// The mildest first.
 std::vector<ExtraRounding> roundings_of_sums(const Problem& problem) {
   if (!is_float(problem.dtype)) {
@@ -33,6 +47,10 @@ std::vector<ExtraRounding> roundings_of_sums(const Problem& problem) {
   std::vector<ExtraRounding> roundings{
       {"rounded_before_bias", "with each sum rounded before the bias is added"},
       {"truncating_accumulator", "with an accumulator that truncates", looks_like_truncation}};
+  if (problem.operands[1].is_weights() && traits(problem.input(1).dtype).bits <= 8 && problem.input(1).elements() > 0) {
+    std::ranges::move(quantized_activations(problem), std::back_inserter(roundings));
+    roundings.push_back({"rounded_weights", "with the weights decoded to 16 bits", looks_like_noise});
+  }
   for (const Pair& tile : problem.layer->possible_tiles(problem.dtype))
     roundings.push_back(
         {"winograd:" + to_string(tile), "as Winograd with " + to_string(tile) + " tiles", looks_like_noise});

@@ -33,6 +33,7 @@ Tensor run_model(const Problem& problem, std::span<const Tensor> inputs, Quirk q
 using Models = LayerTable<Floats (*)(const ModelRun&)>;
 
 Floats model_winograd_convolution(const ModelRun& run);
+Floats model_low_bit_product(const ModelRun& run);
 
 inline float as_f16(float value) {
   return static_cast<float>(round_to(DType::f16, value));

@@ -45,6 +45,7 @@ Floats window_at(const ModelRun& run, const Convolution& layer, const float* pla
 
 Floats model_fully_connected(const ModelRun& run) {
   const auto& layer = run.problem.as<FullyConnected>();
+  if (is_float(run.problem.dtype) && traits(run.problem.input(1).dtype).bits <= 8) return model_low_bit_product(run);
   const Floats src = run.has(Quirk::nhwc_flattening) ? channels_last(run.inputs[0], layer.shape) : run.inputs[0];
   Floats dst;
   for (int64_t row = 0; row < layer.rows(); ++row) {

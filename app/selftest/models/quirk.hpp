@@ -46,6 +46,18 @@ enum class Quirk : uint8_t {
   wrapping_store,
   overflowing_conversion,
   // Low-bit formats
+  swapped_nibbles,
+  neighbouring_nibbles,
+  unsigned_block_scale,
+  short_group_factors,
+  partial_block_stride,
+  block_zero_points_ignored,
+  fp4_without_subnormal,
+  fp8_without_subnormals,
+  offsets_summed_apart,
+  int8_activations,
+  truncated_activations,
+  narrow_weights,
 
   // Matrices
   nhwc_flattening,

@@ -3,65 +3,106 @@
 #include <cstring>
 
 #include "backends/cpu/layers/layers.hpp"
+#include "backends/cpu/low_bit_sum.hpp"
 #include "backends/cpu/transfer.hpp"
-#include "backends/cpu/weighted_sum.hpp"
 
 namespace layercheck::cpu {
 namespace {
 
-/// [rows, ...], with the other axes in the order of `src`'s memory.
-View rows_in_memory_order(View view, const TensorDesc& src) {
-  if (view.rank == 1) return {view.base, view.offset, view.dtype, 2, {1, view.extents[0]}, {view.extents[0], 1}};
-  return src.layout == Layout::nhwc ? view.channels_last() : view;
-}
+/// A tensor as [rows, ...], once for each position of those row axes that do not merge with the last one.
+struct RowSheets {
+  View outer;
+  View sheet;
 
-/// The weights' columns, reordered to match.
-WeightedSum::Weights weights_for(const TensorDesc& src, const Tensor& weights) {
-  View view = View::of(weights);
-  if (src.layout == Layout::nhwc) {
-    view =
-        View::dense(view.base, view.dtype, {view.extents[0], src.shape[1], src.shape[2], src.shape[3]}).channels_last();
+  RowSheets() = default;
+  RowSheets(const View& view, int row_axes, bool merges) : outer(view), sheet(view) {
+    outer.rank = merges ? 0 : row_axes - 1;
+    if (row_axes == 0) sheet = {view.base, view.offset, view.dtype, 2, {1, view.extents[0]}, {view.extents[0], 1}};
+    for (int axis = 1; axis < row_axes; ++axis) sheet = sheet.at(0, 0);
+    if (row_axes < 2 || !merges) return;
+    sheet.extents[0] = view.elements() / view.columns();
+    sheet.strides[0] = view.common_stride(0, row_axes);
   }
-  return {.view = view, .keep_narrow = true};
-}
 
+  int64_t count() const { return outer.elements(); }
+  View at(const Buffer* buffer, int64_t index) const {
+    View view = sheet.in(buffer);
+    view.offset += offset_of(outer, outer.rank, index);
+    return view;
+  }
+};
+
+/// A WeightedSum whose weights have their columns in the order of `src`'s memory.
+class PlainSum : public WeightedSum {
+ public:
+  PlainSum(const Isa& isa, const Problem& problem, const Constants& constants, const ActivationFunction& activation)
+      : WeightedSum(isa, problem, constants, weights_for(problem.input(), constants.at("weights")), activation) {}
+
+  void run(std::span<const std::byte* const> rows, Range columns, const View& dst, std::byte* scratch) const {
+    WeightedSum::run(rows, nullptr, 0, columns, dst, scratch);
+  }
+
+ private:
+  static Weights weights_for(const TensorDesc& src, const Tensor& weights) {
+    View view = View::of(weights);
+    if (src.layout == Layout::nhwc) {
+      view = View::dense(view.base, view.dtype, {view.extents[0], src.shape[1], src.shape[2], src.shape[3]})
+                 .channels_last();
+    }
+    return {.view = view, .keep_narrow = true};
+  }
+};
+
+template <class Sum>
 class FullyConnectedKernel final : public CpuKernel {
  public:
+  /// Blocks cannot be reordered, so `src` is.
+  static constexpr bool kIsLowBit = std::is_same_v<Sum, LowBitSum>;
+
   FullyConnectedKernel(const Target& target, const Problem& problem, const Constants& constants)
-      : CpuKernel(target, "fully_connected"),
-        sum_(isa_, problem, constants, weights_for(problem.input(), constants.at("weights")),
-             problem.as<FullyConnected>().activation) {}
+      : CpuKernel(target, kIsLowBit ? "fully_connected/low_bit" : "fully_connected"),
+        sum_(isa_, problem, constants, problem.as<FullyConnected>().activation) {}
 
   void run(const Arguments& arguments) const override {
-    parallel_for(threads_, split_.row_blocks * split_.column_shares, [&](int64_t task, int thread) {
-      const Range block = share_of(dst_.extents[0], split_.row_blocks, task / split_.column_shares);
+    const int64_t tasks_each = split_.row_blocks * split_.column_shares;
+    parallel_for(threads_, dst_.count() * tasks_each, [&](int64_t task, int thread) {
+      const View dst = dst_.at(arguments.output(), task / tasks_each);
+      const Range block = share_of(dst.extents[0], split_.row_blocks, task % tasks_each / split_.column_shares);
       const Range columns =
-          share_of(dst_.columns(), split_.column_shares, task % split_.column_shares, panel_width(isa_));
+          share_of(dst.columns(), split_.column_shares, task % split_.column_shares, panel_width(isa_));
       std::byte* scratch = scratch_of(arguments, thread);
-      View src = src_.in(arguments.input(0)).slice(0, block);
+      View src = src_.at(arguments.input(0), task / tasks_each).slice(0, block);
       if (staged_row_ > 0) src = stage(src, scratch);
       const RowPointers rows(src);
-      sum_.run(rows.span(), nullptr, 0, columns, dst_.in(arguments.output()).slice(0, block), scratch);
+      sum_.run(rows.span(), columns, dst.slice(0, block), scratch);
     });
   }
 
  private:
   void plan(const Problem& problem) override {
-    const TensorDesc& src = problem.input();
+    const auto row_axes = static_cast<int>(problem.as<FullyConnected>().row_axes());
+    const int64_t features = problem.as<FullyConnected>().in_features();
     const OperandFormat& format = sum_.input_format();
-    src_ = rows_in_memory_order(View::of(src), src);
-    dst_ = rows_in_memory_order(View::of(problem.output()), problem.output());
-    const int64_t rows = dst_.extents[0];
-    const int64_t features = src_.elements() / rows;
-    channels_ = src.layout == Layout::nhwc ? format.padded(src_.columns()) : 0;
-    const bool in_place = src.dtype == DType::f32 && src_.common_stride(1, src_.rank) == 1;
-    staged_row_ = in_place ? 0 : channels_ > 0 ? features / src_.columns() * channels_ : format.padded(features);
+    const bool has_channels_last = problem.input().layout == Layout::nhwc && !kIsLowBit;
+    const View whole_src = has_channels_last ? View::of(problem.input()).channels_last() : View::of(problem.input());
+    const View whole_dst = View::of(problem.output());
+    const bool merges =
+        row_axes < 2 || (whole_src.common_stride(0, row_axes) >= 0 && whole_dst.common_stride(0, row_axes) >= 0);
+    src_ = {whole_src, row_axes, merges};
+    dst_ = {whole_dst, row_axes, merges};
+
+    const View& src = src_.sheet;
+    const int64_t rows = src.extents[0];
+    channels_ = has_channels_last ? format.padded(src.columns()) : 0;
+    const bool in_place =
+        src.dtype == DType::f32 && src.common_stride(1, src.rank) == 1 && format.padded(features) == features;
+    staged_row_ = in_place ? 0 : channels_ > 0 ? features / src.columns() * channels_ : format.padded(features);
     const int64_t row_bytes = staged_row_ * size_of(format.dtype);
     const int64_t most_rows = rows_that_fit(row_bytes);
     scratch_.reserve(std::min(rows, most_rows) * row_bytes);
-    sum_.plan(scratch_, std::min(rows, most_rows), dst_);
+    sum_.plan(scratch_, std::min(rows, most_rows), dst_.sheet);
     threads_ = useful_threads(max_threads_, product_cycles(isa_, rows, problem.layer->flops()));
-    split_ = split_product(isa_, threads_, 1, {rows, dst_.columns()}, most_rows);
+    split_ = split_product(isa_, threads_, dst_.count(), {rows, dst_.sheet.columns()}, most_rows);
   }
 
   View stage(const View& src, std::byte* scratch) const {
@@ -75,15 +116,21 @@ class FullyConnectedKernel final : public CpuKernel {
     return staged;
   }
 
-  WeightedSum sum_;
-  View src_;
-  View dst_;
+  Sum sum_;
+  RowSheets src_;
+  RowSheets dst_;
   int64_t staged_row_ = 0;  ///< Elements; 0 if rows are read in place.
   int64_t channels_ = 0;    ///< Of a staged NHWC pixel, padded to whole words.
   ProductSplit split_{};
 };
 
-const bool kHasFullyConnected = Kernels::add<FullyConnected>({construct<FullyConnectedKernel>, Mixing::any_formats});
+KernelPointer make_fully_connected(const Target& target, const Problem& problem, const Constants& constants) {
+  if (is_float(problem.dtype) && traits(problem.input(1).dtype).bits <= 8)
+    return construct<FullyConnectedKernel<LowBitSum>>(target, problem, constants);
+  return construct<FullyConnectedKernel<PlainSum>>(target, problem, constants);
+}
+
+const bool kHasFullyConnected = Kernels::add<FullyConnected>({make_fully_connected, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu

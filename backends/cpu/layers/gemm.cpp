@@ -35,6 +35,8 @@ class GemmKernel final : public CpuKernel {
     const auto& layer = problem.as<Gemm>();
     const int64_t width = panel_width(isa_);
     operands_ = GemmOperands::of(problem);
+    a_rescale_ = dequantizing(problem.input(0).quant);
+    b_rescale_ = dequantizing(problem.input(1).quant);
     depth_ = {1, layer.k};
     stages_a_ = operands_.a.dtype != DType::f32 || !operands_.a.has_dense_rows();
     const int64_t row_bytes = stages_a_ ? layer.k * kWordBytes : 0;
@@ -66,12 +68,12 @@ class GemmKernel final : public CpuKernel {
   void pack(const View& b, std::byte* panel, int64_t width) const {
     // Stale lanes would be ignored, but subnormal ones are slow.
     if (width != b.columns()) std::memset(panel, 0, b.extents[0] * width * kWordBytes);
-    transfer(isa_, b, b.packed_at(panel, DType::f32, width));
+    transfer(isa_, b, b.packed_at(panel, DType::f32, width), b_rescale_);
   }
 
   void multiply_block(const GemmOperands& block, bool is_first, const std::byte* b_end, std::byte* scratch) const {
     const View a = stages_a_ ? block.a.packed_at(scratch, DType::f32) : block.a;
-    if (stages_a_) transfer(isa_, block.a, a);
+    if (stages_a_) transfer(isa_, block.a, a, a_rescale_);
     const RowPointers rows(a);
     const View sums = block.dst.dtype == DType::f32 ? block.dst : block.dst.packed_at(scratch + sums_at_, DType::f32);
     Product product{rows.span(), nullptr, depth_, {0, sums.columns()}, sums.data(), sums.strides[0]};
@@ -99,6 +101,8 @@ class GemmKernel final : public CpuKernel {
   }
 
   GemmOperands operands_;
+  Rescale a_rescale_;
+  Rescale b_rescale_;
   Depth depth_;
   bool stages_a_ = false;
   bool keeps_panels_ = false;
@@ -110,6 +114,7 @@ class GemmKernel final : public CpuKernel {
 };
 
 KernelPointer make_gemm(const Target& target, const Problem& problem, const Constants& /*constants*/) {
+  if (!is_float(problem.dtype)) return make_integer_gemm(target, problem);
   if (suits_thin_gemm(target.isa, problem)) return make_thin_gemm(target);
   return std::make_unique<GemmKernel>(target);
 }

@@ -17,13 +17,18 @@ struct GemmOperands {
   View dst;
 
   static GemmOperands of(const Problem& problem) {
-    const auto batched = [](const TensorDesc& desc, bool transposed = false) {
+    const auto& layer = problem.as<Gemm>();
+    const auto batched = [&](const TensorDesc& desc, bool transposed = false) {
       View view = View::of(desc);
       if (view.rank == 2)
-        view = {nullptr, view.offset, view.dtype, 3, {1, view.extents[0], view.extents[1]}, {0, view.strides[0], 1}};
+        view = {nullptr,
+                view.offset,
+                view.dtype,
+                3,
+                {layer.batch, view.extents[0], view.extents[1]},
+                {0, view.strides[0], 1}};
       return transposed ? view.permuted({0, 2, 1}) : view;
     };
-    const auto& layer = problem.as<Gemm>();
     return {layer.alpha,
             layer.beta,
             batched(problem.input(0), layer.transpose_a),

@@ -60,13 +60,13 @@ class ThinGemm final : public CpuKernel {
 }  // namespace
 
 bool suits_thin_gemm(const Isa& isa, const Problem& problem) {
-  constexpr int64_t kMostDottedRows = 4;
+  constexpr int64_t kMostTransposedRows = 4;
   constexpr int64_t kMostRows = 12;
   const auto& layer = problem.as<Gemm>();
   const auto is_f32 = [](const Operand& operand) { return operand.desc.dtype == DType::f32; };
   if (!std::ranges::all_of(problem.operands, is_f32)) return false;
   if (!layer.transpose_b) return layer.m <= kMostRows && layer.n > panel_width(isa);
-  return layer.m <= kMostDottedRows && layer.k >= 4 * isa.lanes && GemmOperands::of(problem).a.has_dense_rows();
+  return layer.m <= kMostTransposedRows && layer.k >= 4 * isa.lanes && GemmOperands::of(problem).a.has_dense_rows();
 }
 
 KernelPointer make_thin_gemm(const Target& target) {

@@ -1,6 +1,6 @@
 // Reading and writing quads of any element type. A quad is up to four elements, `step` apart, of which `count` exist.
 // Fetching is apart from decoding so that a kernel can have many loads in flight.
-#include "prelude.cl"
+#include "blocks.cl"
 
 INLINE int element_bytes(int type) {
   if (type == kTypeF32) return 4;
@@ -84,8 +84,11 @@ INLINE uint fetch_element(int bytes, SOURCE data, int at) {
   return bytes == 2 ? ((global const ushort*)data)[at] : data[at];
 }
 
-/// Aligned quads come back packed; others with an element in each word.
+/// Aligned quads come back packed; others with an element in each word. The values of blocks come back as floats.
 INLINE uint4 fetch(Access from, SOURCE data, int at, int step, int count) {
+#ifdef BLOCKS
+  if (from.type >= kTypeQ8) return as_uint4(block_values(from, data, at + from.offset, step, count));
+#endif
   const int bytes = element_bytes(from.type);
   uint4 bits = is_integer(from.type) ? from.zero_point : 0;
   at += from.offset;
@@ -114,7 +117,7 @@ INLINE int4 decode_integers(Access from, uint4 bits) {
 
 /// What `fetch` gave, without the scale.
 INLINE float4 decode(Access from, uint4 bits) {
-  if (from.type == kTypeF32) return as_float4(bits);
+  if (from.type == kTypeF32 || from.type >= kTypeQ8) return as_float4(bits);
   if (is_integer(from.type)) return convert_float4(decode_integers(from, bits));
   if (from.aligned) bits = unpack(element_bytes(from.type), bits);
   if (from.type == kTypeF16) return widen_halves(bits);
@@ -137,8 +140,8 @@ INLINE Packed encode(Access to, float4 value) {
   if (!is_integer(to.type)) return pack(bytes, as_uint4(value));
   const int lowest = to.type == kTypeS8 ? -128 : to.type == kTypeS16 ? -32768 : 0;
   const int highest = lowest + (bytes == 1 ? 255 : 65535);
-  const float4 steps = fmin(fmax(value * to.inverse_scale, (float)(lowest - to.zero_point)),
-                            (float)(highest - to.zero_point));
+  const float4 steps =
+      fmin(fmax(value * to.inverse_scale, (float)(lowest - to.zero_point)), (float)(highest - to.zero_point));
   // Adding 1.5 * 2^23 rounds to nearest even and leaves the integer in the low bits.
   return pack(bytes, as_uint4(steps + 0x1.8p23f) + (uint)to.zero_point);
 }

@@ -6,6 +6,8 @@
 enum { kWalkAxes = 6, kWinogradSide = 8 };
 
 enum { kTypeF32, kTypeF16, kTypeBf16, kTypeE4m3, kTypeE5m2, kTypeU8, kTypeS8, kTypeU16, kTypeS16 };
+/// The block formats, in the order of DType. Each kind of int4 has a code for each block size from 16 to 256.
+enum { kTypeQ8 = 32, kTypeQ4, kTypeMxfp4, kTypeQ4K, kTypeQ6K, kTypeInt4, kTypeInt4ZeroPoint = kTypeInt4 + 5 };
 
 /// How a kernel reads or writes one tensor. Kernels move quads: four elements at a time.
 typedef struct {
@@ -178,6 +180,8 @@ typedef struct {
   int dst_along_rows;  ///< Aligned quads run down the rows.
   ImageStrides dst_strides;
   int has_bias;
+  int has_scales;  ///< One for each column. Otherwise all sums have `scale`.
+  float scale;
   int has_c;
   float alpha;
   float beta;

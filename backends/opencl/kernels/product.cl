@@ -16,7 +16,8 @@ typedef struct {
 #define PRODUCT_ARGUMENTS                                                                               \
   SOURCE a, SOURCE b, SOURCE c, global const Sum4 *restrict bias, global const float4 *restrict scales, \
       global Sum4 *restrict partials, TARGET dst, ProductParams p
-#define OUTPUTS {c, bias, scales, partials, dst}
+#define OUTPUTS \
+  { c, bias, scales, partials, dst }
 
 /// The work of one work-group.
 typedef struct {
@@ -95,9 +96,14 @@ INLINE int column_quads(const ProductParams* p) {
 INLINE void finish_block(const ProductParams* p, Outputs out, int batch, int row, int column, const Sum4* sums) {
   const int channel_quad = batch * column_quads(p) + (uint)column / 4;
   const Sum4 bias = p->has_bias ? out.bias[channel_quad] : (Sum4)0;
+  const float4 scales = p->has_scales ? out.scales[channel_quad] : (float4)p->scale;
   float4 values[4];
   UNROLL for (int i = 0; i < 4; ++i) {
-    values[i] = real_sums(sums[i] + bias, out.scales[channel_quad]) * p->alpha;
+#if INTEGER
+    values[i] = real_sums(sums[i] + bias, scales) * p->alpha;
+#else
+    values[i] = multiply_add(sums[i], scales, bias) * p->alpha;
+#endif
     if (p->has_c) {
       values[i] +=
           p->beta * load(p->c, out.c, batch * p->c_batch_stride + (row + i * SPREAD) * p->c_row_stride + column, 1,

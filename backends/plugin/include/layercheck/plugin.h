@@ -27,6 +27,9 @@ extern "C" {
 /* Rises when cases arise that an older plugin could misread. The table then grows, so its size tells the revision. */
 #define LC_REVISION 2
 
+/* DLPack's type codes that its older headers lack. */
+enum { LC_DL_BOOL = 6, LC_DL_F8E4M3 = 10, LC_DL_F8E5M2 = 12 };
+
 typedef struct lc_tensor {
   size_t size;
   const char* name; /* "src", "weights", "dst" and so on */
@@ -38,6 +41,9 @@ typedef struct lc_tensor {
   int64_t scale_count;
   int32_t zero_point;
   int32_t is_constant; /* Weights and biases: row-major, and the same at every run. */
+  /* Since revision 2. As in `types`: "f32", "q4_0", "int4:32". With a format of blocks, `dl` is rows of bytes. Those of
+   * int4 hold only its codes, and the inputs NAME_scales and perhaps NAME_zero_points follow; see docs/formats.md. */
+  const char* format;
 } lc_tensor;
 
 enum { LC_PARAM_INTS = 1, LC_PARAM_REAL = 2, LC_PARAM_TEXT = 3 };
@@ -66,7 +72,7 @@ typedef struct lc_device {
 typedef struct lc_problem {
   size_t size;
   const char* layer;  /* "softmax" */
-  const char* dtype;  /* "f32"; or "mixed" if an operand has a format of its own: then read each `dl.dtype` */
+  const char* dtype;  /* "f32"; or "mixed" if an operand has a format of its own: then read each `format` */
   const char* layout; /* "nhwc" if any tensor has its channels last, else "nchw" */
   const lc_device* device;
   const lc_tensor* const* inputs; /* Those that change at each run, then the constants. */
