@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "layers/abilities.hpp"
 #include "layers/building_blocks.hpp"
 #include "layers/limits.hpp"
 #include "layers/registry.hpp"
@@ -215,6 +216,7 @@ const LayerInfo& find_network_kind(std::string_view name) {
 }
 
 void set_input_shapes(Layer& layer, const std::vector<Shape>& shapes) {
+  if (auto* shaped = dynamic_cast<ShapedByInputs*>(&layer)) return shaped->take_input_shapes(shapes);
   for (const Field& field : layer.fields()) {
     if (field.role != FieldRole::shape) continue;
     if (Shape* const* one = std::get_if<Shape*>(&field.member)) {

@@ -1,6 +1,7 @@
 #include "layers/registry.hpp"
 
 #include "layers/activation.hpp"
+#include "layers/attention.hpp"
 #include "layers/concatenate.hpp"
 #include "layers/convolution.hpp"
 #include "layers/elementwise.hpp"
@@ -31,6 +32,7 @@ const std::vector<const LayerInfo*>& all_layers() {
       &RmsNorm::description(),
       &Pooling::description(),
       &Elementwise::description(),
+      &Attention::description(),
   };
   return layers;
 }

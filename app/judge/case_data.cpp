@@ -18,8 +18,14 @@ Instance instance_of(const DataDraw& draw, Problem problem, ValueTensors values)
                                            : draw.is_handed_on(i) ? Tensor(desc)
                                                                   : draw.input(instance.problem, i));
   }
+  // Where elements share memory, an unused one may also be a used one.
+  std::map<std::size_t, Tensor> spared;
+  for (std::size_t i = 0; i < instance.inputs.size(); ++i) {
+    if (instance.problem.input(i).may_overlap()) spared.emplace(i, instance.inputs[i]);
+  }
   if (std::ranges::all_of(instance.inputs, &Tensor::is_allocated))
     instance.problem.layer->poison_unused(instance.inputs);
+  for (auto& [i, tensor] : spared) instance.inputs[i] = std::move(tensor);
   return instance;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "layers/abilities.hpp"
+
 namespace layercheck {
 namespace {
 
@@ -56,6 +58,7 @@ Part Cutter::part(const Cut& cut) const {
     const Axis& axis = axes_[i];
     const int64_t kept = count_of(cut[i]);
     if (kept == axis.length) continue;
+    if (auto* placed = dynamic_cast<PlacedByCuts*>(layer.get())) placed->note_cut(free[i].axis, cut[i]);
     Runs under_window;
     if (axis.is_window) {
       require(cut[i].size() == 1, "a cut keeps one run of a window's axis");

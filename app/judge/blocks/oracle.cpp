@@ -25,8 +25,7 @@ Oracle::Oracle(std::shared_ptr<Instance> instance, const Coverage& coverage, con
       kept_(block_count()) {}
 
 const Oracle& Oracle::suited_to(const Declarations& declared) const {
-  if (declared.int8_activations != instance_->int8_activations && problem().operands[0].fill_role.factor != 0 &&
-      problem().mixes_formats) {
+  if (declared.int8_activations != instance_->int8_activations && problem().mixes_formats) {
     if (!other_ || other_->instance_->int8_activations != declared.int8_activations) {
       Instance modelled = *instance_;
       modelled.int8_activations = declared.int8_activations;
