@@ -7,10 +7,12 @@
 #include "layers/elementwise.hpp"
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
+#include "layers/glu.hpp"
+#include "layers/norms.hpp"
 #include "layers/permute.hpp"
 #include "layers/pooling.hpp"
-#include "layers/rms_norm.hpp"
 #include "layers/roi_align.hpp"
+#include "layers/rope.hpp"
 #include "layers/softmax.hpp"
 #include "layers/winograd.hpp"
 
@@ -30,6 +32,10 @@ const std::vector<const LayerInfo*>& all_layers() {
       &WinogradFilterTransform::description(),
       &WinogradOutputTransform::description(),
       &RmsNorm::description(),
+      &LayerNorm::description(),
+      &GroupNorm::description(),
+      &Rope::description(),
+      &Glu::description(),
       &Pooling::description(),
       &Elementwise::description(),
       &Attention::description(),

@@ -41,4 +41,23 @@ Answer residual_sum(const Question& question) {
   return {norm_input(question, 0, question.problem.input().elements()), residual_sum_budget};
 }
 
+RowMoments RowMoments::of(std::span<const double> row, bool centers) {
+  const auto length = static_cast<double>(row.size());
+  RowMoments moments;
+  // The second round takes out the first one's error, so that a constant row has exactly its value as its mean.
+  for (int round = 0; centers && round < 2; ++round) {
+    double offset = 0;
+    for (const double x : row) offset += x - moments.mean;
+    moments.mean += offset / length;
+  }
+  for (const double x : row) moments.variance += (x - moments.mean) * (x - moments.mean);
+  moments.variance /= length;
+  return moments;
+}
+
+NormWeights::NormWeights(const Question& question)
+    : rows_(question.problem.as<Norm>().rows()),
+      scale_(question.inputs[question.problem.find("scale")]),
+      bias_(question.problem.as<Norm>().bias ? &question.inputs.back() : nullptr) {}
+
 }  // namespace layercheck::reference

@@ -154,7 +154,7 @@ class GraphCheck {
       if (!chain_) look_into_blind_spots(item_, data_.samples(), backend_, result);
       if (chain_ && is_generated(item_))
         look_into_blind_spots(step_alone(item_, node), data_.samples(), backend_, result);
-      warn_of_blind_spots(result);
+      warn_of_blind_spots(item_, result);
       for (const std::string& warning : result.warnings) warnings_.push_back(place_of(node) + warning);
     }
     if (result.status != Status::passed || !result_.accuracy ||
@@ -233,7 +233,7 @@ CaseResult check_actual_file(const Case& item, CaseData& data, const CheckOption
   trial.assessment = assess(oracle, trial.outputs, trial.criterion);
 
   CaseResult result = judged_result(oracle, trial, Layout::nchw);
-  warn_of_blind_spots(result);
+  warn_of_blind_spots(item, result);
   const Operand& dst = problem.outputs().front();
   const bool is_calibrated =
       is_asymmetric8(dst.desc.dtype) && dst.quant_rule == QuantRule::calibrated && !item.quant.contains(dst.name);

@@ -70,10 +70,16 @@ void look_into_blind_spots(const Case& item, bool samples, Backend& backend, Cas
   result = std::move(failure);
 }
 
-void warn_of_blind_spots(CaseResult& result) {
+void warn_of_blind_spots(const Case& item, CaseResult& result) {
   if (result.status != Status::passed) return;
   const Accuracy& accuracy = result.accuracy.value();
-  for (std::string& warning : sharpness_warnings(accuracy.sharpness, accuracy.comparison))
+  Sharpness sharpness = accuracy.sharpness;
+  // A layer's own data may be ill-conditioned in part, on purpose, while the rest keeps the case sharp.
+  const InputSource source = item.source_of(item.graph.values.front());
+  if (const auto* fill = std::get_if<Fill>(&source);
+      fill != nullptr && fill->kind == FillKind::own && 2 * sharpness.loosely_judged <= accuracy.comparison.compared)
+    sharpness.loosely_judged = 0;
+  for (std::string& warning : sharpness_warnings(sharpness, accuracy.comparison))
     result.warnings.push_back(std::move(warning));
 }
 

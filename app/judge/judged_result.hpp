@@ -13,6 +13,6 @@ CaseResult judged_result(const Oracle& oracle, const Trial& trial, Layout layout
 void look_into_blind_spots(const Case& item, bool samples, Backend& backend, CaseResult& result);
 
 /// Adds what a pass could not have seen to its warnings.
-void warn_of_blind_spots(CaseResult& result);
+void warn_of_blind_spots(const Case& item, CaseResult& result);
 
 }  // namespace layercheck

@@ -17,7 +17,7 @@ CaseResult result_of(const Case& item, const Expectation& expectation, const Ten
   Trial trial{{item.declares, item.tolerance}, {output}, {}};
   trial.assessment = assess(oracle, trial.outputs, trial.criterion);
   CaseResult result = judged_result(oracle, trial, item.layout);
-  warn_of_blind_spots(result);
+  warn_of_blind_spots(item, result);
   return result;
 }
 

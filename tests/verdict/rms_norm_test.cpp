@@ -1,10 +1,9 @@
-#include "layers/rms_norm.hpp"
-
 #include <gmock/gmock.h>
 
 #include <cmath>
 #include <numeric>
 
+#include "layers/norms.hpp"
 #include "tests/unit/cases.hpp"
 
 namespace layercheck::testing {
@@ -67,7 +66,7 @@ CaseResult norm_verdict(const std::string& flags, NormVariant variant) {
   const Case item = case_from("rms_norm " + flags);
   const Expectation expectation = expectation_of(item);
   const auto& layer = item.problem().as<RmsNorm>();
-  const int64_t length = layer.row_length();
+  const int64_t length = layer.rows().length;
   std::vector<double> output;
   for (int64_t first = 0; first < element_count(layer.shape); first += length) {
     std::vector<float> row;

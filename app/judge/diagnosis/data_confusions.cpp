@@ -33,6 +33,22 @@ void add_misreadings(const Problem& problem, std::vector<Confusion>& confusions)
         {misreading.phrase, [misreading](Reading& reading) { misreading.apply(reading.inputs[misreading.input]); }});
 }
 
+/// Neighbouring arguments of one shape.
+void add_swapped_inputs(const Problem& problem, std::vector<Confusion>& confusions) {
+  constexpr std::size_t kMostTried = 6;
+  for (std::size_t i = 0; i + 1 < std::min(problem.input_count(), kMostTried); ++i) {
+    const Operand& one = problem.operands[i];
+    const Operand& other = problem.operands[i + 1];
+    if (one.desc.shape != other.desc.shape || one.role != other.role || one.steers || other.steers ||
+        one.desc.dtype != other.desc.dtype)
+      continue;
+    confusions.push_back({fmt::format("with {} and {} swapped", one.name, other.name), [i](Reading& reading) {
+                            std::swap(reading.inputs[i], reading.inputs[i + 1]);
+                            std::swap(reading.problem.operands[i].desc, reading.problem.operands[i + 1].desc);
+                          }});
+  }
+}
+
 void add_dropped_tails(const Problem& problem, std::string_view noun, std::vector<Confusion>& confusions) {
   if (problem.operands[0].fill_role.factor == 0) return;
   const AxisSplit sums = split_at(problem.input(1).shape, problem.operands[1].fill_role.summed_axis);
@@ -105,6 +121,7 @@ std::vector<Confusion> data_confusions(const Problem& problem, Layout layout, st
   std::vector<Confusion> confusions;
   add_dropped_tails(problem, summed_noun, confusions);
   add_misreadings(problem, confusions);
+  add_swapped_inputs(problem, confusions);
   add_layouts(problem, layout, confusions);
   add_quantizations(problem, confusions);
   add_narrow_inputs(problem, confusions);

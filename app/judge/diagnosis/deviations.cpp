@@ -62,18 +62,31 @@ bool reproduces_rounding(const Failure& failure, const AxisSplit& rows, const De
   return matched[0] >= kLeastShare * seen[0] && matched[1] >= kLeastShare * seen[1];
 }
 
-/// Every element is near the model, and not every one is as near the truth.
+bool has_gross_errors(const Failure& failure, const Row& row, double budgets) {
+  const ElementJudge judge(failure.expectation, failure.criterion);
+  for (int64_t i = row.first; i < row.end; i += row.step) {
+    if (judge(i, failure.output.raw(i)).budget_used() > budgets) return true;
+  }
+  return false;
+}
+
+/// Every element is near the model, and not every one is as near the truth. A row for which the model gives nothing is
+/// one in which the fault may give anything.
 bool reproduces_fault(const Failure& failure, const AxisSplit& rows, const Deviation::Model& model) {
   constexpr double kBudgets = 3;  // The budget is that of the true value, not of the model's.
   bool fits = true;
   bool is_needed = false;
   for (int64_t number = 0; fits && number < rows.outer * rows.inner; ++number) {
-    measure_row(failure, model, Row::numbered(rows, number), [&](const ElementVerdict& verdict, double distance) {
+    const Row row = Row::numbered(rows, number);
+    bool is_modelled = false;
+    measure_row(failure, model, row, [&](const ElementVerdict& verdict, double distance) {
+      is_modelled = true;
       const double growth =
           std::isnormal(verdict.got / verdict.expected) ? std::abs(verdict.got / verdict.expected) : 1;
       fits = fits && distance <= kBudgets * std::max(growth, 1.0) * verdict.allowed;
       is_needed = is_needed || verdict.error > kBudgets * verdict.allowed;
     });
+    is_needed = is_needed || (!is_modelled && has_gross_errors(failure, row, kBudgets));
   }
   return fits && is_needed;
 }

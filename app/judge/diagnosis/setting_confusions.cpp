@@ -79,7 +79,23 @@ struct SettingChanger {
       member.set(other);
       keep(is_optional ? without() : with(other));
     }
+    if (is_optional) offer_namesakes(member, given);
     member.set(given);
+  }
+
+  /// The choices whose name is a part of this one's, or holds it, as with gelu and gelu_tanh.
+  void offer_namesakes(const WordMember& member, const std::string& given) const {
+    const std::string name = split(given, ':').front();
+    for (const std::string& choice : member.choices) {
+      const std::string other = split(choice, ':').front();
+      if (other == given || (other.find(name) == std::string::npos && name.find(other) == std::string::npos)) continue;
+      try {
+        member.set(other);
+        keep(with(other));
+      } catch (const InputError&) {
+        // It needs arguments, and there is no telling which.
+      }
+    }
   }
 
   std::string with(const std::string& value) const { return fmt::format("with {}={}", field.name, value); }

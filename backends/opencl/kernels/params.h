@@ -111,27 +111,68 @@ typedef struct {
   Walk walk;
 } SoftmaxParams;
 
-/// All tensors but `scale` lie alike. A row is made of runs, and `scale` is dense and in the order of those.
+/// All tensors but `scale` and `bias` lie alike, as do those two. A row is made of runs.
 typedef struct {
   Access src;
   Access residual;
   Access scale;
+  Access bias;
   Access dst;
   Access sum;
+  Function function;
   int has_residual;
+  int has_bias;
   int rows;
   float length;
   float epsilon;
   int run_length;
-  int step;  ///< Within a run.
+  int step;  ///< Within a run, as is the next.
+  int scale_step;
   Divider run_quads;
   int row_quads;
   int quads;  ///< That a work-item holds at once.
   Divider segments;
   int segment_quads;
   Walk runs;  ///< Through `scale` and a row.
-  Walk walk;  ///< From row to row.
-} RmsNormParams;
+  Walk walk;  ///< The same from row to row.
+} NormParams;
+
+/// The three tensors lie alike.
+typedef struct {
+  Access gate;
+  Access up;
+  Access dst;
+  Function function;
+  int count;  ///< Of quads.
+  int row_length;
+  int step;
+  Divider row_quads;
+  Walk rows;
+} GluParams;
+
+/// A work-item takes a unit of a row: a quad that turns, with its partner in the other half if it has one, or a quad
+/// of the rest.
+typedef struct {
+  Access src;
+  Access dst;
+  ImageStrides src_strides;
+  ImageStrides dst_strides;
+  int count;
+  Divider units;
+  Divider rows;
+  Divider heads;
+  int turning_units;
+  int span;  ///< The values that those cover: all that turn if they are interleaved, and else the first half.
+  int turned;
+  int length;
+  int interleaved;
+  int table_pitch;  ///< In quads.
+  int batch_rows;
+  int has_positions;
+  int positions_offset;
+  int positions_batch_stride;
+  int positions_row_stride;
+} RopeParams;
 
 /// A factor of a matrix product. Its lines are the rows of the left factor or the columns of the right one.
 typedef struct {

@@ -1,18 +1,11 @@
 #pragma once
 
-#include "backends/cpu/kernels/operands.hpp"
-#include "core/dtype.hpp"
+#include "backends/cpu/kernels/float_rows.hpp"
 
 namespace layercheck::cpu {
 
-/// Dense rows of any float type; absent if `data` is null.
-struct FloatRows {
-  std::byte* data;
-  DType dtype;
-};
-
 /// The four matrices have one size and one stride. An output may be an input of its type.
-struct RmsNormRows {
+struct NormJob {
   FloatRows src;
   FloatRows residual;
   FloatRows dst;
@@ -21,11 +14,14 @@ struct RmsNormRows {
   int64_t length;
   int64_t stride;  ///< In elements.
   const float* scale;
+  const float* bias;      ///< Null unless the mean is subtracted.
+  int64_t weight_stride;  ///< From one row's scale and bias to the next one's.
+  int64_t spread;         ///< The neighbours that share one of those.
   float epsilon;
 };
 
-struct RmsNormFamily {
-  void (*normalize)(const RmsNormRows&);
+struct NormFamily {
+  void (*normalize)(const NormJob&);
 };
 
 }  // namespace layercheck::cpu

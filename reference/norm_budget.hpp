@@ -5,6 +5,6 @@
 namespace layercheck::reference {
 
 /// For `dst`; docs/error-budgets.md gives the reasons.
-Budget rms_norm_budget(const Question& question, std::span<const double> values, const Declarations& declared);
+Budget norm_budget(const Question& question, std::span<const double> values, const Declarations& declared);
 
 }  // namespace layercheck::reference

@@ -4,6 +4,6 @@
 
 namespace layercheck::reference {
 
-std::vector<Deviation> rms_norm_deviations(const Question& question);
+std::vector<Deviation> rope_deviations(const Question& question);
 
 }  // namespace layercheck::reference

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "reference/reference.hpp"
+
+namespace layercheck::reference {
+
+std::vector<Deviation> norm_deviations(const Question& question);
+
+}  // namespace layercheck::reference
