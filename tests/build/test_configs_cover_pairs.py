@@ -20,6 +20,7 @@ FIXED_POINT = {"qs8", "qs16"}
 SHORTHANDS = {"concatenate": {"shape", "count"}}
 WITHOUT_IMAGES = {"gemm"}
 IN_PLACE = {"activation", "elementwise", "softmax", "rms_norm"}
+IN_PLACE |= {"layer_norm", "group_norm", "rope", "glu"}
 WITH_QUANTIZED_WEIGHTS = {"convolution", "fully_connected"}
 
 # No option on the left can meet one on the right.
