@@ -88,6 +88,10 @@ class ChainBuilder {
                        count == 1 ? "one input" : fmt::format("{} inputs", count), sources.size());
     }
     for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (const DType given = graph_.values[sources[i]].desc.dtype; given != problem.input(i).dtype) {
+        throw FieldError("from", "{} needs the type {}, not {}", problem.operands[i].name,
+                         to_string(problem.input(i).dtype), to_string(given));
+      }
       if (problem.input(i).shape == shapes[i]) continue;
       throw FieldError("from", "{} needs the shape {}, not {}", problem.operands[i].name,
                        to_string(problem.input(i).shape), to_string(shapes[i]));

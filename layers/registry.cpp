@@ -11,6 +11,8 @@
 #include "layers/norms.hpp"
 #include "layers/permute.hpp"
 #include "layers/pooling.hpp"
+#include "layers/reduce.hpp"
+#include "layers/resize.hpp"
 #include "layers/roi_align.hpp"
 #include "layers/rope.hpp"
 #include "layers/softmax.hpp"
@@ -38,6 +40,8 @@ const std::vector<const LayerInfo*>& all_layers() {
       &Glu::description(),
       &Pooling::description(),
       &Elementwise::description(),
+      &Reduce::description(),
+      &Resize::description(),
       &Attention::description(),
   };
   return layers;

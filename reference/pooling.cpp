@@ -5,9 +5,8 @@
 #include <numeric>
 
 #include "core/tasks.hpp"
-#include "reference/drift.hpp"
 #include "reference/layers.hpp"
-#include "reference/precision.hpp"
+#include "reference/plain_sum.hpp"
 #include "reference/sum_budget.hpp"
 
 namespace layercheck::reference {
@@ -73,71 +72,18 @@ void for_each_patch(const Question& question, Take take) {
   });
 }
 
-/// The largest partial sum of a kernel that adds every `period`-th pixel first, in one accumulator or in many.
-double peak_by_strands(std::span<const double> pixels, int64_t period) {
-  double total = 0;
-  double peak = 0;
-  double squares = 0;
-  for (int64_t start = 0; start < std::min(period, std::ssize(pixels)); ++start) {
-    double strand = 0;
-    double strand_peak = 0;
-    for (int64_t i = start; i < std::ssize(pixels); i += period) {
-      strand += pixels[i];
-      strand_peak = std::max(strand_peak, std::abs(strand));
-      peak = std::max(peak, std::abs(total + strand));
-    }
-    total += strand;
-    squares += strand_peak * strand_peak;
-  }
-  return std::max(peak, std::sqrt(squares));
-}
-
-/// As for a sum of products. A kernel may go row by row, column by column, or in vector lanes.
-Allowance float_mean_allowance(const Patch& patch, double mean, const Precision& accumulator) {
-  const std::span<const double> pixels = patch.pixels;
-  double terms = 0;  // Adding a zero is exact.
-  double squares = 0;
-  double absolute = 0;
-  for (const double pixel : pixels) {
-    if (pixel == 0 || !std::isfinite(pixel)) continue;
-    ++terms;
-    squares += pixel * pixel;
-    absolute += std::abs(pixel);
-  }
-  // A partial sum that overflows may meet the opposite infinity.
-  if (!std::isfinite(mean)) return {.may_overflow = absolute >= accumulator.largest};
-
-  double peak = std::max(peak_by_strands(pixels, 1), peak_by_strands(pixels, patch.width));
-  if (std::ssize(pixels) > kDriftLanes) peak = std::max(peak, peak_by_strands(pixels, kDriftLanes));
-  const double walk = std::sqrt(squares) + peak;
-  const double step = 2 * std::max(accumulator.roundoff * peak, accumulator.underflow);
-  double drift = drift_of(pixels, step);
-  if (std::ssize(pixels) >= kFewestTermsToDrift * patch.width) {
-    const auto pixel = [&](int64_t i, std::size_t /*sum*/) { return pixels[i]; };
-    drift = std::max(drift, DriftMeter<1>({step}).measure(std::ssize(pixels), patch.width, pixel)[0]);
-  }
-  const double worst = 2 * accumulator.roundoff * terms * absolute;
-  const double of_sum = std::min(std::max(4 * accumulator.roundoff * std::sqrt(terms) * walk, drift), worst) +
-                        terms * accumulator.underflow;
-  // A kernel that divides each pixel first may lose each quotient to underflow.
-  return Allowance::around(of_sum / patch.divisor + terms * kLeastNormal,
-                           std::min(absolute, 5 * walk) + of_sum >= accumulator.largest);
-}
-
 Budget mean_budget(const Question& question, std::span<const double> values, const Declarations& declared) {
-  // OpenCL lets a reciprocal err by 5u. The others are the product with it, an integer sum's conversion and its scale.
-  constexpr double kDivisionError = 8 * kUnitRoundoff;
   const TensorDesc& dst = question.problem.output();
   const Precision accumulator = Precision::given(declared, Rounding::f16_accumulator);
   const bool sums_floats = is_float(dst.dtype);
   Budget budget(values.size());
   for_each_patch(question, [&](int64_t i, const Patch& patch) {
     if (sums_floats) {
-      budget[i] = float_mean_allowance(patch, values[i], accumulator);
+      budget[i] = PlainSum(patch.pixels, std::array{patch.width}, accumulator).allowance(patch.divisor);
     } else if (declared.has(Rounding::requantizes_twice)) {
       budget[i].add(first_rounding_error(question.problem.input().quant.scale() / patch.divisor, dst.quant.scale()));
     }
-    if (std::isfinite(values[i])) budget[i].add(kDivisionError * std::abs(values[i]));
+    if (std::isfinite(values[i])) budget[i].add(kMeanDivisionError * std::abs(values[i]));
   });
   return budget;
 }

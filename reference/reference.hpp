@@ -84,6 +84,9 @@ struct Answer {
   /// For the warning that a test is weak: whether the layer has flat ends, and whether flat values are meant.
   bool can_saturate = true;
   bool (*is_flat_on_purpose)(const Question&) = nullptr;
+  /// Where correct kernels choose differently: further values that an element may have, each under the element's
+  /// budget. What lies between them is wrong.
+  std::function<std::vector<double>(const Question&, int64_t)> alternatives{};
 
   std::size_t output = 0;  ///< Which of the problem's it is.
 

@@ -59,9 +59,6 @@ bool finite_terms_may_overflow(const Question& question, const SumLayer& layer, 
 
 Budget float_sum_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
                         const Declarations& declared) {
-  // Truncating each addition loses half a step on average, 0.72u of the partial sum, and it does not cancel. Matrix
-  // units truncate only every 4 to 16 terms, but also cut each product when they align it.
-  constexpr double kLossPerTruncation = 0.75;
   const Precision accumulator = Precision::given(declared, Rounding::f16_accumulator);
   const double roundoff = accumulator.roundoff;
   const bool truncates = declared.has(Rounding::truncating_accumulator);
@@ -158,6 +155,8 @@ void allow_stored_sum(DType dtype, const SumLayer& layer, const WeightedSum& sum
   allowance.add(kUnitRoundoff * (std::abs(sum.value) + std::abs(sum.addend)));  // Those steps round in f32 first.
 }
 
+}  // namespace
+
 /// Up to 16 running totals of the size of the walk round, each with a deviation of 0.42 roundoffs.
 void allow_stored_parts(DType dtype, const WeightedSum& sum, Allowance& allowance) {
   constexpr double kMostParts = 16;
@@ -167,8 +166,6 @@ void allow_stored_parts(DType dtype, const WeightedSum& sum, Allowance& allowanc
   allowance.may_overflow =
       allowance.may_overflow || std::min<double>(sum.absolute, 5.0 * sum.walk) > traits(dtype).highest;
 }
-
-}  // namespace
 
 double first_rounding_error(double sum_step, double output_step) {
   // With the multiplier m 2^-s, the first rounding is worth 2^-(s+1) steps. Above one half it is the only one.

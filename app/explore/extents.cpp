@@ -79,9 +79,9 @@ void empty_one(Sketch& sketch) {
 }  // namespace
 
 bool is_size(const Field& field) {
-  const bool holds_whole_numbers = std::holds_alternative<int64_t*>(field.member) ||
-                                   std::holds_alternative<Shape*>(field.member) ||
-                                   std::holds_alternative<std::vector<Shape>*>(field.member);
+  const bool holds_whole_numbers =
+      std::holds_alternative<int64_t*>(field.member) || std::holds_alternative<Pair*>(field.member) ||
+      std::holds_alternative<Shape*>(field.member) || std::holds_alternative<std::vector<Shape>*>(field.member);
   return holds_whole_numbers && (field.gives_shapes() || (field.role == FieldRole::plain && field.max == kMaxElements));
 }
 

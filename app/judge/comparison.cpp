@@ -28,7 +28,8 @@ void judge_each(const Expectation& expectation, const Tensor& output, const Crit
 }  // namespace
 
 ElementJudge::ElementJudge(const Expectation& expectation, const Criterion& criterion)
-    : values_(expectation.values()),
+    : expectation_(expectation),
+      values_(expectation.values()),
       budget_(expectation.budget(criterion.declared)),
       tolerance_(criterion.tolerance),
       dtype_(expectation.desc().dtype),
@@ -40,12 +41,21 @@ ElementJudge::ElementJudge(const Expectation& expectation, const Criterion& crit
 
 ElementVerdict ElementJudge::operator()(int64_t index, double got) const {
   if (!budget_[index].is_judged() && !tolerance_) return {index, values_[index], got, HUGE_VAL, 0};
-  if (type_.kind != DTypeKind::floating) return judge_integer(index, got);
-  return type_.bits == 8 ? judge_fp8(index, got) : judge_float(index, got);
+  const ElementVerdict verdict = judge_against(index, values_[index], got);
+  const auto& alternatives = expectation_.answer().alternatives;
+  if (!verdict.is_wrong() || !alternatives) return verdict;
+  for (const double value : alternatives(expectation_.question(), index)) {
+    if (const ElementVerdict other = judge_against(index, value, got); !other.is_wrong()) return other;
+  }
+  return verdict;
 }
 
-ElementVerdict ElementJudge::judge_float(int64_t index, double got) const {
-  const double expected = values_[index];
+ElementVerdict ElementJudge::judge_against(int64_t index, double value, double got) const {
+  if (type_.kind != DTypeKind::floating) return judge_integer(index, value, got);
+  return type_.bits == 8 ? judge_fp8(index, value, got) : judge_float(index, value, got);
+}
+
+ElementVerdict ElementJudge::judge_float(int64_t index, double expected, double got) const {
   if (got == expected && !std::isfinite(got)) return {index, expected, got, 0, 0};
   if (std::isnan(got) && std::isnan(expected)) return {index, expected, got, 0, 0};
   const reference::Allowance& allowance = budget_[index];
@@ -71,33 +81,33 @@ ElementVerdict ElementJudge::judge_float(int64_t index, double got) const {
   return {index, expected, got, budget + last_rounding + kUnderflowAllowance, error};
 }
 
-ElementVerdict ElementJudge::judge_fp8(int64_t index, double got) const {
+ElementVerdict ElementJudge::judge_fp8(int64_t index, double value, double got) const {
   const auto stored = [this](double real) { return std::clamp(real / scale_, type_.lowest, type_.highest); };
-  const double expected = stored(values_[index]);
+  const double expected = stored(value);
   if (std::isnan(expected) || !std::isfinite(got)) {
     const bool is_right = std::isnan(got) && (std::isnan(expected) || (budget_[index].may_overflow && !tolerance_));
     return {index, expected, got, 0, is_right ? 0 : HUGE_VAL};
   }
   const double error = std::abs(got - expected);
   if (tolerance_) return {index, expected, got, tolerance_->abs + tolerance_->rel * std::abs(expected), error};
-  const double end = stored(values_[index] + (got < expected ? -budget_[index].below : budget_[index].above));
+  const double end = stored(value + (got < expected ? -budget_[index].below : budget_[index].above));
   // Half the step from `got` toward the true value.
   const double last_rounding = step_at(type_, got + (expected - got) * 0x1p-30) / 2;
   return {index, expected, got, std::abs(end - expected) + last_rounding, error};
 }
 
-ElementVerdict ElementJudge::judge_integer(int64_t index, double got) const {
+ElementVerdict ElementJudge::judge_integer(int64_t index, double value, double got) const {
   const auto stored = [this](double real) {
     return std::clamp(real / scale_ + zero_point_, type_.lowest, type_.highest);
   };
-  const double expected = stored(values_[index]);
+  const double expected = stored(value);
   if (std::isnan(expected)) return {index, expected, got, HUGE_VAL, 0};  // No integer stands for NaN.
   if (tolerance_) {
     const double rounded = std::nearbyint(expected - zero_point_) + zero_point_;
     return {index, rounded, got, tolerance_->abs + tolerance_->rel * std::abs(rounded), std::abs(got - rounded)};
   }
   // Widened first and clamped then: far beyond the range, the allowance lies beyond it too.
-  const double end = stored(values_[index] + (got < expected ? -budget_[index].below : budget_[index].above));
+  const double end = stored(value + (got < expected ? -budget_[index].below : budget_[index].above));
   return {index, expected, got, 0.5 + std::abs(end - expected), std::abs(got - expected)};
 }
 

@@ -43,10 +43,13 @@ class ElementJudge {
   ElementVerdict operator()(int64_t index, double got) const;
 
  private:
-  ElementVerdict judge_float(int64_t index, double got) const;
-  ElementVerdict judge_fp8(int64_t index, double got) const;
-  ElementVerdict judge_integer(int64_t index, double got) const;
+  /// `value` is the real one that the element should have.
+  ElementVerdict judge_against(int64_t index, double value, double got) const;
+  ElementVerdict judge_float(int64_t index, double expected, double got) const;
+  ElementVerdict judge_fp8(int64_t index, double value, double got) const;
+  ElementVerdict judge_integer(int64_t index, double value, double got) const;
 
+  const Expectation& expectation_;
   const std::vector<double>& values_;
   const reference::Budget& budget_;
   std::optional<Tolerance> tolerance_;

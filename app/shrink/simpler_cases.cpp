@@ -13,7 +13,7 @@ struct AxisRemover {
 
   void operator()(Shape* member) const {
     if (role == FieldRole::shape && !member->empty()) member->erase(member->begin() + removed);
-    if (role != FieldRole::permutation) return;
+    if (role != FieldRole::permutation && role != FieldRole::axis) return;
     std::erase(*member, removed);
     for (int64_t& axis : *member) axis -= axis > removed ? 1 : 0;
   }

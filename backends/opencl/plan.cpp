@@ -33,6 +33,7 @@ std::optional<int> find_type_code(DType dtype) {
                               std::pair{DType::qs16, kTypeS16},          std::pair{DType::qasymm16, kTypeU16},
                               std::pair{DType::boolean, kTypeU8},        std::pair{DType::f8e4m3, kTypeE4m3},
                               std::pair{DType::f8e5m2, kTypeE5m2}};
+  if (dtype == DType::s32) return kTypeF32;  // Indices only move, as bits.
   for (const auto& [known, code] : kCodes) {
     if (known == dtype) return code;
   }

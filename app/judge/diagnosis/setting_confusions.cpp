@@ -62,6 +62,12 @@ struct SettingChanger {
   void operator()(float* member) const { offer_usual(member); }
   void operator()(Shape* member) const {
     if (field.role == FieldRole::permutation) offer_extents(member, inverse_order(*member));
+    // A list of axes, moved along by one.
+    for (int64_t step = -1; field.role == FieldRole::axis && step <= 1; step += 2) {
+      Shape moved = *member;
+      for (int64_t& axis : moved) axis = (axis + step + rank) % rank;
+      offer_extents(member, moved);
+    }
   }
   void operator()(Pair* member) const { offer_extents(member, {(*member)[1], (*member)[0]}); }
   void operator()(Sides* member) const {

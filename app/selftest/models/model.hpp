@@ -53,6 +53,9 @@ struct MatrixUnit {
 constexpr MatrixUnit kHopper{16, 2};
 constexpr MatrixUnit kVolta{4, 0};
 
+/// A rounding multiply by the multiplier's mantissa, then a rounding shift.
+double in_two_steps(int64_t sum, double multiplier);
+
 float sum_of_products(const ModelRun& run, std::span<const float> a, std::span<const float> b);
 /// The real output of one channel of fully_connected or convolution, from the stored numbers that it sums.
 float channel_output(const ModelRun& run, std::span<const float> src, int64_t channel,

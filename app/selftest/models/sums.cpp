@@ -100,13 +100,6 @@ int64_t integer_sum(const ModelRun& run, std::span<const float> src, std::span<c
   return sum;
 }
 
-/// A rounding multiply by the multiplier's mantissa, then a rounding shift.
-double in_two_steps(int64_t sum, double multiplier) {
-  int exponent = 0;
-  const double mantissa = std::round(std::ldexp(std::frexp(multiplier, &exponent), 31));
-  return std::round(std::ldexp(std::round(std::ldexp(static_cast<double>(sum) * mantissa, -31)), exponent));
-}
-
 float dequantized_sum(const ModelRun& run, int64_t sum, int64_t channel) {
   const float scale = run.problem.input(0).quant.scale() *
                       run.problem.input(1).quant.scale(run.has(Quirk::first_channel_scale) ? 0 : channel);
@@ -118,6 +111,12 @@ float dequantized_sum(const ModelRun& run, int64_t sum, int64_t channel) {
 }
 
 }  // namespace
+
+double in_two_steps(int64_t sum, double multiplier) {
+  int exponent = 0;
+  const double mantissa = std::round(std::ldexp(std::frexp(multiplier, &exponent), 31));
+  return std::round(std::ldexp(std::round(std::ldexp(static_cast<double>(sum) * mantissa, -31)), exponent));
+}
 
 float sum_of_products(const ModelRun& run, std::span<const float> a, std::span<const float> b) {
   const bool skips_tail = run.has(Quirk::dropped_tail) || run.has(Quirk::overlapping_tail);

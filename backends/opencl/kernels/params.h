@@ -79,6 +79,37 @@ typedef struct {
   JointWalk walk;  ///< Through `dst`, `a` and `b`.
 } ElementwiseParams;
 
+/// A unit is one output, whose quads hold four of its terms; or else four outputs, whose quads hold a term of each.
+typedef struct {
+  Access src;
+  Access dst;
+  int op;        ///< A ReduceOp.
+  float factor;  ///< From a total to the result.
+  int has_dense_terms;
+  int units;
+  int quads;  ///< Of a unit.
+  Divider slices;
+  int slice_quads;
+  Divider lanes;         ///< Work-items of a team, which share a slice of a unit. A power of two, as is the next.
+  Divider side_by_side;  ///< From one team mate to the next in a work-group.
+  JointWalk kept;        ///< Through `src` and `dst`.
+  JointWalk reduced;     ///< Through `src` and the numbers of the terms.
+} ReductionParams;
+
+typedef struct {
+  Access src;
+  Access dst;
+  ImageStrides src_strides;
+  ImageStrides dst_strides;
+  int blends;
+  int channels;
+  int channels_first;  ///< Neighbouring work-items take neighbouring quads of channels, and otherwise pixels.
+  int count;
+  Divider quads;
+  Divider height;  ///< Of `dst`, as is the width.
+  Divider width;
+} ResizeParams;
+
 /// A plane is [height, width]; `src` is contiguous along the height and `dst` along the width.
 typedef struct {
   Access src;
