@@ -41,7 +41,6 @@ Allowance ElementwiseBudget::operator()(double a, double b, double result) const
     if (std::isfinite(size) && size + allowance.wider_side() > FLT_MAX) allowance.may_overflow = true;
     allowance = activation_allowance(layer_.activation, result, allowance);
   }
-  if (!is_float(dst.dtype)) allowance.add(kStoredByteRoundoff * dst.quant.scale());
   return allowance;
 }
 

@@ -46,6 +46,8 @@ struct SubjectsBetweenProducts {
   Subject nearest{"resize --mode nearest", scalings};
   Subject nearest_asymmetric{"resize --mode nearest --coordinates asymmetric", scalings};
   Subject nearest_corners{"resize --mode nearest --coordinates align_corners --dtype qasymm8", scalings};
+  Subject nearest_tripled{"resize --mode nearest --coordinates asymmetric",
+                          {"--shape 1x3x5x7 --size 15x21", "--shape 1x2x40x30 --size 120x90"}};
   Subject nearest_halved{"resize --mode nearest", {"--shape 1x3x6x8 --size 3x4", "--shape 2x5x56x56 --size 28"}};
   Subject bilinear{"resize --mode bilinear", scalings};
   Subject bilinear_corners{"resize --mode bilinear --coordinates align_corners --dtype f16", scalings};
@@ -91,7 +93,7 @@ Family family_between_products() {
            {&on.nearest_corners, &on.bilinear, &on.bilinear_corners, &on.bilinear_8bit}},
           {"resize: nearest rounds down", coordinates_rounded_down, {&on.nearest, &on.nearest_corners}},
           {"resize: nearest blends at a tie", tie_blended, {&on.nearest_halved}},
-          {"resize: step cut to 16 bits", step_of_16_bits, {&on.nearest_asymmetric, &on.bilinear}},
+          {"resize: step cut to 16 bits", step_of_16_bits, {&on.nearest_tripled, &on.bilinear}},
           {"resize: coordinates kept in f16", f16_coordinates, {&on.bilinear, &on.bilinear_corners}},
           {"resize: edge extrapolated", edge_extrapolated, {&on.bilinear, &on.bilinear_8bit}},
       },
