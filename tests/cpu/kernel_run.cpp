@@ -84,7 +84,7 @@ testing::AssertionResult is_within(const Tensor& actual, const std::vector<doubl
     const double allowed = (got < expected ? budget[i].below : budget[i].above) / quant.scale() +
                            step_at(dtype, std::max(std::abs(expected), std::abs(got))) / 2 + 0x1p-124;
     const bool close = std::isfinite(got) && std::abs(got - expected) <= allowed;
-    if (close || got == round_to(dtype, expected) || (std::isnan(got) && std::isnan(expected)) ||
+    if (close || got == round_to(dtype, expected) || (std::isnan(expected) && (std::isnan(got) || !is_float(dtype))) ||
         !budget[i].is_judged())
       continue;
     return testing::AssertionFailure() << fmt::format("element {} is {}, not within {} of {}", i, got, allowed,

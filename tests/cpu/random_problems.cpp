@@ -27,6 +27,15 @@ Tensor random_boxes(const RoiAlign& layer, const TensorDesc& desc, Dice& dice) {
   return Tensor::from_raw(desc, values);
 }
 
+std::vector<double> stored_fill(const Problem& problem, const Operand& operand, const Fill& fill, uint64_t seed) {
+  const TensorDesc& desc = operand.desc;
+  const std::function<double(int64_t)> own = problem.layer->own_fill(operand, fill, seed);
+  if (!own) return generate_fill(fill, desc, operand.fill_role, seed, operand.name);
+  std::vector<double> values(desc.elements());
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = own(i) / desc.quant.scale() + desc.quant.zero_point;
+  return values;
+}
+
 void vary_weighted_sum_quantization(Problem& problem, Dice& dice) {
   Quantization& src = problem.operands[0].desc.quant;
   Quantization& weights = problem.operands[1].desc.quant;
@@ -70,9 +79,8 @@ std::vector<Tensor> random_inputs(Problem& problem, uint64_t seed) {
   for (const Operand& operand : problem.inputs()) {
     const TensorDesc desc = operand.desc.logical();
     const Fill fill = desc.dtype == DType::s32 ? Fill{FillKind::uniform, -20000, 20000} : operand.fill;
-    inputs.push_back(fill.kind == FillKind::boxes
-                         ? random_boxes(problem.as<RoiAlign>(), desc, dice)
-                         : Tensor::from_raw(desc, generate_fill(fill, desc, operand.fill_role, seed, operand.name)));
+    inputs.push_back(fill.kind == FillKind::boxes ? random_boxes(problem.as<RoiAlign>(), desc, dice)
+                                                  : Tensor::from_raw(desc, stored_fill(problem, operand, fill, seed)));
   }
   return inputs;
 }
