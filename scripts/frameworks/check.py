@@ -28,7 +28,8 @@ def test_of_output(case: dict[str, Any], framework: str) -> dict[str, Any] | Non
     """The same case again, with the framework's output as `actual`."""
     params, folder = case["params"], Path(case["dump"])
     layer = LAYERS[params["layer"]]
-    output = ENGINES[framework](layer, params, {name: np.load(folder / f"{name}.npy") for name in params["inputs"]})
+    inputs = {name: np.load(folder / f"{name}.npy") for name in params["inputs"]}
+    output = ENGINES[framework](layer, params | {"dump": folder}, inputs)
     if output is None:
         return None
     actual = folder / f"{framework}.npy"

@@ -36,6 +36,8 @@ class Operator:
     inputs: list[Any]
     attributes: Settings = field(default_factory=dict)
     domain: str = ""
+    # The inputs from this one on are the model's constants, which a runtime packs beforehand.
+    first_constant: int | None = None
 
 
 @dataclass

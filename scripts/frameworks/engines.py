@@ -32,7 +32,7 @@ def on_pytorch_cuda(layer: Layer, params: Settings, inputs: dict[str, Any]) -> A
 def on_onnxruntime(layer: Layer, params: Settings, inputs: dict[str, Any]) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime  # A GPU host need not have these two.
-    from onnx import helper
+    from onnx import helper, numpy_helper
 
     # The CPU provider has no bf16 arithmetic.
     operator = None if params["dtype"] == "bf16" else layer.in_onnx(params, **inputs)
@@ -40,12 +40,14 @@ def on_onnxruntime(layer: Layer, params: Settings, inputs: dict[str, Any]) -> An
         return None
     names = ["" if array is None else f"input{index}" for index, array in enumerate(operator.inputs)]
     arrays = {name: array for name, array in zip(names, operator.inputs, strict=True) if name}
+    fixed = [] if operator.first_constant is None else names[operator.first_constant :]
+    constants = [numpy_helper.from_array(arrays.pop(name), name) for name in fixed if name]
     described = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
         for name, array in arrays.items()
     ]
     node = helper.make_node(operator.name, names, ["dst"], domain=operator.domain, **operator.attributes)
-    graph = helper.make_graph([node], "case", described, [helper.make_empty_tensor_value_info("dst")])
+    graph = helper.make_graph([node], "case", described, [helper.make_empty_tensor_value_info("dst")], constants)
     opsets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=11)
     session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])

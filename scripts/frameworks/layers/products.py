@@ -1,5 +1,6 @@
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn import functional
 
@@ -8,6 +9,8 @@ from scripts.frameworks.description import FLOAT_AND_8BIT_TYPES, Dice, Layer, Op
 
 
 def product_declarations(framework: str, params: Settings) -> list[str]:
+    if framework == "onnxruntime" and params.get("declares"):
+        return list(params["declares"])
     if framework != "pytorch_cuda" or params["dtype"] == "f32":
         return []
     # PyTorch may add the bias to what the library has stored, and cuDNN splits deep sums over few pixels.
@@ -16,21 +19,47 @@ def product_declarations(framework: str, params: Settings) -> list[str]:
 
 
 def draw_fully_connected(dice: Dice) -> Settings:
-    return {"shape": dice.shape(), "out_features": dice.randint(1, 20), "bias": dice.coin(), **draw_activation(dice)}
+    switches = {"bias": dice.coin(), "keep_dims": dice.coin()}
+    return {"shape": dice.shape(), "out_features": dice.randint(1, 20), **switches, **draw_activation(dice)}
 
 
 def fully_connected(params: Settings, src: Any, weights: Any, bias: Any = None) -> Any:
-    return activated(params, functional.linear(src.flatten(min(1, src.ndim - 1)), weights, bias))
+    if params.get("types") or params.get("declares"):
+        return None
+    rows = src if params["keep_dims"] else src.flatten(min(1, src.ndim - 1))
+    return activated(params, functional.linear(rows, weights, bias))
 
 
-def fully_connected_in_onnx(params: Settings, src: Any, weights: Any, bias: Any = None) -> Operator:
+def int4_product_in_onnx(params: Settings, src: Any, bias: Any) -> Operator:
+    """From the stored bytes. A case that declares int8 activations asks for them."""
+    outputs, block = params["out_features"], int(params["types"]["weights"].split(":")[1])
+    codes = np.fromfile(params["dump"] / "weights.bin", np.uint8).reshape(outputs, -1, block // 2)
+    scales = np.load(params["dump"] / "weights_scales.npy").astype(src.dtype)
+    zeros = params["dump"] / "weights_zero_points.bin"
+    zero_points = np.fromfile(zeros, np.uint8).reshape(outputs, -1) if zeros.exists() else None
+    level = 4 if params.get("declares") else 1
+    sizes = {"K": src.shape[-1], "N": outputs, "bits": 4, "block_size": block, "accuracy_level": level}
+    return Operator("MatMulNBits", [src, codes, scales, zero_points, None, bias], sizes, "com.microsoft", 1)
+
+
+def fully_connected_in_onnx(params: Settings, src: Any, weights: Any, bias: Any = None) -> Operator | None:
+    if params.get("types"):
+        return int4_product_in_onnx(params, src, bias)
+    if params["keep_dims"]:
+        return None
     return Operator("Gemm", [src.reshape(len(src), -1), weights, bias], {"transB": 1})
 
 
 def draw_gemm(dice: Dice) -> Settings:
     sizes = dict(zip(("m", "n", "k", "batch"), dice.extents(4), strict=True))
     transposes = {"transpose_a": dice.coin(), "transpose_b": dice.coin()}
-    return {**sizes, **transposes, "alpha": -1.5, "beta": dice.choice([0, 0.25])}
+    return {
+        **sizes,
+        **transposes,
+        "alpha": -1.5,
+        "beta": dice.choice([0, 0.25]),
+        "shared": dice.choice(["none", "a", "b"]),
+    }
 
 
 def gemm(params: Settings, a: Any, b: Any, c: Any = None) -> Any:
@@ -80,7 +109,7 @@ LAYERS = {
     "fully_connected": Layer(
         draw_fully_connected, fully_connected, fully_connected_in_onnx, FLOAT_AND_8BIT_TYPES, product_declarations
     ),
-    "gemm": Layer(draw_gemm, gemm, gemm_in_onnx, declares=product_declarations),
+    "gemm": Layer(draw_gemm, gemm, gemm_in_onnx, FLOAT_AND_8BIT_TYPES, product_declarations),
     "convolution": Layer(
         draw_convolution, convolution, convolution_in_onnx, FLOAT_AND_8BIT_TYPES, product_declarations
     ),
