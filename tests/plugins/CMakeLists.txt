@@ -6,6 +6,8 @@ target_link_libraries(probe_plugin PRIVATE layercheck::plugin)
 target_link_libraries(nameless_plugin PRIVATE layercheck::plugin)
 add_library(residual_norm MODULE residual_norm.c)
 target_link_libraries(residual_norm PRIVATE layercheck::plugin m)
+add_library(int4_dense MODULE int4_dense.c)
+target_link_libraries(int4_dense PRIVATE layercheck::plugin)
 
 # revision1/ holds the header of the interface's first revision. Never edit it.
 add_library(old_probe_plugin MODULE probe_plugin.c)
@@ -30,7 +32,8 @@ layercheck_python_test(
   plugins interface
   ENVIRONMENT PROBE_PLUGIN=$<TARGET_FILE:probe_plugin> OLD_PROBE_PLUGIN=$<TARGET_FILE:old_probe_plugin>
               NAMELESS_PLUGIN=$<TARGET_FILE:nameless_plugin> SOFTMAX_PLUGIN=$<TARGET_FILE:my_softmax>
-              NORM_PLUGIN=$<TARGET_FILE:residual_norm> UNMARKED_NAMES=$<TARGET_FILE:unmarked_names>)
+              NORM_PLUGIN=$<TARGET_FILE:residual_norm> INT4_PLUGIN=$<TARGET_FILE:int4_dense>
+              UNMARKED_NAMES=$<TARGET_FILE:unmarked_names>)
 layercheck_python_test(plugins install ENVIRONMENT LAYERCHECK_BUILD=${PROJECT_BINARY_DIR}
                        HAS_ONEDNN=$<TARGET_EXISTS:layercheck_onednn>)
 if(LAYERCHECK_OPENCL)

@@ -28,7 +28,8 @@ MEMBER(lc_tensor, 64, const float*, scales);
 MEMBER(lc_tensor, 72, int64_t, scale_count);
 MEMBER(lc_tensor, 80, int32_t, zero_point);
 MEMBER(lc_tensor, 84, int32_t, is_constant);
-ENDS_WITH(lc_tensor, is_constant);
+MEMBER(lc_tensor, 88, const char*, format);
+ENDS_WITH(lc_tensor, format);
 
 MEMBER(lc_param, 0, size_t, size);
 MEMBER(lc_param, 8, const char*, name);

@@ -2,7 +2,7 @@ import json
 import os
 import re
 
-from plugin_runs import ToolTest
+from plugin_runs import TOOL, ToolTest
 
 PROBE = os.environ["PROBE_PLUGIN"]
 OLD_PROBE = os.environ["OLD_PROBE_PLUGIN"]
@@ -51,6 +51,23 @@ class InterfaceTest(ToolTest):
 
     def description(self, flags, probe="describe", plugin=PROBE):
         return self.reason(flags, plugin, PROBE=probe).split()
+
+    def test_int4_weights_come_in_three_parts(self):
+        flags = "fully_connected --shape 3x32,2x77 --out-features 5 --type weights=int4:32:zp --bias true,false"
+        self.assert_all_pass(self.cases(flags, "--plugin", os.environ["INT4_PLUGIN"]), 4)
+
+    def test_explore_finds_the_one_format_that_a_plugin_takes(self):
+        flags = ["fully_connected", "--plugin", os.environ["INT4_PLUGIN"], "--cases", "300", "--time", "20"]
+        self.assertIn("300 passed, 0 failed", self.execute(TOOL, "explore", *flags).stdout)
+
+    def test_new_kinds_of_product_do_not_reach_an_old_plugin(self):
+        for flags, phrase in {
+            "gemm --m 1 --n 1 --k 1 --dtype qasymm8": "the operand a in 8 bits",
+            "gemm --m 1 --n 1 --k 1 --batch 2 --shared b": "the field shared",
+            "fully_connected --shape 1x1x1 --out-features 1 --keep-dims": "the field keep_dims",
+            "fully_connected --shape 32 --out-features 1 --type weights=q4_0": "the format q4_0",
+        }.items():
+            self.assertIn(phrase, self.reason(flags, OLD_PROBE))
 
     def test_a_plugin_sees_strides_quantization_and_fields(self):
         quant = {"src": {"scale": 0.5, "zero_point": 7}, "weights": {"scale": 0.25, "zero_point": 3}}

@@ -164,3 +164,6 @@ class OpenClTest(ToolTest):
             with self.subTest(parameters):
                 flags = self.copy(parameters + ", int bytes, real one", "f16", "src,dst,128,1", body)
                 self.assert_all_pass(self.cases(*flags), 1)
+
+    def test_a_lone_kernel_reads_blocks(self):
+        self.assert_all_pass(self.cases(f"'{SOURCE}/examples/opencl-kernel/q4_0.json'"), 2)

@@ -1,0 +1,109 @@
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+#include "app/selftest/models/model.hpp"
+#include "tests/support/tool.hpp"
+#include "tests/unit/cases.hpp"
+
+namespace layercheck::testing {
+namespace {
+
+using selftest::Quirk;
+using ::testing::HasSubstr;
+
+/// The values of one block that is all zeros but for the given bytes.
+std::vector<double> block_with(DType dtype, const std::map<int, int>& bytes) {
+  Tensor block = Tensor::zeros({{traits(dtype).block_values}, dtype});
+  for (const auto& [at, value] : bytes) block.bytes()[at] = static_cast<std::byte>(value);
+  return block.real_values();
+}
+
+CaseResult low_bit_result(const std::string& flags, Quirk quirk, Quirk arithmetic = Quirk::none) {
+  const Case item = case_from("fully_connected --out-features 37 " + flags);
+  const Expectation truth = expectation_of(item);
+  return result_of(item, truth, selftest::run_model(truth.problem(), truth.inputs(), quirk, arithmetic));
+}
+
+TEST(LowBit, BlocksDecodeAsWorkedOutByHand) {
+  // 0x3800 is 0.5 in f16, and 0xc000 is -2.
+  EXPECT_EQ(block_with(DType::q8_0, {{1, 0x38}, {5, 0xfd}})[3], -1.5);
+  const std::vector<double> q4 = block_with(DType::q4_0, {{1, 0xc0}, {3, 0xf1}});
+  EXPECT_EQ(std::pair(q4[1], q4[17]), std::pair(14.0, -14.0));
+  const std::vector<double> fp4 = block_with(DType::mxfp4, {{0, 129}, {1, 0xd1}});
+  EXPECT_EQ(std::pair(fp4[0], fp4[16]), std::pair(2.0, -12.0));
+  // Group 5 has the factors 16 + 3 and 32 + 2.
+  EXPECT_EQ(block_with(DType::q4_k, {{1, 0x38}, {3, 0x38}, {5, 0x40}, {9, 0x80}, {13, 0x23}, {80, 0x70}})[160],
+            0.5 * 19 * 7 - 0.5 * 34);
+  EXPECT_EQ(block_with(DType::q6_k, {{96, 0x50}, {160, 0x80}, {206, 0xfd}, {209, 0x38}})[224],
+            0.5 * -3 * (5 + 32 - 32));
+}
+
+TEST(LowBit, StoredBytesGiveTheSameCaseAgain) {
+  for (const std::string format : {"q4_k", "int4:32:zp", "f8e5m2"}) {
+    const Sandbox sandbox;
+    const std::string run = "run fully_connected --shape 2x256 --out-features 3 --type weights=" + format;
+    ASSERT_EQ(sandbox.run(run + " --backend cpu --dump out").exit_code, 0);
+    const std::string again =
+        run + " --seed 5 --actual out/0001/actual.npy --input src=out/0001/src.npy --input bias=out/0001/bias.npy";
+    EXPECT_EQ(sandbox.run(again).exit_code, 1);
+    EXPECT_EQ(sandbox.run(again + " --input weights=out/0001/weights.bin").exit_code, 0) << format;
+    EXPECT_EQ(sandbox.run(again + " --input weights=out/0001/weights.npy").exit_code, 0) << format;
+  }
+}
+
+TEST(LowBit, ARowMustBeWholeBlocks) {
+  EXPECT_THAT(Sandbox().run("run fully_connected --shape 1x100 --out-features 1 --type weights=int4:32,q4_0").err,
+              HasSubstr("--type weights: a row of weights has 100 values, and q4_0 needs a multiple of 32"));
+}
+
+TEST(LowBit, TheDiagnosisNamesTheUsualConfusions) {
+  for (const auto& [format, quirk, phrase] : std::vector<std::tuple<std::string, Quirk, std::string>>{
+           {"q4_0", Quirk::swapped_nibbles, "nibbles of each byte of weights swapped"},
+           {"q4_k", Quirk::swapped_nibbles, "nibbles of each byte of weights swapped"},
+           {"int4:32:zp", Quirk::swapped_nibbles, "nibbles of each byte of weights swapped"},
+           {"mxfp4", Quirk::neighbouring_nibbles, "taken as two neighbours"},
+           {"int4:64:zp", Quirk::block_zero_points_ignored, "every zero point of weights taken as 8"},
+           {"int4:64", Quirk::partial_block_stride, "partial block, in the codes of weights"},
+           {"q8_0", Quirk::int8_activations, "declare int8_activations:32:f16"},
+           {"q6_k", Quirk::narrow_weights, "declare rounded_weights"},
+           {"f8e4m3 --quant weights=per_channel", Quirk::first_channel_scale, "first scale of weights"}}) {
+    const std::string shape = format.starts_with("int4") ? "--shape 5x301" : "--shape 5x512";
+    EXPECT_THAT(join(low_bit_result(shape + " --type weights=" + format, quirk).diagnosis, "\n"), HasSubstr(phrase));
+  }
+}
+
+TEST(LowBit, ATieOfTheActivationsMayGoEitherWayAndNothingElse) {
+  const Case item = case_from("fully_connected --shape 1x4 --out-features 1 --no-bias --type weights=f8e4m3");
+  const Problem& problem = item.problem();
+  const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), std::vector<double>{127, 2.5, 7.4, 0}),
+                                   Tensor::from_raw(problem.input(1), std::vector<double>{0, 1, 16, 1})};
+  Criterion criterion;
+  criterion.declared.add("int8_activations:4");
+  const Expectation truth = Expectation::of({problem, inputs, false, criterion.declared.int8_activations});
+  const auto passes = [&](double value) {
+    return compare(truth, Tensor::from_raw(truth.desc(), std::vector{value}), criterion).passed;
+  };
+  EXPECT_TRUE(passes(2 + 16 * 7));
+  EXPECT_TRUE(passes(3 + 16 * 7));
+  EXPECT_FALSE(passes(1 + 16 * 7));
+  EXPECT_FALSE(passes(2.5 + 16 * 7.4));
+}
+
+TEST(LowBit, ASumMayOverflowBeforeAnAlphaOfZeroScalesIt) {
+  const Finished finished = Sandbox().run(
+      "run gemm --m 2 --n 4 --k 3 --batch 5 --alpha 0,1e-38 --beta 1 --seed 8437 --input a=extremes --backend cpu");
+  EXPECT_EQ(finished.exit_code, 0) << finished.out;
+}
+
+TEST(LowBit, ASampleCutsLeadingDimensionsAndSparesASharedFactor) {
+  for (const char* flags : {"fully_connected --shape 6x50x1024 --out-features 2048 --keep-dims --type weights=q4_k",
+                            "gemm --m 300 --n 300 --k 1024 --batch 7 --shared a,b --transpose-a --dtype qasymm8"}) {
+    const Finished finished = Sandbox().run(fmt::format("run {} --judge sample --backend cpu", flags));
+    EXPECT_EQ(finished.exit_code, 0) << finished.out;
+  }
+}
+
+}  // namespace
+}  // namespace layercheck::testing
