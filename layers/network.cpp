@@ -97,7 +97,7 @@ class ChainBuilder {
                        to_string(problem.input(i).shape), to_string(shapes[i]));
     }
     for (Operand& operand : problem.operands) {
-      if (!operand.is_weights() || !is_float(operand.desc.dtype)) continue;
+      if (!operand.is_weights() || !is_float(storage_.dtype)) continue;
       // Weights of full size would grow the values at every step, until f16 overflows or a softmax saturates.
       const double reach = std::ldexp(2.0, -std::ilogb(static_cast<double>(operand.fill_role.terms)) / 2);
       operand.fill = {FillKind::uniform, -reach, reach};

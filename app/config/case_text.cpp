@@ -24,9 +24,13 @@ void write_fields(const std::vector<Field>& fields, const std::vector<Field>& de
 Json step_settings(const Step& step, Detail detail) {
   Json settings{{"layer", step.layer->name()}};
   const std::vector<Field> fields = step.layer->fields();
-  write_fields(fields, step.layer->info().make()->fields(), detail, settings);
-  for (const Field& field : fields) {
-    if (field.gives_shapes()) settings.erase(std::string(field.name));
+  const std::unique_ptr<Layer> fresh = step.layer->info().make();
+  const std::vector<Field> defaults = fresh->fields();
+  write_fields(fields, defaults, detail, settings);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    // A released chain's `steps` stay equal to those in its stored reports.
+    const bool is_unused_addition = fields[i].since > 1 && field_value(fields[i]) == field_value(defaults[i]);
+    if (fields[i].gives_shapes() || is_unused_addition) settings.erase(std::string(fields[i].name));
   }
   settings["name"] = step.name;
   if (!step.from.empty()) settings["from"] = step.from;

@@ -99,6 +99,8 @@ std::vector<uint64_t> support_traits(const Case& item) {
   if (!item.formats.empty()) traits.add("formats", "are mixed");
   for (const auto& entry : item.offsets) traits.add(entry.first, "has an offset");
   for (const Operand& value : item.graph.values) {
+    if (!value.other_formats.empty() && !item.formats.contains(value.name))
+      traits.add(value.name, "has its usual format");
     if (value.desc.elements() == 0) traits.add("an operand", "is empty");
     if (value.desc.own_strides.empty()) continue;
     traits.add(value.name, "has strides");

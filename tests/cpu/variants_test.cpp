@@ -79,7 +79,7 @@ TEST(CpuTypes, WhatIsNotHandledIsAnError) {
     EXPECT_THROW(isa.conversions.scale_sums(planes, {}, f16, 0), std::logic_error);
     EXPECT_THROW(isa.transposes.transpose(planes, 8), std::logic_error);
     EXPECT_THROW(isa.float_tiles.of_width(qs16, 1), std::logic_error);
-    EXPECT_THROW(OperandFormat(isa, TensorDesc{{4}, qs16}), std::logic_error);
+    EXPECT_THROW(OperandFormat(isa, Problem{nullptr, qs16, {{"src", {{4}, qs16}}}}, 0), std::logic_error);
   }
   EXPECT_THROW(View::dense(source.data(), f16, {4}).floats(), std::logic_error);
 }
