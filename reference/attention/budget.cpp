@@ -161,8 +161,9 @@ class AttentionRowBudget {
         survey_(survey),
         row_(row),
         output_(output),
-        channels_(head.value_pitch / kAttentionLanes) {
-    look_for_overflow(question);
+        channels_(head.value_pitch / kAttentionLanes),
+        is_judged_(row.doubts.has_value()) {
+    if (is_judged_) look_for_overflow(question);
     if (!is_judged_ || !(row.total > 0)) return;
     for (int64_t channel = 0; channel < layer_.value_size; ++channel)
       channels_[channel / kAttentionLanes].output[channel % kAttentionLanes] = output[channel];
@@ -222,11 +223,13 @@ class AttentionRowBudget {
     constexpr double u = kUnitRoundoff;
     const KeyScore& key = row_.scores[i];
     const auto depth = static_cast<double>(layer_.head_size);
-    double error = u * (4 + 2 * std::sqrt(depth) + (arithmetic_.truncates ? 0.75 * depth : 0)) * key.size +
+    // One large term, as from an outlier channel, makes every later partial sum as large.
+    const double walk = std::sqrt(depth) * std::max({2 * key.size, 4 * key.norm, 4 * std::abs(key.product)});
+    double error = u * (walk + (4 + (arithmetic_.truncates ? 0.75 * depth : 0)) * key.size) +
                    arithmetic_.factors * std::min(key.size, 3 * key.norm) +
                    2 * arithmetic_.scores * std::abs(key.product);
-    for (std::size_t channel = 0; channel < row_.ties.size(); ++channel)
-      error += layer_.scale * row_.ties[channel] * std::abs(head_.key(row_.keys.first + i)[channel]);
+    for (const ActivationDoubt& doubt : *row_.doubts)
+      error += layer_.scale * std::abs(doubt.offset * head_.key(row_.keys.first + i)[doubt.term]);
     if (const double cap = layer_.softcap; cap > 0) {
       const double flattening = std::cosh(std::clamp((std::abs(key.product) - error) / cap, 0.0, 100.0));
       error = std::min(error / (flattening * flattening), 2 * cap) + arithmetic_.functions * cap +
@@ -324,7 +327,7 @@ class AttentionRowBudget {
   std::vector<ChannelErrors> channels_;
   std::vector<KeyErrors> keys_;  ///< Empty if the row has no finite weights.
 
-  bool is_judged_ = true;
+  bool is_judged_;
   bool may_overflow_ = false;
   bool may_lose_infinity_ = false;  ///< A value that is not finite has a weight that may become 0.
   bool is_rough_ = false;           ///< The errors of the scores are too large to cancel like small ones.

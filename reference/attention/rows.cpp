@@ -56,25 +56,6 @@ void read_cache_row(const Tensor& cache, int64_t row, double* to) {
   }
 }
 
-/// What a kernel that multiplies in integers makes of the query.
-void quantize_query(AttentionRow& row, int64_t channels, const ActivationBlocks& blocks) {
-  constexpr double kNearTie = 8 * 127 * kUnitRoundoff;
-  row.ties.assign(row.query.size(), 0);
-  for (int64_t first = 0; first < channels; first += blocks.size) {
-    const int64_t end = std::min(first + blocks.size, channels);
-    double largest = 0;
-    for (int64_t i = first; i < end; ++i) largest = std::max(largest, std::abs(row.query[i]));
-    const double step = round_to(DType::f32, largest / 127);
-    const double stored_step = blocks.has_f16_scale ? round_to(DType::f16, step) : step;
-    for (int64_t i = first; i < end && step > 0; ++i) {
-      const double steps = row.query[i] / step;
-      row.query[i] = std::nearbyint(steps) * stored_step;
-      if (std::abs(steps - std::nearbyint(steps)) > 0.5 - kNearTie) row.ties[i] = stored_step;
-    }
-  }
-  if (std::ranges::count(row.ties, 0.0) == std::ssize(row.ties)) row.ties.clear();
-}
-
 }  // namespace
 
 AttentionHead::AttentionHead(const Question& question, int64_t sequence, int64_t kv_head)
@@ -97,8 +78,11 @@ AttentionRow::AttentionRow(const Question& question, int64_t number, Run keys)
   const auto& layer = question.problem.as<Attention>();
   query.resize(round_up(layer.head_size, kAttentionLanes));
   question.inputs[Attention::kQ].read_raw(number * layer.head_size, std::span(query).first(layer.head_size));
-  if (question.int8_activations.size > 0 && is_block_scaled(question.problem.input(Attention::kK).dtype))
-    quantize_query(*this, layer.head_size, question.int8_activations);
+  if (question.int8_activations.size > 0 && is_block_scaled(question.problem.input(Attention::kK).dtype)) {
+    std::vector<float> narrowed(query.begin(), query.begin() + layer.head_size);
+    doubts = quantize_row(narrowed, question.int8_activations);
+    std::ranges::copy(narrowed, query.begin());
+  }
   if (!layer.has_mask() || keys.count == 0) return;
   std::vector<double> mask(keys.count);
   question.inputs[Attention::kMask].read_raw(number * layer.keys + keys.first, mask);

@@ -3,6 +3,7 @@
 // The scores and weights of attention's rows, from which its values, budget and deviations follow.
 
 #include "layers/attention.hpp"
+#include "reference/int8_activations.hpp"
 #include "reference/reference.hpp"
 
 namespace layercheck::reference {
@@ -45,8 +46,8 @@ struct AttentionRow {
   int64_t number;
   Run keys;
   std::vector<double> query;
-  /// If `query` went through int8: by channel, how far off it is if a near tie rounded the other way.
-  std::vector<double> ties;
+  /// From quantizing `query` to int8; nothing if kernels may make anything of it.
+  std::optional<std::vector<ActivationDoubt>> doubts{std::in_place};
   std::vector<KeyScore> scores;
   std::vector<double> weights;  ///< They add up to 1, or are all 0.
   double peak = -HUGE_VAL;      ///< The highest score.

@@ -16,8 +16,8 @@ from scripts.frameworks.engines import ENGINES
 LAYERS = all_layers()
 
 
-def dump_cases(layercheck: str, config: str, folder: Path) -> list[dict[str, Any]]:
-    command = [layercheck, "run", config, "--backend", "cpu", "--dump", str(folder), "--report", "-"]
+def dump_cases(layercheck: str, config: str, folder: Path, flags: list[str]) -> list[dict[str, Any]]:
+    command = [layercheck, "run", config, "--backend", "cpu", "--dump", str(folder), "--report", "-", *flags]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
     if not finished.stdout:
         sys.exit(finished.stderr)
@@ -42,9 +42,12 @@ def main() -> int:
     parser.add_argument("--layercheck", default="build/layercheck")
     parser.add_argument("--config", default="configs/frameworks.json")
     parser.add_argument("--framework", choices=ENGINES, action="append", help="default: those on the CPU")
+    parser.add_argument("--judge", choices=["all", "sample"], default="all")
+    parser.add_argument("--timeout", default="120", help="seconds for each case")
     arguments, run_flags = parser.parse_known_args()
+    shared_flags = ["--judge", arguments.judge, "--timeout", arguments.timeout]
     with tempfile.TemporaryDirectory() as folder:
-        cases = dump_cases(arguments.layercheck, arguments.config, Path(folder))
+        cases = dump_cases(arguments.layercheck, arguments.config, Path(folder), shared_flags)
         tests = []
         for framework in arguments.framework or ["pytorch", "onnxruntime"]:
             computed = [test for case in cases if (test := test_of_output(case, framework))]
@@ -52,7 +55,9 @@ def main() -> int:
             tests += computed
         config = Path(folder) / "outputs.json"
         config.write_text(json.dumps({"version": 1, "tests": tests}))
-        return subprocess.run([arguments.layercheck, "run", str(config), *run_flags], check=False).returncode
+        return subprocess.run(
+            [arguments.layercheck, "run", str(config), *shared_flags, *run_flags], check=False
+        ).returncode
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
 """Each computes a case's `dst` from its params and its inputs, or gives None if it lacks the layer in that type."""
 
 import os
+import re
+import warnings
+from functools import partial
 from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from scripts.frameworks.description import Layer, Settings
 
@@ -54,4 +58,28 @@ def on_onnxruntime(layer: Layer, params: Settings, inputs: dict[str, Any]) -> An
     return session.run(None, arrays)[0]
 
 
-ENGINES: dict[str, Any] = {"pytorch": on_pytorch, "onnxruntime": on_onnxruntime, "pytorch_cuda": on_pytorch_cuda}
+def on_attention_back_end(back_end: Any, engine: Any, layer: Layer, params: Settings, inputs: dict[str, Any]) -> Any:
+    """Leaves scaled_dot_product_attention only that back end."""
+    if params["layer"] != "attention" or params["softcap"]:
+        return None
+    try:
+        with sdpa_kernel(back_end), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Each back end says why it was not used.
+            return engine(layer, params, inputs)
+    except RuntimeError as error:
+        if not re.search("No available kernel|No viable backend|No execution plans", str(error)):
+            raise
+        return None
+
+
+ENGINES: dict[str, Any] = {
+    "pytorch": on_pytorch,
+    "onnxruntime": on_onnxruntime,
+    "pytorch_cuda": on_pytorch_cuda,
+    "sdpa_cpu_flash": partial(on_attention_back_end, SDPBackend.FLASH_ATTENTION, on_pytorch),
+    "sdpa_cpu_math": partial(on_attention_back_end, SDPBackend.MATH, on_pytorch),
+    "sdpa_cuda_flash": partial(on_attention_back_end, SDPBackend.FLASH_ATTENTION, on_pytorch_cuda),
+    "sdpa_cuda_cudnn": partial(on_attention_back_end, SDPBackend.CUDNN_ATTENTION, on_pytorch_cuda),
+    "sdpa_cuda_efficient": partial(on_attention_back_end, SDPBackend.EFFICIENT_ATTENTION, on_pytorch_cuda),
+    "sdpa_cuda_math": partial(on_attention_back_end, SDPBackend.MATH, on_pytorch_cuda),
+}

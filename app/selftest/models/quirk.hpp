@@ -8,6 +8,28 @@ namespace layercheck::selftest {
 enum class Quirk : uint8_t {
   none,
   // Attention
+  split_keys,
+  narrowed_softmax_weights,
+  stored_scores,
+  hidden_row_divided,
+  hidden_tile_subtracted,
+  finite_mask,
+  scaled_mask,
+  first_head_of_mask,
+  other_causal_corner,
+  diagonal_hidden,
+  window_too_wide,
+  alternating_kv_heads,
+  score_scale_ignored,
+  softcap_ignored,
+  softcap_after_mask,
+  block_table_ignored,
+  lengths_ignored,
+  poison_times_zero,
+  cache_scale_ignored,
+  sums_not_rescaled,
+  parts_not_rescaled,
+  maximum_from_zero,
 
   // Sums
   reversed_sum,

@@ -1,7 +1,7 @@
 #include "backends/cpu/kernels/attention.hpp"
 
+#include "backends/cpu/simd/blocks.hpp"
 #include "backends/cpu/simd/math.hpp"
-#include "core/block_layouts.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
@@ -133,8 +133,7 @@ void decode_q8(const Planes& planes) {
     float* to = static_cast<float*>(planes.to) + row * planes.to_stride;
     for (int64_t first = 0; first < planes.columns; first += kValues, ++block) {
       LAYERCHECK_UNROLL
-      for (int i = 0; i < kValues; i += kLanes)
-        store(to + first + i, to_float(widen(load(block->codes + i))) * from_f16(splat(uint16_t{block->scale})));
+      for (int i = 0; i < kValues; i += kLanes) store(to + first + i, decode_vector(*block, i));
     }
   }
 }
