@@ -167,6 +167,16 @@ std::vector<Deviation> resize_deviations(const Question& question) {
     return at.value();
   });
   if (is_float(dst.dtype)) {
+    offer("with the weights rounded to the type of dst", "rounded_intermediates",
+          [dtype = dst.dtype](const ResizeSample& at) {
+            const auto blend = [dtype](const ResizePlace& place, auto value) {
+              const double weight = round_to(dtype, place.weight);
+              const double first = round_to(dtype, 1 - weight) * value(place.pixel);
+              return weight == 0 ? first : first + weight * value(place.pixel + 1);
+            };
+            return blend(
+                at.y, [&](int64_t row) { return blend(at.x, [&](int64_t column) { return at.pixel(row, column); }); });
+          });
     offer("with rows blended and rounded first", "rounded_intermediates", [dtype = dst.dtype](const ResizeSample& at) {
       return ResizeSample::blend(at.y, [&](int64_t row) { return round_to(dtype, at.along_row(row)); });
     });

@@ -125,7 +125,7 @@ TEST(Reduce, ArgmaxIsTheFirstLargestOrTheFirstNan) {
 
 TEST(Reduce, ADeepSumShowsOneLostTerm) {
   constexpr int64_t kTerms = 100'003;
-  const auto plain_sum_passes = [](const std::string& fill, int64_t count) {
+  const auto plain_sum_passes = [&](const std::string& fill, int64_t count) {
     const Expectation truth =
         answer_to_flags(fmt::format("reduce --shape {} --axes 0 --op sum --fill {}", kTerms, fill));
     float sum = 0;

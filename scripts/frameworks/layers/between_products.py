@@ -94,6 +94,12 @@ def resize_in_onnx(params: Settings, src: Any) -> Operator:
     return Operator("Resize", [src, None, None, np.array([*src.shape[:2], *params["size"]], np.int64)], attributes)
 
 
+def resize_declarations(framework: str, params: Settings) -> list[str]:
+    # For all but small images, PyTorch's CPU kernel keeps its weights in the data's own type.
+    is_narrow = framework == "pytorch" and params["mode"] == "bilinear" and params["dtype"] != "f32"
+    return ["rounded_intermediates"] if is_narrow else []
+
+
 def draw_pooling(dice: Dice) -> Settings:
     op, kernel = dice.choice(["max", "average"]), dice.extents(2, 1, 4)
     fields = {"shape": dice.extents(2) + dice.extents(2, 7, 12), "op": op, "kernel": kernel}
@@ -130,6 +136,6 @@ LAYERS = {
         elementwise_declarations,
     ),
     "reduce": Layer(draw_reduce, reduce, reduce_in_onnx, FLOAT_AND_8BIT_TYPES),
-    "resize": Layer(draw_resize, resize, resize_in_onnx, FLOAT_AND_8BIT_TYPES),
+    "resize": Layer(draw_resize, resize, resize_in_onnx, FLOAT_AND_8BIT_TYPES, resize_declarations),
     "pooling": Layer(draw_pooling, pooling, pooling_in_onnx, FLOAT_AND_8BIT_TYPES),
 }

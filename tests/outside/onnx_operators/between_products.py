@@ -22,6 +22,8 @@ def plain_integers(x, *names):
 def combine(op, a, b):
     if a.dtype.kind != "f" and op in ("add", "sub", "mul", "div"):
         raise Inexpressible("integers that wrap or truncate")
+    if a.dtype == np.float64 and np.abs(a).max() > np.finfo(np.float32).max:
+        raise Inexpressible("values beyond f32")
     shape = np.broadcast_shapes(a.shape, b.shape)
     a, b = np.atleast_1d(a, b.astype(a.dtype))
     fields = {"shapes": [a.shape, b.shape], "op": op, **plain_integers(a, "a", "b", "dst")}
