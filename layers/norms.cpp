@@ -23,6 +23,7 @@ struct CenteredNormFill {
   RandomStream random;
   RandomStream of_rows;  ///< The same for `src` and `residual`, so that a 16-bit sum keeps the far rows' spread.
   int64_t length;
+  DType dtype;
   double smallest;
 
   double operator()(int64_t i) const {
@@ -38,16 +39,16 @@ struct CenteredNormFill {
   }
 
   /// The mean is up to 4,096 deviations from zero. E[x^2] - E[x]^2 then has no digit left in f32, while a sum in order
-  /// still finds the mean. One element holds most of the variance, and so shows it whatever the mean's error.
+  /// still finds the mean. A few peaks hold most of the variance, and so show it whatever the mean's error: one in
+  /// every other row, and more in the rest, since the sums of 16-bit values with one peak can be exact.
   double far_value(int64_t i) const {
-    constexpr double kStep = 64;  // Of bf16 at this size.
     const int64_t row = i / length;
-    const double mean = kStep * static_cast<double>(of_rows.integer(row, 129, 192));
+    const double mean = round_to(dtype, of_rows.uniform(row, 8300, 12300));
     const double deviation = mean / std::clamp(0x1p22 / static_cast<double>(length), 256.0, 4096.0);
-    if (i % length != of_rows.integer(INT64_MAX - row, 0, length - 1))
+    const int64_t period = row % 8 == 1 ? length : std::min(length, of_rows.integer(INT64_MAX - row, 16, 64));
+    if (i % length % period != of_rows.integer(INT64_MAX / 2 - row, 0, period - 1))
       return mean + deviation * random.uniform(i, -1, 1);
-    const double height = std::min(deviation * std::sqrt(length), mean);
-    return mean + (height < kStep ? kStep : kStep * std::floor(height / kStep));
+    return mean + std::clamp(deviation * std::sqrt(period), step_at(dtype, mean), mean);
   }
 };
 
@@ -109,8 +110,11 @@ std::vector<Operand> Norm::tensors(DType dtype) const {
 }
 
 std::function<double(int64_t)> Norm::rows_of_all_kinds(const Operand& operand, uint64_t seed) const {
-  return CenteredNormFill{
-      {seed, operand.name}, {seed, "rows"}, rows().length, size_that_shows(epsilon, operand.desc.dtype)};
+  return CenteredNormFill{{seed, operand.name},
+                          {seed, "rows"},
+                          rows().length,
+                          operand.desc.dtype,
+                          size_that_shows(epsilon, operand.desc.dtype)};
 }
 
 const LayerInfo& RmsNorm::description() {

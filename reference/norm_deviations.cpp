@@ -23,6 +23,7 @@ struct NormModel {
   bool weights_by_group = false;
   bool first_groups_weights = false;
   int64_t f16_lanes = 0;  ///< The number of f16 accumulators, if it has such.
+  bool fuses = false;     ///< Those add each square without rounding it first.
   DType normalized_as = DType::f32;
   DType scaled_as = DType::f32;
   DType shifted_as = DType::f32;
@@ -56,7 +57,7 @@ struct NormModel {
     for (std::size_t i = 0; i + dropped < row.size(); ++i) {
       const double square = (row[i] - center) * (row[i] - center);
       double& sum = lanes[i % lanes.size()];
-      sum = f16_lanes > 0 ? round_to(DType::f16, sum + round_to(DType::f16, square)) : sum + square;
+      sum = f16_lanes > 0 ? round_to(DType::f16, sum + (fuses ? square : round_to(DType::f16, square))) : sum + square;
     }
     return std::accumulate(lanes.begin(), lanes.end(), static_cast<double>(zeros) * center * center);
   }
@@ -161,7 +162,9 @@ class NormDeviationList {
     constexpr int64_t kFewestRowsToAdvise = 4;
     if (rows_.outer < kFewestRowsToAdvise) return;
     std::vector<NormModel> narrow_sums;
-    for (int64_t lanes = 1; lanes <= 1024; lanes *= 2) narrow_sums.push_back({.f16_lanes = lanes});
+    for (int64_t lanes = 1; lanes <= 1024; lanes *= 2) {
+      for (const bool fuses : {false, true}) narrow_sums.push_back({.f16_lanes = lanes, .fuses = fuses});
+    }
     add("with the squares summed in f16", narrow_sums, "f16_accumulator");
   }
 

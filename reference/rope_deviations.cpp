@@ -83,11 +83,11 @@ std::vector<Deviation> rope_deviations(const Question& question) {
     add("with every position one too high", {{.position_offset = 1}});
     add("with every position one too low", {{.position_offset = -1}});
     add("with positions counted along the heads, as in [B, L, H, D]", {{.row_step = 0, .head_step = 1}});
-    add("with the frequencies theta^(-i / rotary_size)", {{.frequency_size = 2 * static_cast<double>(layer.turned())}});
     if (layer.turned() < layer.shape[3]) {
       add("with the whole head turned", {{.turns_whole_head = true}});
       add("with the frequencies of the whole head, not of rotary_size", {{.frequency_size = head}});
     }
+    add("with the frequencies theta^(-i / rotary_size)", {{.frequency_size = 2 * static_cast<double>(layer.turned())}});
     for (const DType narrow : {DType::f16, DType::bf16}) {
       const std::string name = to_string(narrow);
       add("with the positions rounded to " + name, {{.position_as = narrow}});

@@ -24,6 +24,7 @@ struct Specimen {
   Quirk quirk;
   std::vector<const Subject*> subjects;
   std::string_view declares{};
+  bool shows_headroom = true;  ///< Not if it takes a rounding that budgets hold exactly, and with no declaration.
 };
 
 /// The kernels of some related layers. Their subjects live as long as the program.

@@ -45,7 +45,7 @@ class TrialCase {
     for (const Expectation& expectation : expectations_) {
       const Tensor output = output_on(expectation);
       if (!compare(expectation, output, criterion).passed) tally.rejected = 1;
-      if (!is_faulty && !expectation.answer().omissions.empty()) {
+      if (!is_faulty && kernel.shows_headroom && !expectation.answer().omissions.empty()) {
         double& share = tally.budget_shares[join(criterion.declared.words(), ",")];
         share = std::max(share, largest_budget_share(expectation, output, criterion));
       }

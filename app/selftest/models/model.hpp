@@ -24,6 +24,10 @@ struct ModelRun {
 
   bool has(Quirk other) const { return quirk == other || arithmetic == other; }
   Floats real_input(std::size_t index) const;
+  /// Rounded to the case's type if the kernel has that quirk.
+  float stored_if(Quirk other, float value) const {
+    return has(other) ? static_cast<float>(round_to(problem.dtype, value)) : value;
+  }
 };
 
 /// The stored output, row-major. `arithmetic` is a second quirk, for a fault in a kernel that declares a rounding.

@@ -1,6 +1,7 @@
-// Softmax and activations.
+// Softmax, activations and glu.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -8,6 +9,7 @@
 
 #include "app/selftest/models/model.hpp"
 #include "layers/activation.hpp"
+#include "layers/glu.hpp"
 #include "layers/softmax.hpp"
 
 namespace layercheck::selftest {
@@ -27,6 +29,24 @@ float quartic_exp(float x) {
   const float whole = std::floor(x * kLog2E);
   const float rest = x * kLog2E - whole;
   return std::exp2(whole) * (1 + rest * (0.693044F + rest * (0.241283F + rest * (0.052240F + rest * 0.013427F))));
+}
+
+/// From the bits, with one Newton step: good to about one part in 600.
+float estimated_rsqrt(float x) {
+  const auto guess = std::bit_cast<float>(0x5f3759df - std::bit_cast<uint32_t>(x) / 2);
+  return guess * (1.5F - x / 2 * guess * guess);
+}
+
+/// Abramowitz and Stegun's 7.1.25, good to 2.5e-5.
+float short_erf(float x) {
+  const float t = 1 / (1 + 0.47047F * std::abs(x));
+  return std::copysign(1 - t * (0.3480242F + t * (-0.0958798F + t * 0.7478556F)) * std::exp(-x * x), x);
+}
+
+float gelu_in_form(bool by_tanh, float x) {
+  return x / 2 *
+         (1 +
+          (by_tanh ? std::tanh(0.7978846F * (x + 0.044715F * x * x * x)) : std::erf(x / std::numbers::sqrt2_v<float>)));
 }
 
 /// Each exponential has 20 fraction bits, and the reciprocal of their sum 7 significant ones.
@@ -105,9 +125,21 @@ float activated(const ModelRun& run, const ActivationFunction& function, float x
     case ActivationKind::tanh:
       return run.has(Quirk::tanh_by_one_exp) ? std::expm1(2 * x) / (std::expm1(2 * x) + 2) : std::tanh(x);
     case ActivationKind::gelu:
-      return x / 2 *
-             (1 + (run.has(Quirk::tanh_form_of_gelu) ? std::tanh(0.7978846F * (x + 0.044715F * x * x * x))
-                                                     : std::erf(x / std::numbers::sqrt2_v<float>)));
+      return gelu_in_form(run.has(Quirk::tanh_form_of_gelu), x);
+    case ActivationKind::gelu_tanh:
+      return gelu_in_form(!run.has(Quirk::erf_form_of_gelu), x);
+    case ActivationKind::swish:
+      return x / (1 + (run.has(Quirk::cubic_exp) ? cubic_exp(-function.a * x) : std::exp(-function.a * x)));
+    case ActivationKind::hard_sigmoid:
+      return std::clamp((run.has(Quirk::other_default_slope) ? 0.2F : function.a) * x + function.b, 0.0F, 1.0F);
+    case ActivationKind::exp:
+      return run.has(Quirk::cubic_exp) ? cubic_exp(x) : run.has(Quirk::quartic_exp) ? quartic_exp(x) : std::exp(x);
+    case ActivationKind::log:
+      return run.has(Quirk::short_logarithm) ? std::log2(x) * 0.6931F : std::log(x);
+    case ActivationKind::rsqrt:
+      return run.has(Quirk::estimated_root) ? estimated_rsqrt(x) : 1 / std::sqrt(x);
+    case ActivationKind::erf:
+      return run.has(Quirk::short_erf) ? short_erf(x) : std::erf(x);
     default:
       throw std::logic_error("no model of this activation");
   }
@@ -119,6 +151,18 @@ Floats model_activation(const ModelRun& run) {
   for (float& value : values) value = activated(run, function, value);
   return values;
 }
+
+Floats model_glu(const ModelRun& run) {
+  const bool swaps = run.has(Quirk::swapped_gate);
+  Floats values = run.inputs[swaps ? 1 : 0];
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const float gate = activated(run, run.problem.as<Glu>().activation, values[i]);
+    values[i] = run.stored_if(Quirk::rounded_steps, gate) * run.inputs[swaps ? 0 : 1][i];
+  }
+  return values;
+}
+
+const bool kModelsGlu = Models::add<Glu>(model_glu);
 
 const bool kModelsActivation = Models::add<Activation>(model_activation);
 
