@@ -44,7 +44,7 @@ struct CenteredNormFill {
   double far_value(int64_t i) const {
     const int64_t row = i / length;
     const double mean = round_to(dtype, of_rows.uniform(row, 8300, 12300));
-    const double deviation = mean / std::clamp(0x1p22 / static_cast<double>(length), 256.0, 4096.0);
+    const double deviation = mean / std::clamp(0x1p23 / static_cast<double>(length), 256.0, 4096.0);
     const int64_t period = row % 8 == 1 ? length : std::min(length, of_rows.integer(INT64_MAX - row, 16, 64));
     if (i % length % period != of_rows.integer(INT64_MAX / 2 - row, 0, period - 1))
       return mean + deviation * random.uniform(i, -1, 1);

@@ -11,6 +11,21 @@
 namespace layercheck::reference {
 namespace {
 
+/// How far a running mean in f32 strays on this row. It loses small updates while it keeps large ones, which no sum
+/// does.
+double running_mean_error(std::span<const double> row) {
+  float mean = 0;
+  double sum = 0;
+  double worst = 0;
+  double count = 0;
+  for (const double x : row) {
+    mean += (static_cast<float>(x) - mean) * static_cast<float>(1 / ++count);
+    sum += x;
+    if (std::isfinite(mean)) worst = std::max(worst, std::abs(mean * count - sum));
+  }
+  return worst / count;
+}
+
 /// What correct kernels may find for a row: its mean, and 1 / sqrt(variance + epsilon).
 class RowStatistics {
  public:
@@ -64,9 +79,9 @@ class RowStatistics {
       underflow += std::min(sizes[i] / length, precision_.underflow);
     }
     const double size = total / length;
-    // Beyond the sum: 5u for the division, and 3u for the residual and the updates of a running mean.
-    const double error =
-        size * (SumRatios::of(sizes, total, precision_).high - 1 + 8 * precision_.roundoff) + underflow;
+    const double of_sum = size * (SumRatios::of(sizes, total, precision_).high - 1);
+    // Beyond that: 5u for the division, and 3u for the residual and the merging of means.
+    const double error = std::max(of_sum, 2 * running_mean_error(row)) + 8 * precision_.roundoff * size + underflow;
     mean.hold(moments.mean - error).hold(moments.mean + error);
 
     // However far off its means are, a kernel sees half of the deviation that is more than their rounding.

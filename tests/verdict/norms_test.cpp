@@ -58,6 +58,14 @@ TEST(Norms, CorrectKernelsPassOnHardData) {
   }
 }
 
+TEST(Norms, LongRowsAreSharpAndPassInOrder) {
+  const std::string words = "rms_norm --shape 1x1000003";
+  const CaseResult result = verdict_on_model(words, Quirk::none);
+  EXPECT_EQ(result.reason, "");
+  EXPECT_LT(result.accuracy.value().sharpness.resolution, 2e-4);
+  EXPECT_EQ(verdict_on_model("rms_norm --shape 3x16384 --dtype bf16", Quirk::unbiased_variance).status, Status::failed);
+}
+
 TEST(Norms, TheUsualFaultsFailOnTheDefaultFill) {
   using enum Quirk;
   for (const char* layer : {"rms_norm", "layer_norm"}) {
@@ -132,7 +140,7 @@ TEST(Norms, ACaseSaysWhatItsDataHides) {
   const auto blind_spots = [](const std::string& words) {
     return verdict_on_model(words, Quirk::none).accuracy.value().sharpness.blind_spots();
   };
-  EXPECT_EQ(blind_spots("rms_norm --shape 1x1000003 --dtype bf16"), "");
+  EXPECT_EQ(blind_spots("rms_norm --shape 1x100003 --dtype bf16"), "");
   EXPECT_EQ(blind_spots("rms_norm --shape 4x4096 --fill uniform:1:9"), "a lost epsilon");
   EXPECT_THAT(verdict_on_model("layer_norm --shape 8x768", Quirk::none).warnings, ::testing::IsEmpty());
   EXPECT_THAT(verdict_on_model("layer_norm --shape 8x768 --input src=uniform:40000:40003", Quirk::none).warnings,

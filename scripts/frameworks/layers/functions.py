@@ -38,6 +38,12 @@ def activation_in_onnx(params: Settings, src: Any) -> Operator | None:
     return Operator(OPERATORS[name], [src]) if name in OPERATORS else None
 
 
+def activation_declarations(framework: str, params: Settings) -> list[str]:
+    # In bf16, PyTorch's CPU erf is 1 less a short polynomial, which is inexact near 0.
+    is_short = (framework, params["activation"], params["dtype"]) == ("pytorch", "erf", "bf16")
+    return ["approximate_functions"] if is_short else []
+
+
 def draw_softmax(dice: Dice) -> Settings:
     return {**dice.shape_and_axis(), "beta": dice.choice([0.5, 1, 3]), "log": dice.coin()}
 
@@ -53,6 +59,7 @@ LAYERS = {
         lambda params, src: activated(params, src),
         activation_in_onnx,
         FLOAT_AND_8BIT_TYPES,
+        activation_declarations,
     ),
     "softmax": Layer(
         draw_softmax,

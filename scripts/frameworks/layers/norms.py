@@ -45,13 +45,20 @@ def row_norm_in_onnx(params: Settings, src: Any, scale: Any, bias: Any = None, r
     attributes = {"axis": params["axis"], "epsilon": epsilon_of(params)}
     if params["layer"] == "rms_norm":
         return Operator("RMSNormalization", [src + residual, scale], attributes)
-    return Operator("LayerNormalization", [src + residual, scale, bias], attributes)
+    # ONNX Runtime crashes on a bias that is named as absent.
+    return Operator("LayerNormalization", [src + residual, scale] + ([] if bias is None else [bias]), attributes)
 
 
 def group_norm_in_onnx(params: Settings, src: Any, scale: Any, bias: Any) -> Operator | None:
-    attributes = {"num_groups": params["groups"], "epsilon": epsilon_of(params)}
-    return (
-        Operator("GroupNormalization", [src, scale, bias], attributes) if params["activation"] == "identity" else None
+    if params["activation"] != "identity":
+        return None
+    if params["groups"] == src.shape[1] and src.ndim > 2:
+        return Operator("InstanceNormalization", [src, scale, bias], {"epsilon": epsilon_of(params)})
+    # ONNX Runtime takes this operator's variance as E[x^2] - E[x]^2, which rightly fails on the default fill.
+    if params["inputs"]["src"] == "own":
+        return None
+    return Operator(
+        "GroupNormalization", [src, scale, bias], {"num_groups": params["groups"], "epsilon": epsilon_of(params)}
     )
 
 
