@@ -7,30 +7,42 @@
 #include "layers/winograd.hpp"
 
 namespace layercheck {
-namespace {
 
-void draw_window(Convolution& layer, Dice& dice) {
-  layer.kernel = dice.one_in(4) ? Pair{1, 1} : Pair{dice.roll(1, 4), dice.roll(1, 4)};
-  if (dice.one_in(2)) layer.stride = {dice.roll(1, 3), dice.roll(1, 3)};
-  if (dice.one_in(3)) layer.dilation = {dice.roll(1, 9), dice.roll(1, 9)};
-  layer.shape =
-      dice.image({(layer.kernel[0] - 1) * layer.dilation[0] + 1, (layer.kernel[1] - 1) * layer.dilation[1] + 1});
-  if (dice.one_in(4)) {
-    layer.groups = layer.shape[1];
-    layer.out_channels = layer.groups * dice.pick<int64_t>({1, 1, 1, 2});
-  } else if (dice.one_in(4)) {
-    layer.groups = dice.roll(2, 3);
-    layer.shape[1] = round_up(layer.shape[1], layer.groups);
-    layer.out_channels = round_up(layer.out_channels, layer.groups);
+std::vector<Field> ConvolutionFields::shared_fields() {
+  return {shape_field(shape, "input: N, C, H, W"),
+          required({"out_channels", &out_channels, "output channels"}),
+          required({"kernel", &kernel, "kernel height and width", 1, kLargestWindow}),
+          {"stride", &stride, "step between windows", 1, kLargestWindow},
+          pad_field(pad),
+          {"dilation", &dilation, "step between a window's taps", 1, kLargestWindow},
+          {"groups", &groups, "independent channel groups; C makes it depthwise"},
+          bias_field(bias),
+          activation_field(activation)};
+}
+
+void ConvolutionFields::check_channels() const {
+  check_image_shape(shape);
+  if (shape[1] % groups != 0 || out_channels % groups != 0) {
+    throw FieldError("groups", "groups {} must divide both the {} input and the {} output channels", groups, shape[1],
+                     out_channels);
   }
 }
 
-}  // namespace
+void ConvolutionFields::draw_groups(Dice& dice) {
+  if (dice.one_in(4)) {
+    groups = shape[1];
+    out_channels = groups * dice.pick<int64_t>({1, 1, 1, 2});
+  } else if (dice.one_in(4)) {
+    groups = dice.roll(2, 3);
+    shape[1] = round_up(shape[1], groups);
+    out_channels = round_up(out_channels, groups);
+  }
+}
 
 Pair Convolution::output_size() const {
   Pair size{};
   for (std::size_t side = 0; side < 2; ++side) {
-    const int64_t room = shape[2 + side] + pad[side] + pad[2 + side] - ((kernel[side] - 1) * dilation[side] + 1);
+    const int64_t room = shape[2 + side] + pad[side] + pad[2 + side] - span(side);
     size[side] = room < 0 ? 0 : room / stride[side] + 1;
   }
   return size;
@@ -50,28 +62,17 @@ const LayerInfo& Convolution::description() {
 }
 
 std::vector<Field> Convolution::fields() {
-  return {
-      shape_field(shape, "input: N, C, H, W"),
-      required({"out_channels", &out_channels, "output channels"}),
-      required({"kernel", &kernel, "kernel height and width", 1, kLargestWindow}),
-      {"stride", &stride, "step between windows", 1, kLargestWindow},
-      pad_field(pad),
-      {"dilation", &dilation, "step between a window's taps", 1, kLargestWindow},
-      {"groups", &groups, "independent channel groups; C makes it depthwise"},
-      bias_field(bias),
-      activation_field(activation),
+  std::vector<Field> result = shared_fields();
+  result.push_back(
       with_role(FieldRole::algorithm, {"algorithm", enum_member(algorithm, "algorithm", {"auto", "gemm", "winograd"}),
-                                       "gemm stands for anything but Winograd"}),
-      with_role(FieldRole::algorithm,
-                {"tile", &tile, "Winograd output tile; naming one forces Winograd", 1, kLargestWindow})};
+                                       "gemm stands for anything but Winograd"}));
+  result.push_back(with_role(FieldRole::algorithm,
+                             {"tile", &tile, "Winograd output tile; naming one forces Winograd", 1, kLargestWindow}));
+  return result;
 }
 
 void Convolution::resolve(DType /*dtype*/, uint64_t /*seed*/) {
-  check_image_shape(shape);
-  if (shape[1] % groups != 0 || out_channels % groups != 0) {
-    throw FieldError("groups", "groups {} must divide both the {} input and the {} output channels", groups, shape[1],
-                     out_channels);
-  }
+  check_channels();
   const auto [height, width] = output_size();
   if (height == 0 || width == 0) {
     throw FieldError("kernel", "kernel {} with dilation {} does not fit the {}x{} image with pad {}", to_string(kernel),
@@ -92,10 +93,8 @@ std::vector<FreeAxis> Convolution::free_axes() {
   } else {
     axes.push_back({{&groups, &shape[1], &out_channels}, 1, {{"weights", 0}, {"bias", 0}}});
   }
-  for (const int side : {0, 1}) {
-    const int64_t span = (kernel[side] - 1) * dilation[side] + 1;
-    axes.push_back({{&shape[2 + side]}, 2 + side, {}, {{&pad[side], &pad[2 + side], stride[side], span, side}}});
-  }
+  for (const int side : {0, 1})
+    axes.push_back({{&shape[2 + side]}, 2 + side, {}, {{&pad[side], &pad[2 + side], stride[side], span(side), side}}});
   return axes;
 }
 
@@ -107,7 +106,11 @@ void Convolution::draw(Dice& dice, DType dtype) {
     if (!dice.one_in(3)) tile = drawn.tile;
     shape = dice.image(kernel);
   } else {
-    draw_window(*this, dice);
+    kernel = dice.one_in(4) ? Pair{1, 1} : Pair{dice.roll(1, 4), dice.roll(1, 4)};
+    if (dice.one_in(2)) stride = {dice.roll(1, 3), dice.roll(1, 3)};
+    if (dice.one_in(3)) dilation = {dice.roll(1, 9), dice.roll(1, 9)};
+    shape = dice.image({span(0), span(1)});
+    draw_groups(dice);
   }
   if (dice.one_in(2)) pad = dice.sides(4);
   bias = !dice.one_in(4);

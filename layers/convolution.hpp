@@ -7,8 +7,8 @@ namespace layercheck {
 
 enum class Algorithm : uint8_t { automatic, gemm, winograd };
 
-/// Cross-correlation. `weights` is [out_channels, C / groups, kernel height, kernel width].
-struct Convolution final : LayerOf<Convolution> {
+/// What a convolution and its transpose both have.
+struct ConvolutionFields {
   Shape shape;
   int64_t out_channels = 0;
   Pair kernel{};
@@ -18,6 +18,20 @@ struct Convolution final : LayerOf<Convolution> {
   int64_t groups = 1;
   bool bias = true;
   ActivationFunction activation;
+
+  /// From the first tap to the last.
+  int64_t span(std::size_t side) const { return (kernel[side] - 1) * dilation[side] + 1; }
+
+ protected:
+  std::vector<Field> shared_fields();
+  /// Throws FieldError.
+  void check_channels() const;
+  /// Leaves the channels in one group, in a few, or each in its own.
+  void draw_groups(Dice& dice);
+};
+
+/// Cross-correlation. `weights` is [out_channels, C / groups, kernel height, kernel width].
+struct Convolution final : LayerOf<Convolution>, ConvolutionFields {
   Algorithm algorithm = Algorithm::automatic;
   Pair tile{};  ///< Zeros leave the choice to the kernel.
 

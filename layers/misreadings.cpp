@@ -19,14 +19,14 @@ Shape positions_in_order(const Shape& shape, const Shape& order) {
   return positions;
 }
 
+}  // namespace
+
 void flip_filters(Tensor& weights) {
   const int64_t taps = weights.shape()[2] * weights.shape()[3];
   const Tensor given = weights;
   for (int64_t i = 0; i < given.desc().elements(); ++i)
     weights.set_raw(i, given.raw(i - i % taps + (taps - 1 - i % taps)));
 }
-
-}  // namespace
 
 void reinterpret_order(Tensor& tensor, const Shape& real, const Shape& assumed) {
   const Shape written = positions_in_order(tensor.shape(), real);

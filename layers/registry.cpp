@@ -3,19 +3,24 @@
 #include "layers/activation.hpp"
 #include "layers/attention.hpp"
 #include "layers/concatenate.hpp"
+#include "layers/convert.hpp"
 #include "layers/convolution.hpp"
 #include "layers/elementwise.hpp"
 #include "layers/fully_connected.hpp"
+#include "layers/gather.hpp"
 #include "layers/gemm.hpp"
 #include "layers/glu.hpp"
 #include "layers/norms.hpp"
+#include "layers/pad.hpp"
 #include "layers/permute.hpp"
 #include "layers/pooling.hpp"
 #include "layers/reduce.hpp"
 #include "layers/resize.hpp"
 #include "layers/roi_align.hpp"
 #include "layers/rope.hpp"
+#include "layers/slice.hpp"
 #include "layers/softmax.hpp"
+#include "layers/transposed_convolution.hpp"
 #include "layers/winograd.hpp"
 
 namespace layercheck {
@@ -43,6 +48,11 @@ const std::vector<const LayerInfo*>& all_layers() {
       &Reduce::description(),
       &Resize::description(),
       &Attention::description(),
+      &TransposedConvolution::description(),
+      &Gather::description(),
+      &Slice::description(),
+      &Pad::description(),
+      &Convert::description(),
   };
   return layers;
 }

@@ -1,25 +1,12 @@
 #include <algorithm>
-#include <cmath>
 
 #include "layers/concatenate.hpp"
 #include "layers/permute.hpp"
 #include "reference/layers.hpp"
+#include "reference/moved_values.hpp"
 
 namespace layercheck::reference {
 namespace {
-
-/// Floats are copied exactly. Integers may be requantized, which takes an f32 product.
-Budget movement_budget(const Question& question, std::span<const double> values, const Declarations& /*declared*/) {
-  Budget budget(values.size());
-  if (is_float(question.problem.dtype)) return budget;
-  for (std::size_t i = 0; i < values.size(); ++i) budget[i].add(2 * kUnitRoundoff * std::abs(values[i]));
-  return budget;
-}
-
-bool keeps_format(const Problem& problem) {
-  const DType dtype = problem.output().dtype;
-  return std::ranges::all_of(problem.operands, [dtype](const Operand& operand) { return operand.desc.dtype == dtype; });
-}
 
 Answer concatenate(const Question& question) {
   const int64_t axis = question.problem.as<Concatenate>().axis_index();
@@ -34,7 +21,7 @@ Answer concatenate(const Question& question) {
     }
     start += run;
   }
-  return {std::move(values), movement_budget, keeps_format(question.problem)};
+  return moved_values(question, std::move(values));
 }
 
 Answer permute(const Question& question) {
@@ -49,7 +36,7 @@ Answer permute(const Question& question) {
     for (std::size_t axis = 0; axis < order.size(); ++axis) from += coordinates[axis] * strides[order[axis]];
     for (int64_t i = 0; i < permuted.back(); ++i) values[row + i] = source[from + i * strides[order.back()]];
   }
-  return {std::move(values), movement_budget, keeps_format(question.problem)};
+  return moved_values(question, std::move(values));
 }
 
 const bool kHasConcatenate = add_reference<Concatenate>(concatenate);

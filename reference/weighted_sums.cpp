@@ -45,7 +45,9 @@ ChannelTerms ChannelTerms::of(const Question& question, int64_t channel) {
 }
 
 std::vector<ChannelTerms> ChannelTerms::of_all(const Question& question) {
-  std::vector<ChannelTerms> channels(question.problem.input(1).shape[0]);
+  const Problem& problem = question.problem;
+  const bool sums_over_rows = problem.operands[1].fill_role.summed_axis == 0;
+  std::vector<ChannelTerms> channels(sums_over_rows ? problem.output().shape[1] : problem.input(1).shape[0]);
   for (int64_t channel = 0; channel < std::ssize(channels); ++channel) channels[channel] = of(question, channel);
   return channels;
 }

@@ -118,7 +118,7 @@ Case parse_case(const Json& settings, bool is_quant_loose) {
   read_fields(item.fields(), settings, kind.name);
   if (item.fill && item.fill->kind == FillKind::boxes) throw FieldError("fill", "the fill boxes is for rois only");
   read_fields(item.network.fields(), settings, kind.name);
-  read_key(settings, "steps", [&](const Json& value) { read_steps(value, item.network.steps); });
+  if (is_chain) read_key(settings, "steps", [&](const Json& value) { read_steps(value, item.network.steps); });
   item.resolve();
   read_key(settings, "types", [&](const Json& value) { read_types(value, item); });
   read_key(settings, "offsets", [&](const Json& value) { read_offsets(value, item); });

@@ -126,7 +126,7 @@ std::string id_without(const Case& item, std::initializer_list<const char*> left
       id += fmt::format("{}:{}:{}", flag_text(value["abs"]), flag_text(value["rel"]),
                         flag_text(value["mismatch_fraction"]));
     } else {
-      id += entry.key() == "steps" ? steps_in_id(value) : flag_text(value);
+      id += entry.key() == "steps" && item.network.chain ? steps_in_id(value) : flag_text(value);
     }
   }
 

@@ -142,7 +142,8 @@ int64_t read_integer(const Json& value, double min, double max) {
   if (!value.is_number() || value.get<double>() != std::floor(value.get<double>())) {
     throw InputError("expected a whole number, got {}", describe(value));
   }
-  return static_cast<int64_t>(read_number(value, min, max));
+  const double number = read_number(value, min, max);
+  return number < 0x1p63 ? static_cast<int64_t>(number) : INT64_MAX;  // As a double, that one is 2^63.
 }
 
 bool read_bool(const Json& value) {

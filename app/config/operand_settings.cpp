@@ -7,6 +7,7 @@
 
 #include "app/config/field_json.hpp"
 #include "app/config/input_files.hpp"
+#include "layers/copying.hpp"
 
 namespace layercheck {
 namespace {
@@ -116,7 +117,7 @@ QuantChoice read_quant_choice(const Json& value) {
   return choice;
 }
 
-void check_quant_choice(const QuantChoice& choice, const Operand& operand) {
+void check_quant_choice(const QuantChoice& choice, const Case& item, const Operand& operand) {
   if (operand.quant_rule == QuantRule::bias)
     throw InputError("a bias always has scale(src) * scale(weights) and zero point 0");
   if (operand.quant_rule == QuantRule::fixed) throw InputError("the layer fixes the quantization of {}", operand.name);
@@ -131,7 +132,11 @@ void check_quant_choice(const QuantChoice& choice, const Operand& operand) {
       choice.is_symmetric && choice.zero_point.value_or(middle) != middle)
     throw FieldError("zero_point", "symmetric {} has the zero point {}", type.name, middle);
   if (!choice.per_channel && choice.scales.size() <= 1) return;
-  if (!operand.is_weights()) throw FieldError("scale", "only weights may have a scale per channel");
+  if (!may_have_channel_scales(item, operand))
+    throw FieldError("scale",
+                     "{} has one scale here; only weights whose first axis is the output channels, and the sides of a "
+                     "conversion, may have a scale per channel",
+                     operand.name);
   if (!choice.per_channel && std::ssize(choice.scales) != operand.desc.shape[0]) {
     throw FieldError("scale", "expected one scale or one for each of the {} output channels, got {}",
                      operand.desc.shape[0], choice.scales.size());
@@ -139,6 +144,11 @@ void check_quant_choice(const QuantChoice& choice, const Operand& operand) {
 }
 
 }  // namespace
+
+bool may_have_channel_scales(const Case& item, const Operand& value) {
+  // The next step of a chain would not know what to do with them.
+  return (value.is_weights() || !item.network.chain) && takes_channel_scales(*item.problem().layer, value);
+}
 
 bool names_file(std::string_view text) {
   return lowercase(text).ends_with(".npy") || text.find('/') != std::string::npos ||
@@ -192,7 +202,7 @@ void read_quant(const Json& value, Case& item) {
       if (operand == nullptr || !(takes_quantization(operand->desc.dtype) || operand->desc.dtype == DType::s32) ||
           entry.value().empty())
         return;
-      check_quant_choice(choice, *operand);
+      check_quant_choice(choice, item, *operand);
       item.quant[entry.key()] = choice;
     });
   }
@@ -205,7 +215,9 @@ Json with_own_weights(Json quant, const Case& item) {
   const Json choice = quant[name];
   quant.erase(name);
   for (const Operand& value : item.graph.values) {
-    if (value.is_weights() && !quant.contains(value.name)) quant[value.name] = choice;
+    if (!value.is_weights() || quant.contains(value.name)) continue;
+    const bool drops_scales = read_quant_choice(choice).per_channel && !may_have_channel_scales(item, value);
+    quant[value.name] = drops_scales ? Json("symmetric") : choice;
   }
   return quant;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/config/operand_settings.hpp"
 #include "app/explore/edges.hpp"
 
 namespace layercheck::explore {
@@ -21,10 +22,10 @@ float edge_scale(Dice& dice) {
   return dice.pick<float>({1e-6F, 1e-5F, 1e-4F, 1e-3F, 1.0F / 255, 0.02F, 0.1F, 0.3F, 1, 3, 100, 1e3F});
 }
 
-QuantChoice edge_quantization(const Operand& value, Dice& dice) {
+QuantChoice edge_quantization(const Case& item, const Operand& value, Dice& dice) {
   QuantChoice choice;
   if (dice.one_in(2)) choice.scales = {edge_scale(dice)};
-  choice.per_channel = value.is_weights() && dice.one_in(2);
+  choice.per_channel = may_have_channel_scales(item, value) && dice.one_in(2);
   choice.is_symmetric = dice.one_in(value.is_weights() ? 2 : 10);
   if (!choice.is_symmetric) choice.zero_point = edge_zero_point(value.desc.dtype, dice);
   return choice;
@@ -87,7 +88,7 @@ void vary_quantization(Sketch& sketch) {
     sketch.attempt([&](CaseDraft& draft) {
       draft.item().quant[value.name] = {.scales = {dice.pick<float>({0.01F, 0.125F, 0.3F, 3, edge_scale(dice)})},
                                         .zero_point = 0,
-                                        .per_channel = value.is_weights() && dice.one_in(2)};
+                                        .per_channel = may_have_channel_scales(sketch.item(), value) && dice.one_in(2)};
     });
   }
   if (std::ranges::none_of(values, is_quantization_free)) return;
@@ -117,7 +118,8 @@ void vary_quantization(Sketch& sketch) {
   set_all([](const Operand& /*value*/) { return std::nullopt; });
   for (const Operand& value : std::span(values).last(std::min<std::size_t>(values.size(), 8))) {
     if (is_quantization_free(value) && style > 3 && !dice.one_in(3))
-      sketch.attempt([&](CaseDraft& draft) { draft.item().quant[value.name] = edge_quantization(value, dice); });
+      sketch.attempt(
+          [&](CaseDraft& draft) { draft.item().quant[value.name] = edge_quantization(sketch.item(), value, dice); });
   }
 }
 

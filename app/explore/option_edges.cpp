@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/config/operand_settings.hpp"
 #include "app/explore/edges.hpp"
 #include "app/explore/extents.hpp"
 
@@ -115,7 +116,8 @@ void make_usual(Sketch& sketch) {
     for (const Operand& value : sketch.item().graph.values) {
       if (!is_asymmetric8(value.desc.dtype) || value.quant_rule == QuantRule::fixed) continue;
       if (value.is_weights() && !dice.one_in(4)) {
-        draft.item().quant[value.name] = {.is_symmetric = true, .per_channel = dice.one_in(2)};
+        draft.item().quant[value.name] = {
+            .is_symmetric = true, .per_channel = dice.one_in(2) && may_have_channel_scales(sketch.item(), value)};
       } else if (shares_quantization) {
         draft.item().quant[value.name] = {{0.05F}, middle_of(value.desc.dtype)};
       }

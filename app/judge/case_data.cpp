@@ -68,9 +68,11 @@ const std::vector<std::shared_ptr<NodeData>>& CaseData::nodes() {
   std::vector<std::shared_ptr<NodeData>> made;
   ValueTensors values(item_.graph.values.size());
   std::deque<Tensor> outputs;
+  const bool hands_on_scales = std::ranges::any_of(
+      item_.graph.nodes, [](const Node& node) { return takes_quantization(node.problem.output().dtype); });
   for (const Node& node : item_.graph.nodes) {
     const DataDraw draw{item_, made.size()};
-    const bool is_read_later = !is_float(item_.dtype) && &node != &item_.graph.nodes.back();
+    const bool is_read_later = hands_on_scales && &node != &item_.graph.nodes.back();
     Oracle oracle(instance_of(draw, node.problem, values), is_read_later ? Coverage{} : coverage_of(node.problem));
     draw.settle_outputs(oracle);
     for (std::size_t i = 0; is_read_later && i < node.values.size(); ++i) {

@@ -11,6 +11,7 @@
 #include "app/judge/timed/graph_timing.hpp"
 #include "app/judge/timed/timed_work.hpp"
 #include "app/timing/stopwatch.hpp"
+#include "layers/copying.hpp"
 
 namespace layercheck {
 namespace {
@@ -222,7 +223,7 @@ CaseResult check_actual_file(const Case& item, CaseData& data, const CheckOption
   Trial trial{{Declarations(item.declares).add(item.problem().layer->implied_declarations()), item.tolerance}, {}, {}};
   std::vector<double> given = load_operand_values(item.graph, *item.graph.find("dst"), item.actual);
   if (is_fp8(problem.output().dtype)) {
-    for (double& value : given) value /= problem.output().quant.scale();
+    for (int64_t i = 0; i < std::ssize(given); ++i) given[i] /= scale_at(problem.output(), i);
   }
   trial.outputs.push_back(Tensor::from_raw(problem.output(), given));
   if (!options.dump.empty()) {

@@ -10,6 +10,11 @@ namespace {
 /// Lets a device flush f32 subnormals to zero.
 constexpr double kUnderflowAllowance = 0x1p-124;
 
+/// A zero of the other sign errs too.
+double error_with_sign(double expected, double got) {
+  return std::max(std::abs(got - expected), std::signbit(got) == std::signbit(expected) ? 0 : kUnderflowAllowance);
+}
+
 /// Calls `take` with the verdict on each element in turn.
 template <class Take>
 void judge_each(const Expectation& expectation, const Tensor& output, const Criterion& criterion, Take take) {
@@ -34,7 +39,8 @@ ElementJudge::ElementJudge(const Expectation& expectation, const Criterion& crit
       tolerance_(criterion.tolerance),
       dtype_(expectation.desc().dtype),
       type_(traits(dtype_)),
-      scale_(expectation.desc().quant.scale()),
+      scales_(expectation.desc().quant.scales),
+      per_scale_(std::ssize(values_) / std::ssize(scales_)),
       zero_point_(expectation.desc().quant.zero_point),
       moves_data_(expectation.answer().moves_data),
       flushed_below_(criterion.declared.has(Rounding::flushes_subnormals) ? std::ldexp(1.0, type_.min_exponent) : 0) {}
@@ -72,9 +78,7 @@ ElementVerdict ElementJudge::judge_float(int64_t index, double expected, double 
   const double error = std::abs(got - expected);
   if (tolerance_) return {index, expected, got, budget, error};
   if (got == 0 && size - budget < flushed_below_) return {index, expected, got, budget + flushed_below_, error};
-  if (moves_data_)
-    return {index, expected, got, 0,
-            std::signbit(got) == std::signbit(expected) ? error : std::max(error, kUnderflowAllowance)};
+  if (moves_data_) return {index, expected, got, budget, error_with_sign(expected, got)};
   // The kernel's unrounded result lies no higher than either of these, so its last rounding is half a step there.
   const double rounded_from = std::abs(got) > size ? std::abs(got) * (1 - 0x1p-30) : std::abs(got);
   const double last_rounding = step_at(dtype_, std::min(rounded_from, size + budget)) / 2;
@@ -82,7 +86,9 @@ ElementVerdict ElementJudge::judge_float(int64_t index, double expected, double 
 }
 
 ElementVerdict ElementJudge::judge_fp8(int64_t index, double value, double got) const {
-  const auto stored = [this](double real) { return std::clamp(real / scale_, type_.lowest, type_.highest); };
+  const auto stored = [this, scale = scale_of(index)](double real) {
+    return std::clamp(real / scale, type_.lowest, type_.highest);
+  };
   const double expected = stored(value);
   if (std::isnan(expected) || !std::isfinite(got)) {
     const bool is_right = std::isnan(got) && (std::isnan(expected) || (budget_[index].may_overflow && !tolerance_));
@@ -91,14 +97,15 @@ ElementVerdict ElementJudge::judge_fp8(int64_t index, double value, double got) 
   const double error = std::abs(got - expected);
   if (tolerance_) return {index, expected, got, tolerance_->abs + tolerance_->rel * std::abs(expected), error};
   const double end = stored(value + (got < expected ? -budget_[index].below : budget_[index].above));
+  if (moves_data_) return {index, expected, got, std::abs(end - expected), error_with_sign(expected, got)};
   // Half the step from `got` toward the true value.
   const double last_rounding = step_at(type_, got + (expected - got) * 0x1p-30) / 2;
   return {index, expected, got, std::abs(end - expected) + last_rounding, error};
 }
 
 ElementVerdict ElementJudge::judge_integer(int64_t index, double value, double got) const {
-  const auto stored = [this](double real) {
-    return std::clamp(real / scale_ + zero_point_, type_.lowest, type_.highest);
+  const auto stored = [this, scale = scale_of(index)](double real) {
+    return std::clamp(real / scale + zero_point_, type_.lowest, type_.highest);
   };
   const double expected = stored(value);
   if (std::isnan(expected)) return {index, expected, got, HUGE_VAL, 0};  // No integer stands for NaN.

@@ -43,6 +43,7 @@ class ElementJudge {
   ElementVerdict operator()(int64_t index, double got) const;
 
  private:
+  double scale_of(int64_t index) const { return scales_[scales_.size() == 1 ? 0 : index / per_scale_]; }
   /// `value` is the real one that the element should have.
   ElementVerdict judge_against(int64_t index, double value, double got) const;
   ElementVerdict judge_float(int64_t index, double expected, double got) const;
@@ -55,7 +56,8 @@ class ElementJudge {
   std::optional<Tolerance> tolerance_;
   DType dtype_;
   DTypeTraits type_;
-  double scale_;
+  std::span<const float> scales_;
+  int64_t per_scale_;  ///< Elements.
   double zero_point_;
   bool moves_data_;
   double flushed_below_;  ///< The kernel has declared that it may store smaller values as zero.

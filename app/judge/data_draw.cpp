@@ -54,6 +54,9 @@ class InputValues {
       shift_ = draw.round * (operand_.steers ? operand_.desc.shape.back() : 1);
     if (fill != nullptr && operand_.steers) source_ = problem.layer->generate(operand_, seed_);
     if (fill != nullptr && !operand_.steers) own_fill_ = problem.layer->own_fill(operand_, *fill, seed_);
+    // Where a layer has no data of its own for a format, every stored number serves.
+    if (fill != nullptr && !operand_.steers && fill->kind == FillKind::own && !own_fill_)
+      source_ = Fill{FillKind::full_range};
     if (const auto* file = std::get_if<InputFile>(&source_)) {
       stored_ = load_stored_bytes(value_, file->path);
       if (!stored_) source_ = load_operand_values(draw.item.graph, value_, file->path);
@@ -153,7 +156,7 @@ void apply_choice(const DataDraw& draw, std::size_t operand, TensorDesc& desc) {
   const RandomStream random(draw.item.seed, name + ".scale");
   const double typical = desc.quant.scale();
   desc.quant.scales.clear();
-  for (int64_t channel = 0; channel < desc.shape[0]; ++channel) {
+  for (int64_t channel = 0; channel < std::max<int64_t>(desc.shape[0], 1); ++channel) {
     desc.quant.scales.push_back(static_cast<float>(typical * random.uniform(channel, 0.5, 1.5)));
   }
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "layers/copying.hpp"
+
 namespace layercheck {
 
 std::vector<Expectation> Expectation::of_outputs(const std::shared_ptr<const Instance>& instance) {
@@ -27,15 +29,15 @@ Tensor Expectation::rounded_output() const {
   return rounded_tensor(desc(), answer_.values);
 }
 
-double stored_number(const TensorDesc& desc, double real) {
+double stored_number(const TensorDesc& desc, int64_t index, double real) {
   if (is_fp8(desc.dtype))
-    return std::clamp(real / desc.quant.scale(), traits(desc.dtype).lowest, traits(desc.dtype).highest);
-  return is_float(desc.dtype) ? real : std::nearbyint(real / desc.quant.scale()) + desc.quant.zero_point;
+    return std::clamp(real / scale_at(desc, index), traits(desc.dtype).lowest, traits(desc.dtype).highest);
+  return is_float(desc.dtype) ? real : std::nearbyint(real / scale_at(desc, index)) + desc.quant.zero_point;
 }
 
 Tensor rounded_tensor(const TensorDesc& desc, std::span<const double> real_values) {
   Tensor tensor = Tensor::zeros(desc.logical());
-  for (int64_t i = 0; i < std::ssize(real_values); ++i) tensor.set_raw(i, stored_number(desc, real_values[i]));
+  for (int64_t i = 0; i < std::ssize(real_values); ++i) tensor.set_raw(i, stored_number(desc, i, real_values[i]));
   return tensor;
 }
 

@@ -49,8 +49,9 @@ class Expectation {
   mutable std::list<std::pair<Declarations, reference::Budget>> budgets_;
 };
 
-/// The number of `desc` that stands for a real value, before it is rounded to a float type or an integer saturates.
-double stored_number(const TensorDesc& desc, double real);
+/// The number that stands for a real value at that index of `desc`, before it is rounded to a float type or an integer
+/// saturates.
+double stored_number(const TensorDesc& desc, int64_t index, double real);
 
 /// Real values as the stored numbers of `desc`, row-major.
 Tensor rounded_tensor(const TensorDesc& desc, std::span<const double> real_values);

@@ -41,7 +41,7 @@ class SharpnessStudy {
       const double gap = values_[index] - faulty;
       const double mercy = (gap < 0 ? budget_[index].above : budget_[index].below) / 2;
       if (std::isfinite(gap) && !criterion_.tolerance) faulty += std::copysign(std::min(std::abs(gap), mercy), gap);
-      if (judge_(index, stored(faulty)).is_wrong() && --spare < 0) return true;
+      if (judge_(index, stored(index, faulty)).is_wrong() && --spare < 0) return true;
     }
     return false;
   }
@@ -49,7 +49,7 @@ class SharpnessStudy {
   double resolution() const {
     std::vector<double> allowances;
     for (const int64_t index : sample_of_indices(dst_.elements(), kSampleForSizes)) {
-      if (std::isfinite(values_[index])) allowances.push_back(judge_(index, stored(values_[index])).allowed);
+      if (std::isfinite(values_[index])) allowances.push_back(judge_(index, stored(index, values_[index])).allowed);
     }
     return typical_size_ > 0 ? median_or_zero(std::move(allowances)) * dst_.quant.scale() / typical_size_ : 0;
   }
@@ -83,7 +83,7 @@ class SharpnessStudy {
   static constexpr int64_t kSampleForSizes = 256;
   static constexpr int64_t kSampleForOmissions = 4096;
 
-  double stored(double real) const { return round_to(dst_.dtype, stored_number(dst_, real)); }
+  double stored(int64_t index, double real) const { return round_to(dst_.dtype, stored_number(dst_, index, real)); }
 
   const Expectation& expectation_;
   const Criterion& criterion_;

@@ -5,6 +5,7 @@
 
 #include "app/timing/sample_log.hpp"
 #include "app/timing/stopwatch.hpp"
+#include "layers/copying.hpp"
 
 namespace layercheck {
 namespace {
@@ -22,7 +23,7 @@ double warm_up(const std::function<double()>& take_sample, const TimingOptions& 
 void Timing::add_work(const Problem& problem, const Declarations& declared) {
   flops += problem.layer->flops();
   flops_done += problem.layer->flops_given(declared);
-  bytes += problem.traffic_bytes();
+  bytes += moved_bytes(problem);
 }
 
 SampleSummary sample_runs(const TimingScope& scope, const std::function<void()>& run,

@@ -1,5 +1,7 @@
 #include "backends/cpu/transfer.hpp"
 
+#include "layers/copying.hpp"
+
 namespace layercheck::cpu {
 namespace {
 
@@ -43,7 +45,11 @@ void repeat_planes(const ViewPair& outer, Planes planes, FunctionRef<void(const 
 void for_each_simplified_plane(ViewPair views, FunctionRef<void(const Planes&)> visit) {
   const bool dense = views.from.has_dense_rows() && views.to.has_dense_rows();
   const PairedAxis columns = take_axis(views, dense ? views.to.rank - 1 : -1);
-  const PairedAxis rows = take_axis(views, views.to.rank - 1);
+  // A few scattered elements are not worth a call, so then the rows run along the next axis.
+  constexpr int64_t kFewRows = 8;
+  const int last = views.to.rank - 1;
+  const bool is_short = !dense && last > 0 && views.to.extents[last] < std::min(kFewRows, views.to.extents[last - 1]);
+  const PairedAxis rows = take_axis(views, is_short ? last - 1 : last);
   repeat_planes(views, {nullptr, rows.from_stride, nullptr, rows.to_stride, rows.extent, columns.extent}, visit);
 }
 
@@ -68,6 +74,30 @@ void for_each_piece(const Planes& planes, Pair element_bytes, int64_t height, in
   }
 }
 
+/// Of any two types. Pairs that ConvertFamily lacks go through floats.
+void convert_planes(const Isa& isa, const Planes& planes, DType from, DType to, const Rescale& rescale) {
+  const auto is_half = [](DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; };
+  if (from == DType::f32 || to == DType::f32 || (is_half(from) && is_half(to) && from != to) ||
+      (!is_float(from) && !is_float(to)))
+    return isa.conversions.convert(planes, from, to, rescale);
+  constexpr int64_t kPiece = 1024;
+  alignas(64) std::array<float, kPiece> buffer;
+  const int64_t width = std::min(planes.columns, kPiece);
+  for (int64_t row = 0; row < planes.rows; row += kPiece / width) {
+    for (int64_t column = 0; column < planes.columns; column += width) {
+      const int64_t rows = std::min(kPiece / width, planes.rows - row);
+      const int64_t columns = std::min(width, planes.columns - column);
+      const void* source =
+          static_cast<const std::byte*>(planes.from) + (row * planes.from_stride + column) * size_of(from);
+      void* target = static_cast<std::byte*>(planes.to) + (row * planes.to_stride + column) * size_of(to);
+      isa.conversions.convert({source, planes.from_stride, buffer.data(), width, rows, columns}, from, DType::f32,
+                              {rescale.scale, rescale.from_zero, 0});
+      isa.conversions.convert({buffer.data(), width, target, planes.to_stride, rows, columns}, DType::f32, to,
+                              {1, 0, rescale.to_zero});
+    }
+  }
+}
+
 /// Goes through a small buffer, and transposes on the side with the wider type.
 void transpose_converting(const Isa& isa, const Planes& planes, DType from, DType to, const Rescale& rescale) {
   constexpr int64_t kSide = 64;
@@ -76,10 +106,10 @@ void transpose_converting(const Isa& isa, const Planes& planes, DType from, DTyp
     const Planes first{piece.from, piece.from_stride, buffer.data(), kSide, piece.rows, piece.columns};
     if (size_of(from) > size_of(to)) {
       isa.transposes.transpose(first, size_of(from));
-      isa.conversions.convert({buffer.data(), kSide, piece.to, piece.to_stride, piece.columns, piece.rows}, from, to,
-                              rescale);
+      convert_planes(isa, {buffer.data(), kSide, piece.to, piece.to_stride, piece.columns, piece.rows}, from, to,
+                     rescale);
     } else {
-      isa.conversions.convert(first, from, to, rescale);
+      convert_planes(isa, first, from, to, rescale);
       isa.transposes.transpose({buffer.data(), kSide, piece.to, piece.to_stride, piece.rows, piece.columns},
                                size_of(to));
     }
@@ -96,15 +126,23 @@ Rescale quantizing(const Quantization& quant) {
   return {1 / quant.scale(), 0, quant.zero_point};
 }
 
+Rescale requantizing(const Quantization& from, const Quantization& to, int64_t channel) {
+  return {from.scale(channel) / to.scale(channel), from.zero_point, to.zero_point};
+}
+
+bool keeps_bits(DType from, DType to, const Rescale& rescale) {
+  return from == to && rescale.scale == 1 && rescale.from_zero == rescale.to_zero;
+}
+
 void transfer(const Isa& isa, const View& from, const View& to, const Rescale& rescale) {
   if (to.elements() == 0) return;
-  const bool copies = from.dtype == to.dtype && rescale.scale == 1 && rescale.from_zero == rescale.to_zero;
+  const bool copies = keeps_bits(from.dtype, to.dtype, rescale);
   ViewPair views = ViewPair{from, to}.simplified();
   const int across = transposed_axis(views);
   if (across < 0) {
     return for_each_simplified_plane(views, [&](const Planes& planes) {
       copies ? isa.copies.copy_rows(planes, size_of(to.dtype))
-             : isa.conversions.convert(planes, from.dtype, to.dtype, rescale);
+             : convert_planes(isa, planes, from.dtype, to.dtype, rescale);
     });
   }
   const PairedAxis rows = take_axis(views, views.to.rank - 1);
@@ -114,6 +152,11 @@ void transfer(const Isa& isa, const View& from, const View& to, const Rescale& r
     if (!copies) return transpose_converting(isa, planes, from.dtype, to.dtype, rescale);
     isa.transposes.transpose(planes, size_of(to.dtype));
   });
+}
+
+double copying_cycles(const Problem& problem) {
+  constexpr double kBytesPerCycle = 16;
+  return static_cast<double>(moved_bytes(problem)) / kBytesPerCycle;
 }
 
 void for_each_plane(const ViewPair& views, FunctionRef<void(const Planes&)> visit) {

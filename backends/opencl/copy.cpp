@@ -1,4 +1,4 @@
-// Everything that moves elements one by one: activation, concatenate, permute, and staging for other kernels.
+// Everything that moves elements one by one: activation, concatenate, permute, slice, and staging for other kernels.
 
 #include <algorithm>
 
@@ -6,6 +6,7 @@
 #include "layers/activation.hpp"
 #include "layers/concatenate.hpp"
 #include "layers/permute.hpp"
+#include "layers/slice.hpp"
 
 namespace layercheck::opencl {
 namespace {
@@ -19,15 +20,12 @@ struct Copy {
   int64_t src_length;  ///< The rest of the row gets zeros.
   WalkAxes outer;
 
-  bool keeps_bits() const {
-    return function.kind == ActivationKind::identity && src.dtype == dst.dtype && src.scale == dst.scale &&
-           src.zero_point == dst.zero_point;
-  }
+  bool keeps_bits() const { return function.kind == ActivationKind::identity && have_one_format(src, dst); }
 };
 
 /// Plain copies of narrow types go as 32-bit words where the rows allow it.
 void widen_elements(Copy& copy) {
-  const int64_t factor = 4 / size_of(copy.src.dtype);
+  const int64_t factor = 4 / size_of(copy.dst.dtype);
   if (!copy.keeps_bits() || copy.row.src_stride != 1 || copy.row.dst_stride != 1 || copy.row.extent % factor != 0 ||
       copy.src_length % factor != 0 ||
       walk_alignment(copy.outer, copy.src, copy.dst, factor) != std::pair(true, true)) {
@@ -127,6 +125,10 @@ void plan_copy(Plan& plan, Copy copy) {
 
 }  // namespace
 
+bool have_one_format(const View& a, const View& b) {
+  return a.dtype == b.dtype && a.scale == b.scale && a.zero_point == b.zero_point;
+}
+
 void plan_elements(Plan& plan, const Shape& shape, const View& src, const View& dst,
                    const ActivationFunction& function) {
   if (element_count(shape) == 0) return;
@@ -176,6 +178,17 @@ void plan_permute(Plan& plan, const Problem& problem) {
   plan_elements(plan, problem.output().shape, src, output_view(problem));
 }
 
+void plan_slice(Plan& plan, const Problem& problem) {
+  View src = input_view(problem);
+  for (int64_t axis = 0; axis < problem.input().rank(); ++axis) {
+    const Slice::Span span = problem.as<Slice>().span(axis);
+    src.offset += span.first * src.strides[axis];
+    src.strides[axis] *= span.step;
+  }
+  plan_elements(plan, problem.output().shape, src, output_view(problem));
+}
+
+const bool kHasSlice = Planners::add<Slice>({unprepared<plan_slice>, Mixing::any_formats});
 const bool kHasActivation = Planners::add<Activation>({unprepared<plan_activation>, Mixing::any_formats});
 const bool kHasConcatenate = Planners::add<Concatenate>({unprepared<plan_concatenate>, Mixing::any_formats});
 const bool kHasPermute = Planners::add<Permute>({unprepared<plan_permute>, Mixing::any_formats});

@@ -20,6 +20,8 @@ Planner prepare_winograd(Target& target, const Problem& problem, const Constants
 /// An estimate in the unit of ProductChoice::cost.
 double winograd_cost(const Target& target, const Problem& problem, const Pair& tile);
 
+/// Whether the same bits stand for the same values.
+bool have_one_format(const View& a, const View& b);
 /// dst = function(src), between any types and strides.
 void plan_elements(Plan& plan, const Shape& shape, const View& src, const View& dst,
                    const ActivationFunction& function = {});

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "layers/building_blocks.hpp"
+#include "layers/copying.hpp"
 #include "layers/dice.hpp"
 #include "layers/roi_align.hpp"
 
@@ -28,9 +29,12 @@ Tensor random_boxes(const RoiAlign& layer, const TensorDesc& desc, Dice& dice) {
 }
 
 std::vector<double> stored_fill(const Problem& problem, const Operand& operand, const Fill& fill, uint64_t seed) {
+  if (operand.steers) return problem.layer->generate(operand, seed);
   const TensorDesc& desc = operand.desc;
   const std::function<double(int64_t)> own = problem.layer->own_fill(operand, fill, seed);
-  if (!own) return generate_fill(fill, desc, operand.fill_role, seed, operand.name);
+  if (!own)
+    return generate_fill(fill.kind == FillKind::own ? Fill{FillKind::full_range} : fill, desc, operand.fill_role, seed,
+                         operand.name);
   std::vector<double> values(desc.elements());
   for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = own(i) / desc.quant.scale() + desc.quant.zero_point;
   return values;
@@ -43,7 +47,8 @@ void vary_weighted_sum_quantization(Problem& problem, Dice& dice) {
   for (Quantization* quant : {&src, &weights}) {
     if (dice.one_in(3)) quant->zero_point = static_cast<int32_t>(dice.pick<double>({type.lowest, 0, type.highest}));
   }
-  weights.scales.resize(problem.input(1).shape[0], weights.scale());
+  if (takes_channel_scales(*problem.layer, problem.operands[1]))
+    weights.scales.resize(problem.input(1).shape[0], weights.scale());
   for (float& scale : weights.scales) scale *= static_cast<float>(dice.roll(5, 15)) / 10;
   if (problem.input_count() < 3) return;
   problem.operands[2].desc.quant.scales = weights.scales;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "app/config/operand_settings.hpp"
 #include "app/judge/assessment.hpp"
 #include "layers/dice.hpp"
 #include "layers/registry.hpp"
@@ -21,7 +22,7 @@ Case drawn_case(const LayerInfo& info, int64_t seed) {
   item.network.steps.front().layer->draw(dice, item.dtype);
   item.resolve();
   for (const Operand& value : item.graph.values) {
-    if (value.is_weights() && !is_float(value.desc.dtype)) item.quant[value.name].per_channel = true;
+    if (may_have_channel_scales(item, value) && !is_float(value.desc.dtype)) item.quant[value.name].per_channel = true;
   }
   return item;
 }

@@ -26,19 +26,32 @@ Runs stretched(Runs runs, int64_t factor) {
   return runs;
 }
 
+int64_t axis_in(const FreeAxis& free, const Operand& operand) {
+  const auto exception = free.exceptions.find(operand.name);
+  return exception != free.exceptions.end() ? exception->second
+         : operand.role == Role::constant   ? FreeAxis::kWhole
+                                            : free.axis;
+}
+
+/// The layer's free axes, without those that run along a row of blocks.
+std::vector<FreeAxis> cuttable_axes(Layer& layer, const Problem& problem) {
+  std::vector<FreeAxis> axes = layer.free_axes();
+  std::erase_if(axes, [&](const FreeAxis& free) {
+    return std::ranges::any_of(problem.operands, [&](const Operand& operand) {
+      return is_block_scaled(operand.desc.dtype) && axis_in(free, operand) == operand.desc.rank() - 1;
+    });
+  });
+  return axes;
+}
+
 }  // namespace
 
 Cutter::Cutter(const Problem& problem, const Pair& tile) : problem_(problem) {
   if (problem.whole_layer) return;
   const std::unique_ptr<Layer> layer = problem.layer->clone();
-  for (const FreeAxis& free : layer->free_axes()) {
+  for (const FreeAxis& free : cuttable_axes(*layer, problem)) {
     Axis& axis = axes_.emplace_back(Axis{*free.extents.front(), 1, free.window.has_value(), 0, {}});
-    for (const Operand& operand : problem.operands) {
-      const auto exception = free.exceptions.find(operand.name);
-      axis.operand_axes.push_back(exception != free.exceptions.end() ? exception->second
-                                  : operand.role == Role::constant   ? FreeAxis::kWhole
-                                                                     : free.axis);
-    }
+    for (const Operand& operand : problem.operands) axis.operand_axes.push_back(axis_in(free, operand));
     if (!free.window) continue;
     axis.length = problem.output().shape[axis.operand_axes[problem.input_count()]];
     if (free.window->tile_side >= 0) axis.alignment = std::max<int64_t>(tile[free.window->tile_side], 1);
@@ -48,7 +61,7 @@ Cutter::Cutter(const Problem& problem, const Pair& tile) : problem_(problem) {
 
 Part Cutter::part(const Cut& cut) const {
   const std::shared_ptr<Layer> layer = problem_.layer->clone();
-  const std::vector<FreeAxis> free = layer->free_axes();
+  const std::vector<FreeAxis> free = cuttable_axes(*layer, problem_);
   Part part{problem_, {}};
   part.problem.layer = layer;
   part.problem.whole_layer = problem_.layer;

@@ -48,7 +48,8 @@ const Oracle& Oracle::suited_to(const Declarations& declared) const {
 void Oracle::set_quantization(std::size_t output, const Quantization& quant) {
   instance_->problem.outputs()[output].desc.quant = quant;
   for (const std::shared_ptr<Block>& block : kept_) {
-    if (block) block->instance->problem.outputs()[output].desc.quant = quant;
+    if (!block || block->places.empty()) continue;
+    block->instance->problem.outputs()[output].desc = block->places[output].take(problem().output(output));
   }
 }
 

@@ -110,6 +110,10 @@ void add_quantizations(const Problem& problem, std::vector<Confusion>& confusion
     if (problem.outputs()[0].quant_rule == QuantRule::as_input)
       add(fmt::format("with {} copied, not requantized", operand.name), problem.output().quant);
   }
+  if (problem.output().quant.scales.size() > 1) {
+    confusions.push_back({"with the first scale of dst for every channel",
+                          [](Reading& reading) { reading.problem.outputs()[0].desc.quant.scales.resize(1); }});
+  }
   if (problem.output().quant.zero_point == 0) return;
   confusions.push_back({"with the zero point of dst taken as 0",
                         [](Reading& reading) { reading.problem.outputs()[0].desc.quant.zero_point = 0; }});

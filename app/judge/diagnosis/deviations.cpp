@@ -36,7 +36,7 @@ void measure_row(const Failure& failure, const Deviation::Model& model, const Ro
   int64_t at = row.first;
   for (const double real : model(truth.question(), truth.values(), row)) {
     const ElementVerdict verdict = judge(at, failure.output.raw(at));
-    const double stored = stored_number(truth.desc(), real);
+    const double stored = stored_number(truth.desc(), at, real);
     take(verdict,
          verdict.got == stored || (std::isnan(verdict.got) && std::isnan(stored)) ? 0 : std::abs(verdict.got - stored));
     at += row.step;

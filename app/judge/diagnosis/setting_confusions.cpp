@@ -69,7 +69,10 @@ struct SettingChanger {
       offer_extents(member, moved);
     }
   }
-  void operator()(Pair* member) const { offer_extents(member, {(*member)[1], (*member)[0]}); }
+  void operator()(Pair* member) const {
+    offer_extents(member, {(*member)[1], (*member)[0]});
+    if (field.min == 0 && *member != Pair{}) offer_on_near_sides(*member);
+  }
   void operator()(Sides* member) const {
     const auto [top, left, bottom, right] = *member;
     offer_extents(member, {bottom, right, top, left});
@@ -101,6 +104,22 @@ struct SettingChanger {
       } catch (const InputError&) {
         // It needs arguments, and there is no telling which.
       }
+    }
+  }
+
+  /// A pair that may be zero is a margin at the bottom and right of the output. Moving what the layer cuts off there
+  /// puts it at the top and left.
+  void offer_on_near_sides(const Pair& margin) const {
+    const std::unique_ptr<Layer> changed = layer.clone();
+    for (const Field& other : changed->fields()) {
+      Sides* const* cut = std::get_if<Sides*>(&other.member);
+      if (cut == nullptr) continue;
+      const auto [top, left, bottom, right] = **cut;
+      SettingChanger{*changed, other, rank, confusions}.offer(
+          *cut, Sides{top - margin[0], left - margin[1], bottom + margin[0], right + margin[1]},
+          fmt::format("with {} at the top and left", field.name));
+      // It goes first, since another split of the pads may give the same.
+      std::ranges::rotate(confusions, confusions.end() - 1);
     }
   }
 

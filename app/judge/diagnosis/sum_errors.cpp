@@ -111,7 +111,9 @@ double likeness_to_one_term(const std::vector<SumError>& errors) {
 std::vector<std::vector<SumError>> in_usual_orders(const Problem& problem, const std::vector<SumError>& errors) {
   const bool has_filters = problem.input(1).rank() == 4;
   if (!has_filters && !problem.operands[0].is_image()) return {errors};
-  const std::size_t channels = problem.input(has_filters ? 1 : 0).shape[1];
+  const Shape& shape = problem.input(has_filters ? 1 : 0).shape;
+  const std::size_t channels =
+      has_filters ? ceil_div(problem.operands[1].fill_role.terms, shape[2] * shape[3]) : shape[1];
   std::vector<SumError> reordered = errors;
   for (std::size_t i = 0; i < errors.size(); ++i) {
     const std::vector<double>& terms = errors[i].terms.products;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "app/judge/sharpness.hpp"
+#include "layers/copying.hpp"
 
 namespace layercheck {
 namespace {
@@ -58,7 +59,7 @@ class WeaknessSearch {
   bool accepts(int64_t index, double stored) const { return !judge_(index, stored).is_wrong(); }
 
   bool is_out_of_range(int64_t index) const {
-    const double stored = expectation_.values()[index] / dst_.quant.scale() + dst_.quant.zero_point;
+    const double stored = expectation_.values()[index] / scale_at(dst_, index) + dst_.quant.zero_point;
     return std::isfinite(stored) && (stored > traits(dst_.dtype).highest + 1 || stored < traits(dst_.dtype).lowest - 1);
   }
 

@@ -189,6 +189,21 @@ enum class Quirk : uint8_t {
   edge_extrapolated,
 
   // Gather, slice, pad and transposed convolution
+  negative_index_clamped,
+  index_through_f16,
+  block_halves_interleaved,
+  backward_slice_ascending,
+  slice_count_rounded_down,
+  reflection_repeats_edge,
+  corners_unfilled,
+  cast_ties_away,
+  cast_through_f16,
+  unsaturated_cast,
+  reciprocal_scale,
+  channel_axes_swapped,
+  output_pad_in_front,
+  overlaps_overwritten,
+  bias_only_under_taps,
 
   // ROI align
   nested_interpolation,

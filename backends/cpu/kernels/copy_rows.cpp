@@ -5,7 +5,35 @@
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
 
+/// Rows of one element each: a fill, a reversal, or any other step.
+template <class T>
+void copy_singles(const Planes& planes) {
+  const int64_t from_step = planes.from_stride;
+  const int64_t to_step = planes.to_stride;
+  const int64_t count = planes.rows;
+  const auto* from = static_cast<const T*>(planes.from);
+  auto* to = static_cast<T*>(planes.to);
+  int64_t at = 0;
+  if (to_step == 1 && from_step == 0 && count >= kLanes) {
+    T value;
+    __builtin_memcpy(&value, from, sizeof value);
+    for (const Vector<T> values = splat(value); at + kLanes <= count; at += kLanes) store(to + at, values);
+  }
+  for (; to_step == 1 && from_step == -1 && at + kLanes <= count; at += kLanes) {
+    const Vector<T> forward = load(from - at - (kLanes - 1));
+    Vector<T> backward{};
+    LAYERCHECK_UNROLL
+    for (int i = 0; i < kLanes; ++i) backward[i] = forward[kLanes - 1 - i];
+    store(to + at, backward);
+  }
+#pragma GCC unroll 4
+  for (; at < count; ++at) __builtin_memcpy(to + at * to_step, from + at * from_step, sizeof(T));
+}
+
 void copy_rows(const Planes& planes, int64_t element_bytes) {
+  if (planes.columns == 1 && element_bytes == 4) return copy_singles<uint32_t>(planes);
+  if (planes.columns == 1 && element_bytes == 2) return copy_singles<uint16_t>(planes);
+  if (planes.columns == 1 && element_bytes == 1) return copy_singles<uint8_t>(planes);
   // From here on, the C library writes whole cache lines without reading them first.
   constexpr int64_t kLongRow = 8192;
   // 512-bit moves gain nothing outside L1, and lower the clock of some processors.

@@ -1,9 +1,10 @@
-// Concatenate and permute: each input is one strided transfer.
+// Concatenate, permute and slice: each input is one strided transfer.
 
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/transfer.hpp"
 #include "layers/concatenate.hpp"
 #include "layers/permute.hpp"
+#include "layers/slice.hpp"
 
 namespace layercheck::cpu {
 namespace {
@@ -14,7 +15,7 @@ struct Move {
 };
 
 Move make_move(const ViewPair& views, const Quantization& from, const Quantization& to) {
-  return {views.simplified(), {from.scale() / to.scale(), from.zero_point, to.zero_point}};
+  return {views.simplified(), requantizing(from, to)};
 }
 
 std::vector<Move> concatenate_moves(const Problem& problem) {
@@ -39,6 +40,16 @@ std::vector<Move> permute_moves(const Problem& problem) {
   return {make_move({permuted, dst}, problem.input().quant, problem.output().quant)};
 }
 
+std::vector<Move> slice_moves(const Problem& problem) {
+  View part = View::of(problem.input());
+  for (int axis = 0; axis < part.rank; ++axis) {
+    const Slice::Span span = problem.as<Slice>().span(axis);
+    part = part.slice(axis, {span.first, span.count});
+    part.strides[axis] *= span.step;
+  }
+  return {make_move({part, View::of(problem.output())}, problem.input().quant, problem.output().quant)};
+}
+
 class RearrangeKernel final : public CpuKernel {
  public:
   using ListMoves = std::vector<Move> (*)(const Problem&);
@@ -56,9 +67,8 @@ class RearrangeKernel final : public CpuKernel {
 
  private:
   void plan(const Problem& problem) override {
-    constexpr double kBytesPerCycle = 16;
     moves_ = list_moves_(problem);
-    threads_ = useful_threads(max_threads_, static_cast<double>(problem.traffic_bytes()) / kBytesPerCycle);
+    threads_ = useful_threads(max_threads_, copying_cycles(problem));
     // Inputs that interleave finely take turns, so that each stretch of the output is filled while it is in cache.
     constexpr int64_t kTurnBytes = 256 << 10;
     const View& first = moves_.front().views.to;
@@ -80,6 +90,11 @@ KernelPointer make_permute(const Target& target, const Problem& /*problem*/, con
   return std::make_unique<RearrangeKernel>(target, "permute", permute_moves);
 }
 
+KernelPointer make_slice(const Target& target, const Problem& /*problem*/, const Constants& /*constants*/) {
+  return std::make_unique<RearrangeKernel>(target, "slice", slice_moves);
+}
+
+const bool kHasSlice = Kernels::add<Slice>({make_slice, Mixing::any_formats});
 const bool kHasConcatenate = Kernels::add<Concatenate>({make_concatenate, Mixing::any_formats});
 const bool kHasPermute = Kernels::add<Permute>({make_permute, Mixing::any_formats});
 

@@ -110,6 +110,58 @@ typedef struct {
   Divider width;
 } ResizeParams;
 
+/// An axis of `dst`, and how far a step along it goes in each tensor.
+typedef struct {
+  Divider extent;
+  int src_stride;
+  int dst_stride;
+  int indices_stride;
+  int scales_stride;
+} LookupAxis;
+
+/// Axes are innermost first, and the first counts in units of `width` elements.
+typedef struct {
+  Access src;
+  Access dst;
+  int keeps_bits;
+  int width;
+  int count;
+  int row_length;
+  int has_indices;
+  int indices_offset;
+  int entries;
+  int entry_src_stride;
+  int entry_scales_stride;
+  int has_scales;
+  int rank;
+  LookupAxis axes[kWalkAxes];
+} LookupParams;
+
+/// In the order of PadMode.
+enum { kPadConstant, kPadReflect, kPadEdge, kPadWrap };
+
+/// An axis of `dst`, along which `kept` elements of `src` lie from `place` on.
+typedef struct {
+  Divider extent;
+  int src_stride;
+  int dst_stride;
+  int place;
+  int kept;
+} PadAxis;
+
+/// Axes are innermost first, and the first counts in quads.
+typedef struct {
+  Access src;
+  Access dst;
+  int keeps_bits;
+  int mode;
+  unsigned constant_bits;
+  int count;
+  int row_length;
+  int rank;
+  PadAxis axes[kWalkAxes];
+} PadParams;
+
 /// A plane is [height, width]; `src` is contiguous along the height and `dst` along the width.
 typedef struct {
   Access src;

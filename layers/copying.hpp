@@ -1,0 +1,34 @@
+#pragma once
+
+// What gather, slice, pad and convert share, and what follows from that for code that knows no layer.
+
+#include "layers/problem.hpp"
+
+namespace layercheck {
+
+/// A second base of the layers in which each output is one element of `src`, or a constant.
+struct Copying {
+  virtual ~Copying() = default;
+};
+
+/// Whether an operand of a lone layer may have a scale for each index of its first axis.
+bool takes_channel_scales(const Layer& layer, const Operand& operand);
+/// The scale of the element with that row-major index.
+float scale_at(const TensorDesc& desc, int64_t index);
+
+/// Problem::traffic_bytes, without the part of a table that no output comes from.
+int64_t moved_bytes(const Problem& problem);
+
+/// `src` of a layer that only moves it.
+Operand copied_input(const Shape& shape, DType dtype);
+
+/// The axes that a layer's other lists speak of. Without it they speak of the first ones.
+Field listed_axes_field(Shape& member, std::string_view help);
+/// Throws FieldError unless these are `count` different axes of `shape`.
+void check_listed_axes(const Shape& axes, int64_t count, const Shape& shape);
+/// Where `axis` stands among them; -1 if it does not.
+int64_t place_in_list(const Shape& axes, int64_t count, const Shape& shape, int64_t axis);
+/// `count` of the axes in any order, counted from either end.
+Shape draw_listed_axes(Dice& dice, int64_t count, int64_t rank);
+
+}  // namespace layercheck
