@@ -108,7 +108,7 @@ std::unique_ptr<Backend> BackendRegistry::make(const std::string& family, const 
   const auto found = std::find_if(known.begin(), known.end(),
                                   [&](const std::string& each) { return lowercase(each) == lowercase(family); });
   if (found != known.end()) return plugin::make_backend(*found, selector, options_);
-  if (is_among(family, {"onednn", "clblast", "acl"})) {
+  if (is_among(family, {"onednn", "ggml", "clblast", "acl"})) {
     throw NothingToRun(
         fmt::format("backend {} is absent: its library was not found when layercheck was built", family));
   }

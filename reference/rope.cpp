@@ -115,6 +115,7 @@ Budget rope_budget(const Question& question, std::span<const double> values, con
       if (!rounding.is_narrow() && angle > 0) allowance.add(swing(values[at[side]], values[at[1 - side]]));
       rounding.add_product(allowance, own, turn.cosine, swing(turn.cosine, turn.sine));
       rounding.add_product(allowance, other, turn.sine, swing(turn.sine, turn.cosine));
+      if (allowance.wider_side() == FLT_MAX) allowance = Allowance::unjudged();  // It may be more than a float holds.
     }
   });
   return budget;

@@ -108,6 +108,8 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     const double products = std::min(any_partial_sum, visible_products);
     const double largest_sum = std::max(any_partial_sum + error, alpha > 0 ? 1.01 * products / alpha : 0);
     budget[i] = Allowance::around(error, factor_overflows || hides_overflow || largest_sum >= accumulator.largest);
+    // Alpha can lift the terms of a sum that fits far beyond f32, where `walk` no longer tells their size.
+    if (alpha > 1 && sum.walk == FLT_MAX) budget[i] = Allowance::unjudged();
   }
   return budget;
 }

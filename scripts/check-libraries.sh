@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Fetches each named library (default: all three), builds its adapter and runs a small set of cases through it.
+# Fetches each named library (default: all four), builds its adapter and runs a small set of cases through it.
 # It also lints the code that only these builds compile.
-# Usage: check-libraries.sh [onednn|clblast|acl]...
+# Usage: check-libraries.sh [onednn|ggml|clblast|acl]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cases=tests/plugins/libraries.json
@@ -24,13 +24,21 @@ check_onednn() {
   LINT_BUILD=build scripts/lint.sh layercheck_onednn
   # Which faults show depends on the instruction set, so use one that every x86-64 machine of today has.
   local tool=(env ONEDNN_MAX_CPU_ISA=AVX2 build/layercheck)
-  "${tool[@]}" run $cases --backend onednn \
+  "${tool[@]}" run $cases configs/precommit.json --backend onednn \
     --expected-failures $faults/onednn.json --expected-failures $faults/onednn-without-vnni.json
   replay_faults $faults/onednn.json "${tool[@]}"
   replay_faults $faults/onednn-without-vnni.json "${tool[@]}"
   if grep -qw avx512bw /proc/cpuinfo; then replay_faults $faults/onednn-avx512.json build/layercheck; fi
   # These 8-bit sums cannot saturate, so they also pass on the host's best instruction set.
   build/layercheck run $cases --backend onednn --tag narrow-weights
+}
+
+check_ggml() {
+  scripts/fetch-library.sh ggml
+  scripts/build.sh
+  LINT_BUILD=build scripts/lint.sh layercheck_ggml
+  build/layercheck run $cases configs/precommit.json --backend ggml --expected-failures $faults/ggml.json
+  replay_faults $faults/ggml.json build/layercheck
 }
 
 check_clblast() {
@@ -56,12 +64,12 @@ check_acl() {
   replay_faults $faults/acl.json "${tool[@]}"
 }
 
-[ $# -gt 0 ] || set -- onednn clblast acl
+[ $# -gt 0 ] || set -- onednn ggml clblast acl
 for library in "$@"; do
   case $library in
-    onednn | clblast | acl) "check_$library" ;;
+    onednn | ggml | clblast | acl) "check_$library" ;;
     *)
-      echo "usage: $0 [onednn|clblast|acl]..." >&2
+      echo "usage: $0 [onednn|ggml|clblast|acl]..." >&2
       exit 2
       ;;
   esac

@@ -1,18 +1,27 @@
 #!/usr/bin/env bash
 # Fetches libraries for the adapters into deps/, where the next CMake configuration finds them.
-# Usage: scripts/fetch-library.sh onednn|acl...    (CLBlast is the system package libclblast-dev.)
+# Usage: scripts/fetch-library.sh onednn|ggml|acl...    (CLBlast is the system package libclblast-dev.)
 set -euo pipefail
 deps=$(cd "$(dirname "$0")/.." && pwd)/deps
 
-fetch_onednn() {
-  [ -e "$deps/onednn/include/dnnl.h" ] && return
+# from_conda_forge FOLDER ARGUMENT...
+from_conda_forge() {
   local conda
   conda=$(type -P micromamba mamba conda | head -1) || true
   if [ -z "$conda" ]; then
-    echo "oneDNN comes from conda-forge, which needs micromamba, mamba or conda" >&2
+    echo "$1 comes from conda-forge, which needs micromamba, mamba or conda" >&2
     exit 1
   fi
-  "$conda" create --yes --quiet --prefix "$deps/onednn" --override-channels --channel conda-forge 'onednn=3.13=omp*'
+  "$conda" create --yes --quiet --prefix "$deps/$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+fetch_onednn() {
+  [ -e "$deps/onednn/include/dnnl.h" ] || from_conda_forge onednn 'onednn=3.13=omp*'
+}
+
+# ggml's CPU library needs none of what llama.cpp depends on.
+fetch_ggml() {
+  [ -e "$deps/ggml/include/ggml.h" ] || from_conda_forge ggml --no-deps 'llama.cpp=9222=cpu*'
 }
 
 # Debian's arm64 packages, unpacked without touching the system's package lists.
@@ -33,9 +42,9 @@ fetch_acl() {
 mkdir -p "$deps"
 for library in "${@:-}"; do
   case $library in
-    onednn | acl) "fetch_$library" ;;
+    onednn | ggml | acl) "fetch_$library" ;;
     *)
-      echo "usage: $0 onednn|acl..." >&2
+      echo "usage: $0 onednn|ggml|acl..." >&2
       exit 2
       ;;
   esac

@@ -1,12 +1,13 @@
 # Optional plugins over other libraries, each built where its library is found. See docs/libraries.md.
 
-option(LAYERCHECK_ADAPTERS "Build the adapters to oneDNN, CLBlast and the Arm Compute Library, where found" ON)
+option(LAYERCHECK_ADAPTERS "Build the adapters to oneDNN, ggml, CLBlast and the Arm Compute Library, where found" ON)
 if(NOT LAYERCHECK_ADAPTERS)
   return()
 endif()
 
 # Where scripts/fetch-library.sh puts them.
-list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/deps/onednn ${PROJECT_SOURCE_DIR}/deps/acl)
+list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/deps/onednn ${PROJECT_SOURCE_DIR}/deps/ggml
+     ${PROJECT_SOURCE_DIR}/deps/acl)
 set(built_folder ${PROJECT_BINARY_DIR}/${LAYERCHECK_BUILT_ADAPTERS})
 set(installed_folder ${CMAKE_INSTALL_LIBDIR}/layercheck)
 add_custom_target(adapters)
@@ -78,6 +79,23 @@ if(dnnl_FOUND AND DNNL_CPU_RUNTIME STREQUAL "OMP")
   layercheck_install_adapter(layercheck_onednn ${library})
 endif()
 
+# Not by its package file, which demands every device's library that ggml was built with.
+if(NOT CMAKE_CROSSCOMPILING)
+  find_path(GGML_INCLUDE_DIR ggml-cpu.h)
+  find_library(GGML_CPU_LIBRARY ggml-cpu)
+  find_library(GGML_BASE_LIBRARY ggml-base)
+endif()
+if(GGML_INCLUDE_DIR AND GGML_CPU_LIBRARY AND GGML_BASE_LIBRARY)
+  # The header states no version. This is the newest function that the adapter calls.
+  file(STRINGS ${GGML_INCLUDE_DIR}/ggml.h ggml_is_recent REGEX "ggml_softplus")
+endif()
+if(ggml_is_recent)
+  layercheck_adapter(ggml ggml/attention.cpp ggml/graph.cpp ggml/plugin.cpp)
+  target_include_directories(layercheck_ggml SYSTEM PRIVATE ${GGML_INCLUDE_DIR})
+  target_link_libraries(layercheck_ggml PRIVATE ${GGML_CPU_LIBRARY} ${GGML_BASE_LIBRARY})
+  layercheck_install_adapter(layercheck_ggml ${GGML_CPU_LIBRARY} ${GGML_BASE_LIBRARY})
+endif()
+
 if(LAYERCHECK_OPENCL)
   find_package(OpenCL REQUIRED)
   find_package(CLBlast CONFIG QUIET)
@@ -97,7 +115,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   find_library(ACL_CORE_LIBRARY arm_compute_core PATH_SUFFIXES aarch64-linux-gnu)
 endif()
 if(ACL_INCLUDE_DIR AND ACL_LIBRARY AND ACL_CORE_LIBRARY)
-  layercheck_adapter(acl acl/function.cpp acl/plugin.cpp)
+  layercheck_adapter(acl acl/arithmetic_layers.cpp acl/copy_layers.cpp acl/function.cpp acl/plugin.cpp)
   # One of its headers uses `requires` as a name.
   set_target_properties(layercheck_acl PROPERTIES CXX_STANDARD 17)
   # On x86-64 only the cross build compiles it, so missing includes must show there.

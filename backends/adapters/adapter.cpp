@@ -92,4 +92,23 @@ bool has_empty_operand(const lc_problem& problem) {
   return std::any_of(operands.begin(), operands.end(), [](const lc_tensor* each) { return element_count(*each) == 0; });
 }
 
+int64_t place_in_lists(const lc_problem& problem, int64_t axis, int64_t length) {
+  const Extents axes = integers(problem, "axes");
+  if (axes.empty()) return axis < length ? axis : -1;
+  const int64_t from_the_end = axis - problem.inputs[0]->dl.ndim;
+  const auto found =
+      std::find_if(axes.begin(), axes.end(), [&](int64_t listed) { return listed == axis || listed == from_the_end; });
+  return found == axes.end() ? -1 : found - axes.begin();
+}
+
+SliceAxis slice_along(const lc_problem& problem, int64_t axis) {
+  const Extents starts = integers(problem, "starts");
+  const Extents steps = integers(problem, "steps");
+  const int64_t place = place_in_lists(problem, axis, static_cast<int64_t>(starts.size()));
+  if (place < 0) return {};
+  const int64_t extent = problem.inputs[0]->dl.shape[axis];
+  return {std::clamp<int64_t>(starts[place] + (starts[place] < 0 ? extent : 0), 0, extent - 1),
+          steps.empty() || problem.output->dl.shape[axis] == 1 ? 1 : steps[place]};
+}
+
 }  // namespace layercheck::adapter

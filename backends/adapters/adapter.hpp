@@ -50,6 +50,10 @@ inline int64_t integer(const lc_problem& problem, const char* field, int index =
 inline float real(const lc_problem& problem, const char* field) {
   return static_cast<float>(lc_field(&problem, field)->real);
 }
+inline Extents integers(const lc_problem& problem, const char* field) {
+  const lc_param& list = *lc_field(&problem, field);
+  return {list.ints, list.ints + list.count};
+}
 inline std::string_view word(const lc_problem& problem, const char* field) {
   return lc_field(&problem, field)->text;
 }
@@ -64,7 +68,7 @@ inline int64_t element_bytes(const lc_tensor& tensor) {
   return tensor.dl.dtype.bits / 8;
 }
 inline bool is_quantized(const lc_tensor& tensor) {
-  return tensor.dl.dtype.code == kDLInt || tensor.dl.dtype.code == kDLUInt;
+  return tensor.dl.dtype.code != kDLFloat && tensor.dl.dtype.code != kDLBfloat;
 }
 inline bool same_quantization(const lc_tensor& a, const lc_tensor& b) {
   return a.scales[0] == b.scales[0] && a.zero_point == b.zero_point;
@@ -94,5 +98,15 @@ inline const lc_tensor& operand_at(const lc_problem& problem, int64_t position) 
   return *(position < problem.input_count ? problem.inputs[position] : problem.outputs[position - problem.input_count]);
 }
 bool has_empty_operand(const lc_problem& problem);
+
+/// Where the lists of a slice or a pad, which cover `length` axes, speak of this one; -1 if they do not.
+int64_t place_in_lists(const lc_problem& problem, int64_t axis, int64_t length);
+
+struct SliceAxis {
+  int64_t first = 0;
+  int64_t step = 1;
+};
+/// Along an axis that the slice does not leave empty.
+SliceAxis slice_along(const lc_problem& problem, int64_t axis);
 
 }  // namespace layercheck::adapter

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cfloat>
 #include <cmath>
 
 #include "tests/unit/cases.hpp"
@@ -71,6 +72,19 @@ TEST(Verdict, AddingTheZeroPointInF32MayMakeATie) {
   EXPECT_TRUE(accepts(words + "0.500001:0 --quant dst=1:200", {200}));
   EXPECT_FALSE(accepts(words + "0.50003:0 --quant dst=1:200", {200}));
   EXPECT_FALSE(accepts(words + "0.500001:0 --quant dst=1:0", {0}));
+}
+
+TEST(Verdict, AnAllowanceBeyondF32IsNotCutShort) {
+  // The first product rounds, the second cancels most of it, and alpha magnifies what was lost.
+  const float sum = std::fma(-0.899F, FLT_MAX, 0.9F * FLT_MAX);
+  EXPECT_TRUE(accepts(R"(gemm --m 1 --n 1 --k 2 --alpha 500 --input a={"values":[0.9,-0.899]} --input b=highest)",
+                      {500 * sum}));
+  // In f32 this position is 2^24.
+  const double size = 3e38;
+  const double cosine = std::cos(0x1p24);
+  const double sine = std::sin(0x1p24);
+  EXPECT_TRUE(accepts("rope --shape 1x1x1x2 --position 16777217 --input src=constant:3e38",
+                      {size * (cosine - sine), size * (cosine + sine)}));
 }
 
 TEST(Verdict, AUsersToleranceReplacesTheBudget) {

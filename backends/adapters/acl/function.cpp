@@ -2,17 +2,23 @@
 
 #include <arm_compute/runtime/Scheduler.h>
 
+#include <algorithm>
+#include <map>
+
 namespace layercheck::adapter {
 namespace {
 
 acl::DataType acl_type(const lc_tensor& tensor) {
-  const DLDataType type = tensor.dl.dtype;
-  if (type.code == kDLFloat) return type.bits == 16 ? acl::DataType::F16 : acl::DataType::F32;
-  if (type.bits == 32) return acl::DataType::S32;
-  if (type.bits == 16) return acl::DataType::QASYMM16;
-  if (tensor.scale_count == 1) return type.code == kDLInt ? acl::DataType::QASYMM8_SIGNED : acl::DataType::QASYMM8;
-  need(type.code == kDLInt && tensor.zero_point == 0, "per-channel weights must be signed, with zero point 0");
-  return acl::DataType::QSYMM8_PER_CHANNEL;
+  using Type = acl::DataType;
+  static const std::map<std::string_view, Type> types{
+      {"f32", Type::F32},         {"f16", Type::F16},           {"s32", Type::S32},
+      {"qasymm8", Type::QASYMM8}, {"qasymm16", Type::QASYMM16}, {"qasymm8_signed", Type::QASYMM8_SIGNED}};
+  const auto found = types.find(tensor.format);
+  need(found != types.end(), "the library has no layers of this type");
+  if (tensor.scale_count == 1 || found->second == Type::S32) return found->second;
+  need(found->second == Type::QASYMM8_SIGNED && tensor.zero_point == 0,
+       "per-channel weights must be signed, with zero point 0");
+  return Type::QSYMM8_PER_CHANNEL;
 }
 
 StridedCopy::Axes strided_axes(const lc_tensor& tensor, const Extents& axes) {
@@ -45,10 +51,18 @@ bool is_contiguous(const lc_tensor& tensor, const Extents& axes) {
 }  // namespace
 
 Extents axes_innermost_first(const lc_problem& problem, const lc_tensor& tensor) {
-  if (tensor.dl.ndim == 4 && is_channels_last(problem)) return {1, 3, 2, 0};
+  return tensor.dl.ndim == 4 && is_channels_last(problem) ? Extents{1, 3, 2, 0} : logical_axes(tensor);
+}
+
+Extents logical_axes(const lc_tensor& tensor) {
   Extents axes;
   for (int64_t axis = tensor.dl.ndim - 1; axis >= 0; --axis) axes.push_back(axis);
   return axes;
+}
+
+std::size_t dimension_of(const lc_problem& problem, const lc_tensor& tensor, int64_t axis) {
+  const Extents axes = axes_innermost_first(problem, tensor);
+  return std::find(axes.begin(), axes.end(), axis) - axes.begin();
 }
 
 acl::Tensor* AclFunction::tensor(const lc_problem& problem, const lc_tensor& operand, const Extents& axes,

@@ -16,6 +16,9 @@ namespace acl = arm_compute;
 
 /// The logical axes of a tensor in the problem's layout, innermost first, as the library lists dimensions.
 Extents axes_innermost_first(const lc_problem& problem, const lc_tensor& tensor);
+/// The same as if the layout were row-major.
+Extents logical_axes(const lc_tensor& tensor);
+std::size_t dimension_of(const lc_problem& problem, const lc_tensor& tensor, int64_t axis);
 
 /// One of the library's functions, with its tensors. Where the function wants no padding, it works right on the case's
 /// memory, under the case's guards. Otherwise it gets tensors of its own, and each run copies their rows.
@@ -29,7 +32,7 @@ class AclFunction final : public Operation {
 
   /// Chooses the function. `arguments` are those of its `configure`. Throws Unsupported unless `validation` is good.
   template <class Function, class... Arguments>
-  void use(const char* name, const acl::Status& validation, Arguments... arguments) {
+  void use_if(const char* name, const acl::Status& validation, Arguments... arguments) {
     if (!validation) throw Unsupported(refusal(name, validation));
     implementation = name;
     configure_ = [arguments...] {
@@ -37,6 +40,11 @@ class AclFunction final : public Operation {
       function->configure(arguments...);
       return function;
     };
+  }
+  /// The same for a function whose `validate` takes what `configure` does, with descriptions in place of tensors.
+  template <class Function, class... Arguments>
+  void use(const char* name, Arguments... arguments) {
+    use_if<Function>(name, Function::validate(described(arguments)...), arguments...);
   }
 
   void prepare(const lc_problem& problem) override;
@@ -50,6 +58,11 @@ class AclFunction final : public Operation {
     std::optional<StridedCopy> copy;  ///< Into `tensor`, or out of it for the output. None if it is imported.
   };
 
+  static acl::ITensorInfo* described(acl::Tensor* tensor) { return tensor == nullptr ? nullptr : tensor->info(); }
+  template <class Setting>
+  static const Setting& described(const Setting& setting) {
+    return setting;
+  }
   static std::string refusal(const char* name, const acl::Status& validation);
   static const lc_tensor& operand_of(const lc_problem& problem, const Slot& slot);
 

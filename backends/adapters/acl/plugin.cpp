@@ -1,18 +1,18 @@
 #include <arm_compute/core/Version.h>
 #include <arm_compute/runtime/NEON/functions/NEActivationLayer.h>
-#include <arm_compute/runtime/NEON/functions/NEConcatenateLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEConvolutionLayer.h>
+#include <arm_compute/runtime/NEON/functions/NEDeconvolutionLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEDepthwiseConvolutionLayer.h>
+#include <arm_compute/runtime/NEON/functions/NEElementwiseUnaryLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEFullyConnectedLayer.h>
 #include <arm_compute/runtime/NEON/functions/NEGEMM.h>
-#include <arm_compute/runtime/NEON/functions/NEPermute.h>
 #include <arm_compute/runtime/NEON/functions/NEROIAlignLayer.h>
 #include <arm_compute/runtime/NEON/functions/NESoftmaxLayer.h>
 
 #include <algorithm>
 #include <map>
 
-#include "backends/adapters/acl/function.hpp"
+#include "backends/adapters/acl/layers.hpp"
 
 namespace layercheck::adapter {
 namespace {
@@ -51,25 +51,18 @@ acl::ActivationLayerInfo fused_activation(const lc_problem& problem) {
 
 bool approximates(const lc_problem& problem) {
   if (const lc_param* log = lc_field(&problem, "log")) return log->ints[0] != 0;
-  return has_activation(problem, "softplus") || has_activation(problem, "tanh");
-}
-
-acl::ITensorInfo* info_of(const acl::Tensor* tensor) {
-  return tensor == nullptr ? nullptr : tensor->info();
-}
-
-std::size_t dimension_of(const lc_problem& problem, const lc_tensor& tensor, int64_t axis) {
-  const Extents axes = axes_innermost_first(problem, tensor);
-  return std::find(axes.begin(), axes.end(), axis) - axes.begin();
+  return has_activation(problem, "softplus") || has_activation(problem, "tanh") || has_activation(problem, "exp") ||
+         has_activation(problem, "log");
 }
 
 void use_activation(const lc_problem& problem, AclFunction& function) {
   acl::Tensor* src = function.tensor(problem, problem.inputs[0]);
   acl::Tensor* dst = function.tensor(problem, problem.output);
+  if (has_activation(problem, "exp")) return function.use<acl::NEExpLayer>("NEExpLayer", src, dst);
+  if (has_activation(problem, "log")) return function.use<acl::NELogLayer>("NELogLayer", src, dst);
+  if (has_activation(problem, "rsqrt")) return function.use<acl::NERsqrtLayer>("NERsqrtLayer", src, dst);
   const acl::ActivationLayerInfo activation = acl_activation(problem);
-  function.use<acl::NEActivationLayer>("NEActivationLayer",
-                                       acl::NEActivationLayer::validate(src->info(), dst->info(), activation), src, dst,
-                                       activation);
+  function.use<acl::NEActivationLayer>("NEActivationLayer", src, dst, activation);
 }
 
 template <class Softmax>
@@ -81,38 +74,13 @@ void use_softmax_function(const lc_problem& problem, AclFunction& function, cons
   acl::Tensor* src = function.tensor(problem, input, axes, rows);
   acl::Tensor* dst = function.tensor(problem, *problem.output, axes, rows);
   const float beta = real(problem, "beta");
-  function.use<Softmax>(name, Softmax::validate(src->info(), dst->info(), beta), src, dst, beta);
+  function.use<Softmax>(name, src, dst, beta);
 }
 
 void use_softmax(const lc_problem& problem, AclFunction& function) {
   if (integer(problem, "log") != 0)
     return use_softmax_function<acl::NELogSoftmaxLayer>(problem, function, "NELogSoftmaxLayer");
   use_softmax_function<acl::NESoftmaxLayer>(problem, function, "NESoftmaxLayer");
-}
-
-void use_concatenate(const lc_problem& problem, AclFunction& function) {
-  std::vector<const acl::ITensor*> sources;
-  std::vector<const acl::ITensorInfo*> infos;
-  for (int64_t i = 0; i < problem.input_count; ++i) {
-    sources.push_back(function.tensor(problem, problem.inputs[i]));
-    infos.push_back(sources.back()->info());
-  }
-  acl::Tensor* dst = function.tensor(problem, problem.output);
-  const std::size_t axis = dimension_of(problem, *problem.output, integer(problem, "axis"));
-  need(problem.output->dl.ndim <= 4, "NEConcatenateLayer takes up to 4 dimensions");
-  function.use<acl::NEConcatenateLayer>(
-      "NEConcatenateLayer", acl::NEConcatenateLayer::validate(infos, dst->info(), axis), sources, dst, axis);
-}
-
-void use_permute(const lc_problem& problem, AclFunction& function) {
-  acl::Tensor* src = function.tensor(problem, problem.inputs[0]);
-  acl::Tensor* dst = function.tensor(problem, problem.output);
-  acl::PermutationVector order;
-  for (const int64_t axis : axes_innermost_first(problem, *problem.output)) {
-    order.set(order.num_dimensions(),
-              dimension_of(problem, *problem.inputs[0], integer(problem, "order", static_cast<int>(axis))));
-  }
-  function.use<acl::NEPermute>("NEPermute", acl::NEPermute::validate(src->info(), dst->info(), order), src, dst, order);
 }
 
 void use_roi_align(const lc_problem& problem, AclFunction& function) {
@@ -122,9 +90,7 @@ void use_roi_align(const lc_problem& problem, AclFunction& function) {
   acl::Tensor* dst = function.tensor(problem, problem.output);
   const acl::ROIPoolingLayerInfo pooling(integer(problem, "pooled", 1), integer(problem, "pooled", 0),
                                          real(problem, "spatial_scale"), integer(problem, "sampling_ratio"));
-  function.use<acl::NEROIAlignLayer>("NEROIAlignLayer",
-                                     acl::NEROIAlignLayer::validate(src->info(), rois->info(), dst->info(), pooling),
-                                     src, rois, dst, pooling);
+  function.use<acl::NEROIAlignLayer>("NEROIAlignLayer", src, rois, dst, pooling);
 }
 
 void use_gemm(const lc_problem& problem, AclFunction& function) {
@@ -137,26 +103,24 @@ void use_gemm(const lc_problem& problem, AclFunction& function) {
   const float alpha = real(problem, "alpha");
   const float beta = real(problem, "beta");
   const acl::GEMMInfo changing_b(false, false, false);
-  function.use<acl::NEGEMM>(
-      "NEGEMM", acl::NEGEMM::validate(a->info(), b->info(), info_of(c), dst->info(), alpha, beta, changing_b), a, b, c,
-      dst, alpha, beta, changing_b);
+  function.use<acl::NEGEMM>("NEGEMM", a, b, c, dst, alpha, beta, changing_b);
 }
 
 void use_fully_connected(const lc_problem& problem, AclFunction& function) {
   const lc_tensor& input = *problem.inputs[0];
   const int64_t columns = problem.inputs[1]->dl.shape[1];
-  const Extents merged = input.dl.ndim == 4 ? Extents{} : Extents{columns, element_count(input) / columns};
+  const int64_t rows = element_count(input) / columns;
+  const bool is_image = input.dl.ndim == 4 && integer(problem, "keep_dims") == 0;
+  const Extents merged = is_image ? Extents{} : Extents{columns, rows};
   acl::Tensor* src = function.tensor(problem, input, axes_innermost_first(problem, input), merged);
   acl::Tensor* weights = function.tensor(problem, problem.inputs[1]);
   acl::Tensor* bias = function.tensor(problem, lc_input(&problem, "bias"));
-  acl::Tensor* dst = function.tensor(problem, problem.output);
+  acl::Tensor* dst = function.tensor(problem, *problem.output, logical_axes(*problem.output),
+                                     {integer(problem, "out_features"), rows});
   acl::FullyConnectedLayerInfo settings;
   settings.activation_info = fused_activation(problem);
   if (is_quantized(input)) function.roundings = "requantizes_twice";
-  function.use<acl::NEFullyConnectedLayer>(
-      "NEFullyConnectedLayer",
-      acl::NEFullyConnectedLayer::validate(src->info(), weights->info(), info_of(bias), dst->info(), settings), src,
-      weights, bias, dst, settings);
+  function.use<acl::NEFullyConnectedLayer>("NEFullyConnectedLayer", src, weights, bias, dst, settings);
 }
 
 /// The four functions that convolve take nearly the same arguments.
@@ -168,9 +132,7 @@ class AclConvolution {
         src_(function.tensor(problem, problem.inputs[0])),
         bias_(function.tensor(problem, lc_input(&problem, "bias"))),
         dst_(function.tensor(problem, problem.output)),
-        window_(integer(problem, "stride", 1), integer(problem, "stride", 0), integer(problem, "pad", 1),
-                integer(problem, "pad", 3), integer(problem, "pad", 0), integer(problem, "pad", 2),
-                acl::DimensionRoundingType::FLOOR),
+        window_(window_of(problem)),
         dilation_(integer(problem, "dilation", 1), integer(problem, "dilation", 0)),
         activation_(fused_activation(problem)) {}
 
@@ -192,10 +154,7 @@ class AclConvolution {
  private:
   template <class Function>
   void use_general(const char* name, acl::Tensor* weights) {
-    function_.use<Function>(name,
-                            Function::validate(src_->info(), weights->info(), info_of(bias_), dst_->info(), window_, {},
-                                               dilation_, activation_),
-                            src_, weights, bias_, dst_, window_, acl::WeightsInfo(), dilation_, activation_);
+    function_.use<Function>(name, src_, weights, bias_, dst_, window_, acl::WeightsInfo(), dilation_, activation_);
   }
 
   void use_depthwise() {
@@ -204,10 +163,8 @@ class AclConvolution {
     acl::Tensor* weights = function_.tensor(problem_, *problem_.inputs[1],
                                             is_channels_last(problem_) ? Extents{0, 3, 2} : Extents{3, 2, 0});
     const auto multiplier = static_cast<unsigned>(integer(problem_, "out_channels") / integer(problem_, "groups"));
-    function_.use<Function>("NEDepthwiseConvolutionLayer",
-                            Function::validate(src_->info(), weights->info(), info_of(bias_), dst_->info(), window_,
-                                               multiplier, activation_, dilation_),
-                            src_, weights, bias_, dst_, window_, multiplier, activation_, dilation_);
+    function_.use<Function>("NEDepthwiseConvolutionLayer", src_, weights, bias_, dst_, window_, multiplier, activation_,
+                            dilation_);
   }
 
   /// The library chooses its output tile and does not tell; this is its rule.
@@ -227,10 +184,7 @@ class AclConvolution {
          "the library uses another Winograd tile here");
     function_.roundings = "winograd_other_points,winograd:" + std::to_string(height) + "x" + std::to_string(width);
     const bool fast_math = forces_winograd(problem_);
-    function_.use<Function>("NEWinogradConvolutionLayer",
-                            Function::validate(src_->info(), weights->info(), info_of(bias_), dst_->info(), window_,
-                                               activation_, fast_math),
-                            src_, weights, bias_, dst_, window_, activation_, fast_math);
+    function_.use<Function>("NEWinogradConvolutionLayer", src_, weights, bias_, dst_, window_, activation_, fast_math);
   }
 
   const lc_problem& problem_;
@@ -247,6 +201,19 @@ void use_convolution(const lc_problem& problem, AclFunction& function) {
   AclConvolution(problem, function).use_best();
 }
 
+void use_transposed_convolution(const lc_problem& problem, AclFunction& function) {
+  need(integer(problem, "groups") == 1 && integers(problem, "dilation") == Extents{1, 1} &&
+           integers(problem, "output_pad") == Extents{0, 0} && has_activation(problem, "identity"),
+       "NEDeconvolutionLayer has no groups, dilation, output_pad or activation");
+  acl::Tensor* src = function.tensor(problem, problem.inputs[0]);
+  acl::Tensor* weights = function.tensor(problem, *problem.inputs[1],
+                                         is_channels_last(problem) ? Extents{0, 3, 2, 1} : Extents{3, 2, 0, 1});
+  if (is_quantized(*problem.output)) function.roundings = "requantizes_twice";
+  function.use<acl::NEDeconvolutionLayer>("NEDeconvolutionLayer", src, weights,
+                                          function.tensor(problem, lc_input(&problem, "bias")),
+                                          function.tensor(problem, problem.output), window_of(problem));
+}
+
 }  // namespace
 
 std::unique_ptr<Operation> plan(const lc_problem& problem) {
@@ -259,14 +226,21 @@ std::unique_ptr<Operation> plan(const lc_problem& problem) {
       {"gemm", use_gemm},
       {"fully_connected", use_fully_connected},
       {"convolution", use_convolution},
+      {"transposed_convolution", use_transposed_convolution},
+      {"pooling", use_pooling},
+      {"elementwise", use_elementwise},
+      {"reduce", use_reduce},
+      {"resize", use_resize},
+      {"convert", use_convert},
+      {"gather", use_gather},
+      {"slice", use_slice},
+      {"pad", use_pad},
   };
   const auto found = layers.find(problem.layer);
   need(found != layers.end(), "the library has no NEON function for this layer");
   need(!has_empty_operand(problem), "the library takes an empty tensor for one whose shape is not yet known");
-  need(!mixes_formats(problem), "the adapter takes only the formats that dtype stands for");
-  const std::string_view dtype = problem.dtype;
-  need(dtype == "f32" || dtype == "f16" || dtype == "qasymm8" || dtype == "qasymm8_signed",
-       "the library has no layers of this type");
+  need(!mixes_formats(problem) || found->second == use_convert,
+       "the adapter takes only the formats that dtype stands for");
   auto function = std::make_unique<AclFunction>();
   found->second(problem, *function);
   if (approximates(problem)) function->roundings += ",approximate_functions";

@@ -35,7 +35,7 @@ struct Matrix {
     const DLTensor& dl = tensor.dl;
     const int last = dl.ndim - 1;
     offset = offset_of(tensor);
-    batch_stride = dl.strides[0];
+    batch_stride = dl.ndim == 3 ? dl.strides[0] : 0;
     for (int axis = std::min(row_axis + 1, last); axis <= last; ++axis) row_stride *= dl.shape[axis];
     need(row_axis + 1 < last || dl.shape[last] == 1 || dl.strides[last] == 1,
          "CLBlast needs the elements of a row side by side");

@@ -69,6 +69,7 @@ class BlastFullyConnected final : public BlastOperation<Real> {
   explicit BlastFullyConnected(const lc_problem& problem) : BlastOperation<Real>(problem, "Gemm") {
     need_no_activation(problem);
     const lc_tensor& src = *problem.inputs[0];
+    need(problem.output->dl.ndim <= 2, "Gemm's output is a matrix");
     need(src.dl.ndim <= 2 || !is_padded(problem, src), "a padded image is not a matrix");
     need_matrices({src.dl.ndim <= 2 ? &src : nullptr, problem.output});
     const Extents weights = shape_of(*problem.inputs[1]);

@@ -32,10 +32,17 @@ void add_activation(const lc_problem& problem, Pipeline& pipeline);
 void add_softmax(const lc_problem& problem, Pipeline& pipeline);
 void add_concatenate(const lc_problem& problem, Pipeline& pipeline);
 void add_permute(const lc_problem& problem, Pipeline& pipeline);
+void add_elementwise(const lc_problem& problem, Pipeline& pipeline);
+void add_resize(const lc_problem& problem, Pipeline& pipeline);
+void add_convert(const lc_problem& problem, Pipeline& pipeline);
+void add_slice(const lc_problem& problem, Pipeline& pipeline);
 void add_row_norm(const lc_problem& problem, Pipeline& pipeline);
 void add_pooling(const lc_problem& problem, Pipeline& pipeline);
+void add_group_norm(const lc_problem& problem, Pipeline& pipeline);
+void add_reduce(const lc_problem& problem, Pipeline& pipeline);
 void add_gemm(const lc_problem& problem, Pipeline& pipeline);
 void add_fully_connected(const lc_problem& problem, Pipeline& pipeline);
 void add_convolution(const lc_problem& problem, Pipeline& pipeline);
+void add_transposed_convolution(const lc_problem& problem, Pipeline& pipeline);
 
 }  // namespace layercheck::adapter

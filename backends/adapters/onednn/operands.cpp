@@ -34,6 +34,15 @@ void real_output(const lc_problem& problem, Pipeline& pipeline, const Producer& 
   pipeline.reorder(reals, dst, Call().quantize(DNNL_ARG_TO, *problem.output));
 }
 
+void on_real_values(const lc_problem& problem, Pipeline& pipeline, bool commutes,
+                    const std::function<void(const dnnl::memory& src, const dnnl::memory& dst)>& add) {
+  const lc_tensor& input = *problem.inputs[0];
+  if (commutes && same_quantization(input, *problem.output))
+    return add(pipeline.tensor(problem, input), pipeline.tensor(problem, *problem.output));
+  const dnnl::memory src = real_input(problem, pipeline, input);
+  real_output(problem, pipeline, [&](const dnnl::memory& dst) { add(src, dst); });
+}
+
 dnnl::memory reshaped_input(Pipeline& pipeline, const dnnl::memory& input, const Extents& shape) {
   if (const Desc same = reshaped_in_place(input, shape)) return pipeline.alias(input, same);
   const DataType type = input.get_desc().get_data_type();

@@ -15,6 +15,11 @@ using Producer = std::function<void(const dnnl::memory& result)>;
 dnnl::memory real_input(const lc_problem& problem, Pipeline& pipeline, const lc_tensor& tensor);
 void real_output(const lc_problem& problem, Pipeline& pipeline, const Producer& produce);
 
+/// Calls `add(src, dst)` with the first input and the output, as real numbers. If the layer `commutes` with scaling and
+/// shifting, and both are quantized alike, they stay as they are stored.
+void on_real_values(const lc_problem& problem, Pipeline& pipeline, bool commutes,
+                    const std::function<void(const dnnl::memory& src, const dnnl::memory& dst)>& add);
+
 /// The elements in logical order, as `shape`.
 dnnl::memory reshaped_input(Pipeline& pipeline, const dnnl::memory& input, const Extents& shape);
 void reshaped_output(Pipeline& pipeline, const dnnl::memory& output, const Extents& shape, const Producer& produce);

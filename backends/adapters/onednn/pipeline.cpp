@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <map>
 
 namespace layercheck::adapter {
 namespace {
@@ -24,12 +25,12 @@ const dnnl::engine& cpu_engine() {
 }
 
 DataType data_type(const lc_tensor& tensor) {
-  const DLDataType type = tensor.dl.dtype;
-  if (type.code == kDLBfloat) return DataType::bf16;
-  if (type.code == kDLFloat) return type.bits == 16 ? DataType::f16 : DataType::f32;
-  need(type.bits != 16, "oneDNN has no 16-bit integers");
-  if (type.bits == 32) return DataType::s32;
-  return type.code == kDLInt ? DataType::s8 : DataType::u8;
+  using enum DataType;
+  static const std::map<std::string_view, DataType> types{{"f32", f32},    {"f16", f16},           {"bf16", bf16},
+                                                          {"qasymm8", u8}, {"qasymm8_signed", s8}, {"qs8", s8},
+                                                          {"s32", s32},    {"f8e4m3", f8_e4m3},    {"f8e5m2", f8_e5m2}};
+  need(types.contains(tensor.format), "the adapter gives oneDNN no 16-bit integers or block formats");
+  return types.at(tensor.format);
 }
 
 Desc describe(const lc_tensor& tensor) {

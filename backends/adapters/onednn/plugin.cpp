@@ -18,9 +18,23 @@ bool has_zero_stride(const lc_problem& problem) {
 
 std::unique_ptr<Operation> plan(const lc_problem& problem) {
   static const std::map<std::string_view, void (*)(const lc_problem&, Pipeline&)> layers{
-      {"activation", add_activation},   {"softmax", add_softmax},   {"concatenate", add_concatenate},
-      {"permute", add_permute},         {"gemm", add_gemm},         {"fully_connected", add_fully_connected},
-      {"convolution", add_convolution}, {"rms_norm", add_row_norm}, {"pooling", add_pooling},
+      {"activation", add_activation},
+      {"softmax", add_softmax},
+      {"concatenate", add_concatenate},
+      {"permute", add_permute},
+      {"gemm", add_gemm},
+      {"fully_connected", add_fully_connected},
+      {"convolution", add_convolution},
+      {"rms_norm", add_row_norm},
+      {"pooling", add_pooling},
+      {"layer_norm", add_row_norm},
+      {"elementwise", add_elementwise},
+      {"resize", add_resize},
+      {"convert", add_convert},
+      {"slice", add_slice},
+      {"group_norm", add_group_norm},
+      {"reduce", add_reduce},
+      {"transposed_convolution", add_transposed_convolution},
   };
   need(layers.contains(problem.layer), "oneDNN lacks this layer");
   need(std::string_view(problem.layer) == "gemm" || !has_zero_stride(problem),
@@ -43,6 +57,8 @@ std::unique_ptr<Operation> plan(const lc_problem& problem) {
 }  // namespace layercheck::adapter
 
 const lc_plugin* layercheck_plugin() {
+  // The cache ignores the stride of an axis of extent 1, and some kernels do not, so one case could spoil a later one.
+  dnnl::set_primitive_cache_capacity(0);
   const dnnl_version_t& loaded = *dnnl_version();
   static const std::string version = "oneDNN " + std::to_string(loaded.major) + "." + std::to_string(loaded.minor) +
                                      "." + std::to_string(loaded.patch);

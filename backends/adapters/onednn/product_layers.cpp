@@ -1,4 +1,6 @@
-// gemm, fully_connected and convolution.
+// gemm, fully_connected and the convolutions.
+
+#include <algorithm>
 
 #include "backends/adapters/onednn/layers.hpp"
 
@@ -7,12 +9,17 @@ namespace {
 
 using Tag = dnnl::memory::format_tag;
 
-Desc matrix_desc(const lc_tensor& tensor, bool transposed) {
+/// A factor that the batch shares gets a batch of 1.
+Desc matrix_desc(const lc_tensor& tensor, bool transposed, int rank) {
   Extents shape = shape_of(tensor);
   Extents strides = strides_of(tensor);
   if (transposed) {
     std::iter_swap(shape.end() - 1, shape.end() - 2);
     std::iter_swap(strides.end() - 1, strides.end() - 2);
+  }
+  if (tensor.dl.ndim < rank) {
+    strides.insert(strides.begin(), std::max(shape[0] * strides[0], shape[1] * strides[1]));
+    shape.insert(shape.begin(), 1);
   }
   return {shape, data_type(tensor), strides};
 }
@@ -32,7 +39,7 @@ class WeightedSum {
         .quantize(DNNL_ARG_DST, *problem.output);
   }
 
-  DataType weight_type() const { return is_quantized(weights_) ? DataType::s8 : data_type(weights_); }
+  DataType weight_type() const { return data_type(weights_) == DataType::u8 ? DataType::s8 : data_type(weights_); }
   int32_t weight_zero_point() const { return weights_.zero_point - weight_shift(); }
 
   /// A copy of the weights in weight_type(), with `strides`. `shape` may split or merge their axes.
@@ -61,18 +68,13 @@ class WeightedSum {
   const lc_tensor& weights_;
 };
 
-/// A tensor as [rows, columns], with the columns in the order that they have in memory.
-dnnl::memory as_rows(const lc_problem& problem, Pipeline& pipeline, const lc_tensor& tensor) {
-  if (tensor.dl.ndim == 2) return pipeline.tensor(problem, tensor);
-  const Extents shape = shape_of(tensor);
-  if (shape.size() == 1) {
-    const int64_t stride = tensor.dl.strides[0];
-    return pipeline.tensor(problem, tensor, {{1, shape[0]}, data_type(tensor), Extents{shape[0] * stride, stride}});
-  }
-  const Desc flat({shape[0], lc_input(&problem, "weights")->dl.shape[1]}, data_type(tensor), Tag::ab);
-  if (!is_padded(problem, tensor)) return pipeline.tensor(problem, tensor, flat);
-  const Desc unpadded(shape, data_type(tensor), packed_strides(shape, is_channels_last(problem)));
-  return pipeline.alias(pipeline.reorder(pipeline.tensor(problem, tensor), pipeline.temporary(unpadded)), flat);
+/// Channels-last images as [rows, columns], with the columns in the order that they have in memory.
+dnnl::memory images_as_rows(const lc_problem& problem, Pipeline& pipeline, const Extents& shape) {
+  const lc_tensor& images = *problem.inputs[0];
+  const Desc flat(shape, data_type(images), Tag::ab);
+  if (!is_padded(problem, images)) return pipeline.tensor(problem, images, flat);
+  const Desc unpadded(shape_of(images), data_type(images), Tag::nhwc);
+  return pipeline.alias(pipeline.reorder(pipeline.tensor(problem, images), pipeline.temporary(unpadded)), flat);
 }
 
 /// oneDNN convolves unpadded channels-last images in place. For others it is fastest in a format of its own choice,
@@ -81,16 +83,43 @@ Desc image_desc(const lc_problem& problem, const lc_tensor& tensor) {
   return {shape_of(tensor), data_type(tensor), is_channels_last(problem) ? Tag::nhwc : Tag::any};
 }
 
+/// `weights` are plain, with the axes that the primitive has.
+void add_on_images(const lc_problem& problem, Pipeline& pipeline, const dnnl::primitive_desc_base& primitive,
+                   const dnnl::memory& weights, Call call) {
+  dnnl::memory src = pipeline.tensor(problem, *problem.inputs[0]);
+  if (src.get_desc() != primitive.src_desc()) src = pipeline.reorder(src, pipeline.temporary(primitive.src_desc()));
+  const dnnl::memory dst = pipeline.tensor(problem, *problem.output);
+  const dnnl::memory result = dst.get_desc() == primitive.dst_desc() ? dst : pipeline.temporary(primitive.dst_desc());
+  call.arguments[DNNL_ARG_WEIGHTS] = pipeline.pack(weights, primitive.weights_desc());
+  pipeline.add(primitive, call.between(src, result));
+  if (result != dst) pipeline.reorder(result, dst);
+}
+
+/// With the groups as an axis of their own, if there are several.
+Extents grouped_weight_shape(const lc_problem& problem) {
+  const int64_t groups = integer(problem, "groups");
+  Extents shape = shape_of(*lc_input(&problem, "weights"));
+  shape[0] /= groups;
+  if (groups > 1) shape.insert(shape.begin(), groups);
+  return shape;
+}
+
+void need_symmetric_weights(const WeightedSum& sum) {
+  need(sum.weight_zero_point() == 0,
+       "oneDNN's CPU convolutions need symmetric weights: zero point 128, or 0 if signed");
+}
+
 }  // namespace
 
 void add_gemm(const lc_problem& problem, Pipeline& pipeline) {
   need(integer(problem, "k") > 0, "oneDNN defines no empty sum");
-  const Desc a = matrix_desc(*problem.inputs[0], integer(problem, "transpose_a") != 0);
-  const Desc b = matrix_desc(*problem.inputs[1], integer(problem, "transpose_b") != 0);
+  const Desc a = matrix_desc(*problem.inputs[0], integer(problem, "transpose_a") != 0, problem.output->dl.ndim);
+  const Desc b = matrix_desc(*problem.inputs[1], integer(problem, "transpose_b") != 0, problem.output->dl.ndim);
   const dnnl::memory dst = pipeline.tensor(problem, *problem.output);
   dnnl::post_ops scaling;
   if (real(problem, "alpha") != 1) scaling.append_eltwise(dnnl::algorithm::eltwise_linear, real(problem, "alpha"), 0);
   if (const lc_tensor* c = lc_input(&problem, "c")) {
+    need(!is_quantized(*c), "the adapter adds no 8-bit c");
     need(data_type(*c) == data_type(*problem.output) || data_type(*problem.output) == DataType::f32,
          "oneDNN adds c from dst, whose format would round it");
     pipeline.reorder(pipeline.tensor(problem, *c), dst);
@@ -101,6 +130,9 @@ void add_gemm(const lc_problem& problem, Pipeline& pipeline) {
   call.arguments = {{DNNL_ARG_SRC, pipeline.tensor(problem, *problem.inputs[0], a)},
                     {DNNL_ARG_WEIGHTS, pipeline.tensor(problem, *problem.inputs[1], b)},
                     {DNNL_ARG_DST, dst}};
+  call.quantize(DNNL_ARG_SRC, *problem.inputs[0])
+      .quantize(DNNL_ARG_WEIGHTS, *problem.inputs[1])
+      .quantize(DNNL_ARG_DST, *problem.output);
   pipeline.add(dnnl::matmul::primitive_desc(cpu_engine(), a, b, dst.get_desc(), call.attributes), call);
 }
 
@@ -110,44 +142,52 @@ void add_fully_connected(const lc_problem& problem, Pipeline& pipeline) {
   const Extents weight_shape = shape_of(*lc_input(&problem, "weights"));
   const Extents columns{weight_shape[1], weight_shape[0]};
   WeightedSum sum(problem, pipeline, 0b10);
-  const dnnl::memory src = as_rows(problem, pipeline, input);
-  const dnnl::memory dst = as_rows(problem, pipeline, *problem.output);
-  const dnnl::matmul::primitive_desc primitive(cpu_engine(), src.get_desc(), {columns, sum.weight_type(), Tag::any},
-                                               sum.add_bias({1, columns[1]}), dst.get_desc(), sum.call.attributes);
-
-  Extents like_input = input.dl.ndim == 4 ? shape_of(input) : weight_shape;
+  const int64_t rows = element_count(*problem.output) / columns[1];
+  const bool is_image = is_channels_last(problem) && integer(problem, "keep_dims") == 0;
+  const dnnl::memory src = is_image ? images_as_rows(problem, pipeline, {rows, columns[0]})
+                                    : reshaped_input(pipeline, pipeline.tensor(problem, input), {rows, columns[0]});
+  Extents like_input = is_image ? shape_of(input) : weight_shape;
   like_input[0] = weight_shape[0];
-  const dnnl::memory rows = sum.plain_weights(like_input, packed_strides(like_input, is_channels_last(problem)));
-  const dnnl::memory weights =
-      pipeline.pack(pipeline.alias(rows, {columns, sum.weight_type(), Tag::ba}), primitive.weights_desc());
-  sum.call.arguments.insert({{DNNL_ARG_SRC, src}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_DST, dst}});
-  pipeline.add(primitive, sum.call);
+  const dnnl::memory weights = pipeline.alias(sum.plain_weights(like_input, packed_strides(like_input, is_image)),
+                                              {columns, sum.weight_type(), Tag::ba});
+  reshaped_output(pipeline, pipeline.tensor(problem, *problem.output), {rows, columns[1]}, [&](const auto& dst) {
+    const dnnl::matmul::primitive_desc primitive(cpu_engine(), src.get_desc(), {columns, sum.weight_type(), Tag::any},
+                                                 sum.add_bias({1, columns[1]}), dst.get_desc(), sum.call.attributes);
+    sum.call.arguments[DNNL_ARG_WEIGHTS] = pipeline.pack(weights, primitive.weights_desc());
+    pipeline.add(primitive, sum.call.between(src, dst));
+  });
 }
 
 void add_convolution(const lc_problem& problem, Pipeline& pipeline) {
   need(!forces_winograd(problem), "oneDNN has no Winograd convolution of its own for CPUs");
-  const int64_t groups = integer(problem, "groups");
-  Extents weight_shape = shape_of(*lc_input(&problem, "weights"));
-  weight_shape[0] /= groups;
-  if (groups > 1) weight_shape.insert(weight_shape.begin(), groups);
-  WeightedSum sum(problem, pipeline, groups > 1 ? 0b11 : 0b1);
-  need(sum.weight_zero_point() == 0,
-       "oneDNN's CPU convolutions need symmetric weights: zero point 128, or 0 if signed");
+  const Extents shape = grouped_weight_shape(problem);
+  WeightedSum sum(problem, pipeline, shape.size() > 4 ? 0b11 : 0b1);
+  need_symmetric_weights(sum);
   const dnnl::convolution_forward::primitive_desc primitive(
       cpu_engine(), kInference, dnnl::algorithm::convolution_direct, image_desc(problem, *problem.inputs[0]),
-      {weight_shape, sum.weight_type(), Tag::any}, sum.add_bias({integer(problem, "out_channels")}),
+      {shape, sum.weight_type(), Tag::any}, sum.add_bias({integer(problem, "out_channels")}),
       image_desc(problem, *problem.output), pair(problem, "stride"), dilation_gaps(problem), pair(problem, "pad"),
       pair(problem, "pad", 2), sum.call.attributes);
+  add_on_images(problem, pipeline, primitive, sum.plain_weights(shape, packed_strides(shape, false)), sum.call);
+}
 
-  dnnl::memory src = pipeline.tensor(problem, *problem.inputs[0]);
-  if (src.get_desc() != primitive.src_desc()) src = pipeline.reorder(src, pipeline.temporary(primitive.src_desc()));
-  const dnnl::memory dst = pipeline.tensor(problem, *problem.output);
-  const dnnl::memory result = dst.get_desc() == primitive.dst_desc() ? dst : pipeline.temporary(primitive.dst_desc());
-  const dnnl::memory weights =
-      pipeline.pack(sum.plain_weights(weight_shape, packed_strides(weight_shape, false)), primitive.weights_desc());
-  sum.call.arguments.insert({{DNNL_ARG_SRC, src}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_DST, result}});
-  pipeline.add(primitive, sum.call);
-  if (result != dst) pipeline.reorder(result, dst);
+void add_transposed_convolution(const lc_problem& problem, Pipeline& pipeline) {
+  Extents shape = grouped_weight_shape(problem);
+  Extents strides = packed_strides(shape, false);
+  WeightedSum sum(problem, pipeline, 0);
+  need_symmetric_weights(sum);
+  const dnnl::memory weights = sum.plain_weights(shape, strides);
+  // oneDNN lists the output channels first.
+  std::iter_swap(shape.end() - 4, shape.end() - 3);
+  std::iter_swap(strides.end() - 4, strides.end() - 3);
+  Extents end_pad = pair(problem, "pad", 2);
+  for (const int side : {0, 1}) end_pad[side] -= integer(problem, "output_pad", side);
+  const dnnl::deconvolution_forward::primitive_desc primitive(
+      cpu_engine(), kInference, dnnl::algorithm::deconvolution_direct, image_desc(problem, *problem.inputs[0]),
+      {shape, sum.weight_type(), Tag::any}, sum.add_bias({integer(problem, "out_channels")}),
+      image_desc(problem, *problem.output), pair(problem, "stride"), dilation_gaps(problem), pair(problem, "pad"),
+      end_pad, sum.call.attributes);
+  add_on_images(problem, pipeline, primitive, pipeline.alias(weights, {shape, sum.weight_type(), strides}), sum.call);
 }
 
 }  // namespace layercheck::adapter

@@ -1,4 +1,4 @@
-// The layers without sums of products.
+// The layers that copy, or that compute each element from a few others.
 
 #include <algorithm>
 #include <map>
@@ -80,8 +80,7 @@ void add_activation(const lc_problem& problem, Pipeline& pipeline) {
   const std::vector<Eltwise> steps = eltwise_steps(problem);
   need(steps.size() <= 1, "oneDNN has this activation only as a chain of post-ops");
   const Eltwise step = steps.empty() ? Eltwise{dnnl::algorithm::eltwise_linear, 1} : steps.front();
-  const dnnl::memory src = real_input(problem, pipeline, *problem.inputs[0]);
-  real_output(problem, pipeline, [&](const dnnl::memory& dst) {
+  on_real_values(problem, pipeline, /*commutes=*/false, [&](const dnnl::memory& src, const dnnl::memory& dst) {
     Call call;
     pipeline.add(dnnl::eltwise_forward::primitive_desc(cpu_engine(), kInference, step.algorithm, src.get_desc(),
                                                        dst.get_desc(), step.alpha, step.beta, call.attributes),
@@ -94,14 +93,64 @@ void add_softmax(const lc_problem& problem, Pipeline& pipeline) {
   if (integer(problem, "log") != 0) pipeline.roundings = "approximate_functions";
   const auto algorithm =
       integer(problem, "log") != 0 ? dnnl::algorithm::softmax_log : dnnl::algorithm::softmax_accurate;
-  const dnnl::memory src = real_input(problem, pipeline, *problem.inputs[0]);
-  real_output(problem, pipeline, [&](const dnnl::memory& dst) {
+  on_real_values(problem, pipeline, /*commutes=*/false, [&](const dnnl::memory& src, const dnnl::memory& dst) {
     Call call;
     pipeline.add(
         dnnl::softmax_forward::primitive_desc(cpu_engine(), kInference, algorithm, src.get_desc(), dst.get_desc(),
                                               static_cast<int>(integer(problem, "axis")), call.attributes),
         call.between(src, dst));
   });
+}
+
+void add_elementwise(const lc_problem& problem, Pipeline& pipeline) {
+  using enum dnnl::algorithm;
+  static const std::map<std::string_view, dnnl::algorithm> operations{{"add", binary_add}, {"sub", binary_sub},
+                                                                      {"mul", binary_mul}, {"div", binary_div},
+                                                                      {"min", binary_min}, {"max", binary_max}};
+  need(operations.contains(word(problem, "op")), "oneDNN lacks this operation");
+  const auto of_full_rank = [&](const lc_tensor& input) {
+    Extents shape = shape_of(input);
+    shape.insert(shape.begin(), problem.output->dl.ndim - input.dl.ndim, 1);
+    return reshaped_input(pipeline, real_input(problem, pipeline, input), shape);
+  };
+  const dnnl::memory a = of_full_rank(*problem.inputs[0]);
+  const dnnl::memory b = of_full_rank(*problem.inputs[1]);
+  real_output(problem, pipeline, [&](const dnnl::memory& dst) {
+    add_binary(pipeline, operations.at(word(problem, "op")), a, b, dst, activation_post_ops(problem));
+  });
+}
+
+void add_resize(const lc_problem& problem, Pipeline& pipeline) {
+  need(word(problem, "coordinates") == "half_pixel", "oneDNN resamples only with half_pixel coordinates");
+  const auto algorithm =
+      word(problem, "mode") == "nearest" ? dnnl::algorithm::resampling_nearest : dnnl::algorithm::resampling_linear;
+  on_real_values(problem, pipeline, /*commutes=*/true, [&](const dnnl::memory& src, const dnnl::memory& dst) {
+    Call call;
+    pipeline.add(dnnl::resampling_forward::primitive_desc(cpu_engine(), kInference, algorithm, src.get_desc(),
+                                                          dst.get_desc(), call.attributes),
+                 call.between(src, dst));
+  });
+}
+
+void add_convert(const lc_problem& problem, Pipeline& pipeline) {
+  pipeline.reorder(pipeline.tensor(problem, *problem.inputs[0]), pipeline.tensor(problem, *problem.output),
+                   requantizing(*problem.inputs[0], *problem.output));
+}
+
+void add_slice(const lc_problem& problem, Pipeline& pipeline) {
+  const lc_tensor& input = *problem.inputs[0];
+  need(!has_empty_operand(problem), "an empty slice starts nowhere");
+  Extents strides = strides_of(input);
+  int64_t start = 0;
+  for (int axis = 0; axis < input.dl.ndim; ++axis) {
+    const auto [first, step] = slice_along(problem, axis);
+    need(step > 0, "oneDNN has no negative strides");
+    start += first * strides[axis];
+    strides[axis] *= step;
+  }
+  const Desc part(shape_of(*problem.output), data_type(input), strides);
+  pipeline.reorder(pipeline.tensor(problem, input, part, start * element_bytes(input)),
+                   pipeline.tensor(problem, *problem.output), requantizing(input, *problem.output));
 }
 
 void add_concatenate(const lc_problem& problem, Pipeline& pipeline) {

@@ -1,6 +1,7 @@
 // The layers that sum or compare many elements of one tensor.
 
 #include <algorithm>
+#include <map>
 
 #include "backends/adapters/onednn/layers.hpp"
 
@@ -60,19 +61,48 @@ void add_pooling(const lc_problem& problem, Pipeline& pipeline) {
     end_pad[side] = std::max<int64_t>(overhang, 0);
   }
   const auto average = counts_pad ? pooling_avg_include_padding : pooling_avg_exclude_padding;
-  const auto pool = [&](const dnnl::memory& src, const dnnl::memory& dst) {
+  // Pads that count would be raw zeros.
+  const bool commutes = !counts_pad || input.zero_point == 0;
+  on_real_values(problem, pipeline, commutes, [&](const dnnl::memory& src, const dnnl::memory& dst) {
     Call call;
     pipeline.add(
         dnnl::pooling_forward::primitive_desc(cpu_engine(), kInference, is_max ? pooling_max : average, src.get_desc(),
                                               dst.get_desc(), pair(problem, "stride"), pair(problem, "kernel"),
                                               dilation_gaps(problem), pair(problem, "pad"), end_pad, call.attributes),
         call.between(src, dst));
-  };
-  // Stored integers pool as their values do, unless pads count: those would be raw zeros.
-  if (same_quantization(input, *problem.output) && (!counts_pad || input.zero_point == 0))
-    return pool(pipeline.tensor(problem, input), pipeline.tensor(problem, *problem.output));
-  const dnnl::memory src = real_input(problem, pipeline, input);
-  real_output(problem, pipeline, [&](const dnnl::memory& dst) { pool(src, dst); });
+  });
+}
+
+void add_group_norm(const lc_problem& problem, Pipeline& pipeline) {
+  const dnnl::memory src = pipeline.tensor(problem, *problem.inputs[0]);
+  const dnnl::memory dst = pipeline.tensor(problem, *problem.output);
+  Call call;
+  call.attributes.set_post_ops(activation_post_ops(problem));
+  const dnnl::normalization_flags flags = add_affine_part(problem, pipeline, call);
+  pipeline.add(dnnl::group_normalization_forward::primitive_desc(cpu_engine(), kInference, src.get_desc(),
+                                                                 dst.get_desc(), integer(problem, "groups"),
+                                                                 real(problem, "epsilon"), flags, call.attributes),
+               call.between(src, dst));
+}
+
+void add_reduce(const lc_problem& problem, Pipeline& pipeline) {
+  using enum dnnl::algorithm;
+  static const std::map<std::string_view, dnnl::algorithm> operations{
+      {"sum", reduction_sum}, {"mean", reduction_mean}, {"max", reduction_max}, {"min", reduction_min}};
+  const std::string_view op = word(problem, "op");
+  need(operations.contains(op), "oneDNN lacks this operation");
+  need(!has_empty_operand(problem), "oneDNN defines no empty sum");
+  Extents kept = shape_of(*problem.inputs[0]);
+  for (const int64_t axis : integers(problem, "axes")) kept[axis] = 1;
+  need(kept != shape_of(*problem.inputs[0]), "oneDNN refuses a reduction that reduces nothing");
+  on_real_values(problem, pipeline, op != "sum", [&](const dnnl::memory& src, const dnnl::memory& output) {
+    reshaped_output(pipeline, output, kept, [&](const dnnl::memory& dst) {
+      Call call;
+      pipeline.add(dnnl::reduction::primitive_desc(cpu_engine(), operations.at(op), src.get_desc(), dst.get_desc(), 0,
+                                                   0, call.attributes),
+                   call.between(src, dst));
+    });
+  });
 }
 
 }  // namespace layercheck::adapter
