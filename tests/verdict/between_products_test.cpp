@@ -9,6 +9,7 @@
 #include "app/selftest/models/model.hpp"
 #include "tests/support/tool.hpp"
 #include "tests/unit/cases.hpp"
+#include "tests/verdict/model_verdict.hpp"
 
 namespace layercheck::testing {
 namespace {
@@ -33,12 +34,6 @@ Expectation answer_on_numbers(const std::string& flags, const std::vector<Number
 
 bool numbers_pass(const Expectation& expectation, const NumberList& output) {
   return compare(expectation, Tensor::from_raw(expectation.desc(), output), {}).passed;
-}
-
-std::string diagnosis_of_model(const std::string& flags, selftest::Quirk quirk) {
-  const Case item = case_from(flags);
-  const Expectation truth = expectation_of(item);
-  return join(result_of(item, truth, selftest::run_model(truth.problem(), truth.inputs(), quirk)).diagnosis, "\n");
 }
 
 void expect_refusal_of_flags(const std::string& flags, const std::string& phrase) {

@@ -12,10 +12,8 @@ inline CaseResult verdict_on_model(const std::string& words, selftest::Quirk qui
   return result_of(item, expectation, selftest::run_model(expectation.problem(), expectation.inputs(), quirk));
 }
 
-/// Its last sentence.
 inline std::string diagnosis_of_model(const std::string& words, selftest::Quirk quirk) {
-  const CaseResult result = verdict_on_model(words, quirk);
-  return result.diagnosis.empty() ? "it passed" : result.diagnosis.back();
+  return join(verdict_on_model(words, quirk).diagnosis, "\n");
 }
 
 inline std::vector<double> reference_values(const std::string& words) {
