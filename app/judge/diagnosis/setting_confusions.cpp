@@ -119,7 +119,7 @@ struct SettingChanger {
           *cut, Sides{top - margin[0], left - margin[1], bottom + margin[0], right + margin[1]},
           fmt::format("with {} at the top and left", field.name));
       // It goes first, since another split of the pads may give the same.
-      std::ranges::rotate(confusions, confusions.end() - 1);
+      std::rotate(confusions.begin(), confusions.end() - 1, confusions.end());
     }
   }
 
