@@ -68,7 +68,7 @@ INLINE int4 unit_at(const ReductionParams* p, int unit) {
   return joint_walk_to(&p->kept, unit, p->has_dense_terms ? 1 : 4);
 }
 
-INLINE void finish(const ReductionParams* p, TARGET dst, int unit, Total total) {
+BULKY void finish(const ReductionParams* p, TARGET dst, int unit, Total total) {
   if (p->has_dense_terms) {
     total = fold(p->op, total, total.zwxy);
     total = fold(p->op, total, total.yxwz);
@@ -83,7 +83,7 @@ INLINE void finish(const ReductionParams* p, TARGET dst, int unit, Total total) 
   store(p->dst, dst, at.y, p->kept.stride[0][1], at.w, convert_float4(total) * p->factor);
 }
 
-INLINE Total fold_slice(const ReductionParams* p, SOURCE src, int unit, int slice, int lane) {
+BULKY Total fold_slice(const ReductionParams* p, SOURCE src, int unit, int slice, int lane) {
   enum { kInFlight = 4 };
   const int4 outputs = unit_at(p, unit);
   const int step = p->has_dense_terms ? 1 : p->kept.stride[0][0];
