@@ -35,10 +35,10 @@ struct AttentionArithmetic {
               (is_low_bit(k) ? if_declared(Rounding::rounded_weights) : 0);
     // A matrix unit takes both factors in 16 bits, so with such a query the weights are rounded unasked.
     const bool rounds_weights = q != DType::f32 || scores > 0 || total > 0 || has_f16_sums;
-    weights = rounds_weights ? coarsest : 0;
+    weights = rounds_weights ? std::max({narrow_roundoff(q), narrow_roundoff(v), kHalfRoundoff}) : 0;
     values = is_low_bit(v) ? if_declared(Rounding::rounded_weights) : 0;
     parts = declared.has(Rounding::rounded_partial_sums) ? narrow_roundoff(problem.output().dtype) : 0;
-    if (rounds_weights && (coarsest == kHalfRoundoff || q == DType::f16 || v == DType::f16 || has_f16_sums))
+    if (rounds_weights && (weights == kHalfRoundoff || q == DType::f16 || v == DType::f16 || has_f16_sums))
       weight_underflow = declared.has(Rounding::flushes_subnormals) ? kLeastNormalHalf : 0x1p-25;
     if (scores == kHalfRoundoff) largest_score = 65504;
     if (scores > 0 || factors > 0) largest_factor = coarsest == kHalfRoundoff || has_f16_sums ? 65504 : FLT_MAX;

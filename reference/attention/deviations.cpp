@@ -10,6 +10,9 @@ namespace {
 /// Which keys that should be hidden a late softcap brings back, with the score -softcap.
 enum class LateCap : uint8_t { absent, keeps_hidden, revives_masked, revives_all };
 
+/// What a row with no visible key becomes where a finite number stands for -inf.
+enum class FiniteMask : uint8_t { absent, keeps_scores, swallows_scores };
+
 /// What the weights are divided by when they meet an f16 accumulator.
 enum class F16Sums : uint8_t { absent, running_peak, peak, total };
 
@@ -24,8 +27,11 @@ struct AttentionModel {
   int64_t padded_to = 1;        ///< Keys of zeros fill the last block.
   int64_t padding_keys = 0;
   bool divides_by_zero = false;
+  FiniteMask finite_mask = FiniteMask::absent;
   F16Sums f16_sums = F16Sums::absent;
   int64_t f16_parts = 1;
+  bool narrows_query = false;  ///< To the format of the keys.
+  ActivationBlocks int8_query{};
   std::shared_ptr<std::optional<AttentionHead>> last_head{};
 
   std::vector<double> operator()(const Question& question, std::span<const double> /*values*/, const Row& at) const {
@@ -33,13 +39,16 @@ struct AttentionModel {
     const int64_t number = at.first / layer.value_size;
     const AttentionHead& head = head_of(question, number / layer.queries);
     const Run visible = keys_of(layer, number % layer.queries, head.length);
-    AttentionRow row(question, number, late_cap == LateCap::revives_all ? Run{0, head.length} : visible);
-    if (f16_sums != F16Sums::absent && question.problem.input(Attention::kK).dtype == DType::f16) {
-      for (double& x : row.query) x = round_to(DType::f16, x);
+    Question asked = question;
+    if (int8_query.size > 0) asked.int8_activations = int8_query;
+    AttentionRow row(asked, number, late_cap == LateCap::revives_all ? Run{0, head.length} : visible);
+    if (const DType k = question.problem.input(Attention::kK).dtype; narrows_query && traits(k).bits == 16) {
+      for (double& x : row.query) x = round_to(k, x);
     }
     score_rows(layer, head, {&row, 1});
     if (late_cap != LateCap::absent) cap_late(layer.softcap, visible, row);
     weigh_row(row);
+    if (finite_mask != FiniteMask::absent && row.total == 0) row = unmasked(question, head, number);
     mix_values(head, {&row, 1});
     if (f16_sums != F16Sums::absent && row.total > 0) sum_in_f16(head, row);
 
@@ -67,6 +76,14 @@ struct AttentionModel {
     const int64_t end = std::clamp<int64_t>(visible.end() + added_to_end, 0, length - length % whole_blocks_of);
     const int64_t first = std::min(visible.first + added_to_first, end);
     return {first, end - first};
+  }
+
+  AttentionRow unmasked(const Question& question, const AttentionHead& head, int64_t number) const {
+    AttentionRow row(question, number, {0, head.length});
+    for (KeyScore& key : row.scores) key.bias = 0;
+    if (finite_mask == FiniteMask::keeps_scores) score_rows(question.problem.as<Attention>(), head, {&row, 1});
+    weigh_row(row);
+    return row;
   }
 
   void cap_late(double cap, Run visible, AttentionRow& row) const {
@@ -122,6 +139,8 @@ std::vector<Deviation> attention_deviations(const Question& question) {
     }
   };
   add("with NaN in each row that has no visible key; such a row should be zeros", {{.divides_by_zero = true}});
+  add("with keys hidden by a finite number, so that a row with no visible key sees them all",
+      {{.finite_mask = FiniteMask::swallows_scores}, {.finite_mask = FiniteMask::keeps_scores}});
   if (layer.group() > 1 && layer.kv_heads > 1) {
     add(fmt::format("with query head h reading KV head h % {}, not h / {}", layer.kv_heads, layer.group()),
         {{.alternates_heads = true}});
@@ -144,16 +163,24 @@ std::vector<Deviation> attention_deviations(const Question& question) {
       add(fmt::format("without the keys after the last whole block of {}", block), {{.whole_blocks_of = block}});
   }
 
+  const DType k = question.problem.input(Attention::kK).dtype;
+  for (const bool has_f16_scale : {true, false}) {
+    const Declarations int8{.int8_activations = {traits(k).block_values, has_f16_scale}};
+    if (is_block_scaled(k)) add("with q quantized to int8", {{.int8_query = int8.int8_activations}}, int8.words()[0]);
+  }
+  add("with q rounded to the format of k", {{.narrows_query = true}}, "rounded_intermediates");
+
   // Its budget is wide enough to hide a fault, so it is advised only for an output that a model reproduces.
-  std::vector<AttentionModel> f16_sums{{.f16_sums = F16Sums::peak}, {.f16_sums = F16Sums::total}};
+  std::vector<AttentionModel> f16_sums{
+      {.f16_sums = F16Sums::peak}, {.f16_sums = F16Sums::total}, {.f16_sums = F16Sums::running_peak}};
   for (const int64_t parts : {1, 2, 3, 4, 6, 8, 12, 16, 32, 64})
-    f16_sums.push_back({.f16_sums = F16Sums::running_peak, .f16_parts = parts});
+    f16_sums.push_back({.f16_sums = F16Sums::running_peak, .f16_parts = parts, .narrows_query = true});
   add("with the weighted values summed in f16", f16_sums, "f16_accumulator");
   const auto is_narrow = [](const Operand& operand) { return traits(operand.desc.dtype).bits <= 16; };
   if (std::ranges::none_of(question.problem.inputs().first(Attention::kMask), is_narrow)) return deviations;
-  add("with the weights rounded to 16 bits", {}, "softmax_f16_exp");
-  add("with k and v decoded into 16 bits", {}, "rounded_weights");
-  add("with q, k or the scores rounded to 16 bits", {}, "rounded_intermediates");
+  add("within the budget of 16-bit weights", {}, "softmax_f16_exp");
+  add("within the budget of a cache that is decoded into 16 bits", {}, "rounded_weights");
+  add("within the budget of 16-bit scores", {}, "rounded_intermediates");
   return deviations;
 }
 

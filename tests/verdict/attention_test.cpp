@@ -134,6 +134,7 @@ TEST(AttentionDiagnosis, NamesTheUsualConfusions) {
       {"--page-size 16", block_table_ignored, "block table ignored"},
       {"--batch 2 --ragged", lengths_ignored, "with ragged=false"},
       {"--mask boolean", hidden_row_divided, "no visible key"},
+      {"--mask boolean", finite_mask, "hidden by a finite number"},
       {"--causal bottom_right", diagonal_hidden, "last visible key"},
       {"--seed 1", padding_counted, "one key of zero padding"}};
   for (const auto& [flags, quirk, phrase] : confusions) {

@@ -47,19 +47,27 @@ void measure_row(const Failure& failure, const Deviation::Model& model, const Ro
 bool reproduces_rounding(const Failure& failure, const AxisSplit& rows, const Deviation::Model& model) {
   constexpr int64_t kMostRows = 32;
   constexpr double kLeastShare = 0.9;
-  std::array<double, 2> seen{};  // Right elements, then wrong ones.
-  std::array<double, 2> matched{};
+  // In a long sum one such tie changes all later roundings. But no chance matches half of many errors so closely.
+  constexpr double kFarBudgets = 16;
+  constexpr double kManyErrors = 100;
+  std::array<double, 3> seen{};  // Right elements, wrong ones, and those of them that are far off.
+  std::array<double, 3> matched{};
   for (int64_t number = 0, tried = 0; number < rows.outer * rows.inner && tried < kMostRows; ++number) {
     const Row row = Row::numbered(rows, number);
     if (!has_errors(failure, row)) continue;
     ++tried;
     measure_row(failure, model, row, [&](const ElementVerdict& verdict, double distance) {
-      const std::size_t kind = verdict.is_wrong() ? 1 : 0;
-      ++seen[kind];
-      if (distance <= verdict.allowed) ++matched[kind];
+      const auto count_as = [&](std::size_t kind) {
+        ++seen[kind];
+        if (distance <= verdict.allowed) ++matched[kind];
+      };
+      count_as(verdict.is_wrong() ? 1 : 0);
+      if (verdict.budget_used() > kFarBudgets) count_as(2);
     });
   }
-  return matched[0] >= kLeastShare * seen[0] && matched[1] >= kLeastShare * seen[1];
+  const bool fits_right_ones = seen[0] - matched[0] <= (1 - kLeastShare) * std::max(seen[0], seen[1] / 2);
+  return (fits_right_ones && matched[1] >= kLeastShare * seen[1]) ||
+         (seen[2] >= kManyErrors && 2 * matched[2] > seen[2]);
 }
 
 bool has_gross_errors(const Failure& failure, const Row& row, double budgets) {
@@ -73,19 +81,29 @@ bool has_gross_errors(const Failure& failure, const Row& row, double budgets) {
 /// Every element is near the model, and not every one is as near the truth. A row for which the model gives nothing is
 /// one in which the fault may give anything.
 bool reproduces_fault(const Failure& failure, const AxisSplit& rows, const Deviation::Model& model) {
-  constexpr double kBudgets = 3;  // The budget is that of the true value, not of the model's.
+  constexpr double kBudgets = 3;        // The budget is that of the true value, not of the model's.
+  constexpr double kShareOfRow = 0.02;  // Stands in where the true value is an exact zero, which has none.
+  const reference::Budget& budget = failure.expectation.budget(failure.criterion.declared);
   bool fits = true;
   bool is_needed = false;
   for (int64_t number = 0; fits && number < rows.outer * rows.inner; ++number) {
     const Row row = Row::numbered(rows, number);
     bool is_modelled = false;
+    double largest = 0;
+    double worst_at_zeros = 0;
     measure_row(failure, model, row, [&](const ElementVerdict& verdict, double distance) {
       is_modelled = true;
+      if (std::isfinite(verdict.got)) largest = std::max(largest, std::abs(verdict.got));
       const double growth =
           std::isnormal(verdict.got / verdict.expected) ? std::abs(verdict.got / verdict.expected) : 1;
-      fits = fits && distance <= kBudgets * std::max(growth, 1.0) * verdict.allowed;
+      if (verdict.expected == 0 && budget[verdict.index].wider_side() == 0 && std::isfinite(distance)) {
+        worst_at_zeros = std::max(worst_at_zeros, distance - verdict.allowed);
+      } else {
+        fits = fits && distance <= kBudgets * std::max(growth, 1.0) * verdict.allowed;
+      }
       is_needed = is_needed || verdict.error > kBudgets * verdict.allowed;
     });
+    fits = fits && worst_at_zeros <= kShareOfRow * largest;
     is_needed = is_needed || (!is_modelled && has_gross_errors(failure, row, kBudgets));
   }
   return fits && is_needed;
