@@ -102,7 +102,7 @@ def resize_declarations(framework: str, params: Settings) -> list[str]:
 
 def draw_pooling(dice: Dice) -> Settings:
     op, kernel = dice.choice(["max", "average"]), dice.extents(2, 1, 4)
-    fields = {"shape": dice.extents(2) + dice.extents(2, 7, 12), "op": op, "kernel": kernel}
+    fields: Settings = {"shape": dice.extents(2) + dice.extents(2, 7, 12), "op": op, "kernel": kernel}
     fields |= {"stride": dice.extents(2, 1, 3), "pad": [dice.randint(0, side // 2) for side in kernel]}
     fields |= {"dilation": dice.extents(2, 1, 2)} if op == "max" else {"count_pad": dice.coin()}
     return {**fields, "ceil_mode": dice.coin()}
