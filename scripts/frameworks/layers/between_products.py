@@ -104,7 +104,7 @@ def draw_pooling(dice: Dice) -> Settings:
     op, kernel = dice.choice(["max", "average"]), dice.extents(2, 1, 4)
     fields: Settings = {"shape": dice.extents(2) + dice.extents(2, 7, 12), "op": op, "kernel": kernel}
     fields |= {"stride": dice.extents(2, 1, 3), "pad": [dice.randint(0, side // 2) for side in kernel]}
-    fields |= {"dilation": dice.extents(2, 1, 2)} if op == "max" else {"count_pad": dice.coin()}
+    fields |= {"dilation": dice.extents(2, 1, 2 if op == "max" else 1), "count_pad": dice.coin()}
     return {**fields, "ceil_mode": dice.coin()}
 
 
