@@ -6,6 +6,7 @@
 
 #include "core/tasks.hpp"
 #include "layers/transposed_convolution.hpp"
+#include "reference/activation_math.hpp"
 #include "reference/layers.hpp"
 #include "reference/weighted_sums.hpp"
 
@@ -185,10 +186,35 @@ void leave_unjudged_over_padding(const Question& question, Budget& budget) {
   }
 }
 
+/// A row of `dst` from a kernel that adds each tap's sum over the channels to the stored output.
+std::vector<double> scattered_in_steps(const Question& question, std::span<const double> /*truth*/, const Row& row) {
+  const Filtering filtering(question.problem);
+  const auto stored = [dtype = question.problem.output().dtype](double value) { return round_to(dtype, value); };
+  std::vector<double> values;
+  for (int64_t index = row.first; index < row.end; index += row.step) {
+    const Terms terms = convolution_terms(question, index, INT64_MAX);
+    std::vector<double> by_tap(terms.products.size() / filtering.channels);
+    for (std::size_t k = 0; k < terms.products.size(); ++k) by_tap[k % by_tap.size()] += terms.products[k];
+    double sum = 0;
+    for (const double part : by_tap) sum = stored(sum + stored(part));
+    values.push_back(stored(activate(filtering.layer.activation, stored(sum + terms.addend))));
+  }
+  return values;
+}
+
+std::vector<Deviation> scattering_deviations(const Question& question) {
+  if (!is_float(question.problem.output().dtype)) return {};
+  return {{"with each tap's sum added to the stored output",
+           "rounded_partial_sums",
+           split_at(question.problem.output().shape, 3),
+           {scattered_in_steps}}};
+}
+
 Answer convolution(const Question& question) {
   Answer answer = weighted_sum_answer(
       question, {convolution_sums, convolution_terms, Filtering(question.problem).layer.activation});
   answer.summed_noun = "input channel";
+  if (question.problem.is<TransposedConvolution>()) answer.deviations = scattering_deviations;
   answer.derive_budget = [of_sums = answer.derive_budget](const Question& asked, std::span<const double> values,
                                                           const Declarations& declared) {
     Budget budget = of_sums(asked, values, declared);

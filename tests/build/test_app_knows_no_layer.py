@@ -30,4 +30,5 @@ class AppKnowsNoLayer(unittest.TestCase):
         layers = json.loads(subprocess.check_output([os.environ["LAYERCHECK"], "list", "layers", "--json"]))
         names = {layer["name"] for layer in layers} | {field["name"] for layer in layers for field in layer["fields"]}
         names |= {"weights", "rois"}
+        names -= {"steps"}  # Also the key of a chain's layers.
         self.assertEqual(lines_matching(rf'(== |!= |contains\(|starts_with\(|find\()"({"|".join(names)})"'), [])

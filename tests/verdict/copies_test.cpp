@@ -175,6 +175,7 @@ TEST(Copies, TheDiagnosisNamesTheUsualMistakes) {
            {upsampling, flipped_filter, "filters flipped"},
            {upsampling, channel_axes_swapped, "channel axes of the weights swapped"},
            {upsampling, output_pad_in_front, "output_pad at the top and left"},
+           {upsampling + " --dtype f16", scattered_in_steps, "declare rounded_partial_sums"},
            {"gather --shape 9x9 --indices-shape 9", negative_index_clamped, "negative indices taken as 0"},
            {"slice --shape 3x9 --starts -1 --ends 0 --steps -2 --axes 1", backward_slice_ascending, "ascending order"},
            {"pad --shape 5x7 --pads 1x2x2x1 --mode reflect", reflection_repeats_edge, "symmetric"},

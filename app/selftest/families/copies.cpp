@@ -37,34 +37,37 @@ Family copy_family() {
   static const CopySubjects on;
   const std::vector<const Subject*> casts{&on.to_f16, &on.to_bf16, &on.to_e4m3, &on.to_e5m2};
   const std::vector<const Subject*> upsamplings{&on.upsampling, &on.upsampling_f16};
-  return {{
-              {"gather: negative indices clamped to 0", negative_index_clamped, {&on.gather, &on.block_gather}},
-              {"gather: indices pass through f16", index_through_f16, {&on.long_gather}},
-              {"gather: q4_0 nibbles taken as neighbours", block_halves_interleaved, {&on.block_gather}},
-              {"slice: a negative step ascends", backward_slice_ascending, {&on.slice}},
-              {"slice: count rounded down", slice_count_rounded_down, {&on.slice}},
-              {"pad: reflection repeats the edge", reflection_repeats_edge, {&on.reflection}},
-              {"pad: corners not filled", corners_unfilled, {&on.reflection, &on.wrapping}},
-              {"pad: raw 0, not the zero point", pad_with_raw_zero, {&on.pad_8bit}},
-              {"cast: truncates", truncating_store, casts},
-              {"cast: ties away from zero", cast_ties_away, casts},
-              {"cast: rounds twice, through f16", cast_through_f16, {&on.to_e4m3, &on.to_e5m2}},
-              {"cast: fp8 does not saturate", unsaturated_cast, {&on.to_e4m3, &on.to_e5m2}},
-              {"cast: subnormals flushed", flushed_subnormals, {&on.to_f16, &on.to_e5m2}},
-              {"quantize: wraps around", wrapping_store, {&on.quantize}},
-              {"dequantize: one scale for all channels", first_channel_scale, {&on.dequantize}},
-              {"deconvolution: filter flipped", flipped_filter, upsamplings},
-              {"deconvolution: channel axes swapped", channel_axes_swapped, upsamplings},
-              {"deconvolution: output_pad in front", output_pad_in_front, upsamplings},
-              {"deconvolution: overlaps overwritten", overlaps_overwritten, upsamplings},
-              {"deconvolution: no bias in the gaps", bias_only_under_taps, {&on.with_gaps}},
-          },
-          {
-              {"cast: flushes subnormals, declared", flushed_subnormals, {&on.to_f16}, "flushes_subnormals"},
-              {"quantize: ties away from zero", ties_away_from_zero, {&on.quantize, &on.quantize_ties}},
-              {"quantize: times the scale's reciprocal", reciprocal_scale, {&on.quantize, &on.quantize_ties}},
-              {"deconvolution: sums in 8 lanes", lane_sums, {&on.upsampling, &on.upsampling_f16, &on.with_gaps}},
-          }};
+  return {
+      {
+          {"gather: negative indices clamped to 0", negative_index_clamped, {&on.gather, &on.block_gather}},
+          {"gather: indices pass through f16", index_through_f16, {&on.long_gather}},
+          {"gather: q4_0 nibbles taken as neighbours", block_halves_interleaved, {&on.block_gather}},
+          {"slice: a negative step ascends", backward_slice_ascending, {&on.slice}},
+          {"slice: count rounded down", slice_count_rounded_down, {&on.slice}},
+          {"pad: reflection repeats the edge", reflection_repeats_edge, {&on.reflection}},
+          {"pad: corners not filled", corners_unfilled, {&on.reflection, &on.wrapping}},
+          {"pad: raw 0, not the zero point", pad_with_raw_zero, {&on.pad_8bit}},
+          {"cast: truncates", truncating_store, casts},
+          {"cast: ties away from zero", cast_ties_away, casts},
+          {"cast: rounds twice, through f16", cast_through_f16, {&on.to_e4m3, &on.to_e5m2}},
+          {"cast: fp8 does not saturate", unsaturated_cast, {&on.to_e4m3, &on.to_e5m2}},
+          {"cast: subnormals flushed", flushed_subnormals, {&on.to_f16, &on.to_e5m2}},
+          {"quantize: wraps around", wrapping_store, {&on.quantize}},
+          {"dequantize: one scale for all channels", first_channel_scale, {&on.dequantize}},
+          {"deconvolution: filter flipped", flipped_filter, upsamplings},
+          {"deconvolution: channel axes swapped", channel_axes_swapped, upsamplings},
+          {"deconvolution: output_pad in front", output_pad_in_front, upsamplings},
+          {"deconvolution: overlaps overwritten", overlaps_overwritten, upsamplings},
+          {"deconvolution: adds to an f16 output", scattered_in_steps, {&on.upsampling_f16}},
+          {"deconvolution: no bias in the gaps", bias_only_under_taps, {&on.with_gaps}},
+      },
+      {
+          {"cast: flushes subnormals, declared", flushed_subnormals, {&on.to_f16}, "flushes_subnormals"},
+          {"quantize: ties away from zero", ties_away_from_zero, {&on.quantize, &on.quantize_ties}},
+          {"quantize: times the scale's reciprocal", reciprocal_scale, {&on.quantize, &on.quantize_ties}},
+          {"deconvolution: adds in f16, declared", scattered_in_steps, {&on.upsampling_f16}, "rounded_partial_sums"},
+          {"deconvolution: sums in 8 lanes", lane_sums, {&on.upsampling, &on.upsampling_f16, &on.with_gaps}},
+      }};
 }
 
 const bool kHasCopyFamily = add_family("copies and transposed convolution", copy_family);

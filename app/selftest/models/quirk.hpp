@@ -203,6 +203,7 @@ enum class Quirk : uint8_t {
   channel_axes_swapped,
   output_pad_in_front,
   overlaps_overwritten,
+  scattered_in_steps,
   bias_only_under_taps,
 
   // ROI align

@@ -14,6 +14,9 @@ Floats model_transposed_convolution(const ModelRun& run) {
   const int64_t pixels = layer.shape[2] * layer.shape[3];
   const int64_t taps = layer.kernel[0] * layer.kernel[1];
   const Pair shift = run.has(Quirk::output_pad_in_front) ? layer.output_pad : Pair{};
+  const auto stored = [&](float value) {
+    return run.has(Quirk::scattered_in_steps) ? static_cast<float>(round_to(run.problem.dtype, value)) : value;
+  };
   Floats dst;
   Floats pixel(channels);
   Floats weights(channels);
@@ -37,7 +40,7 @@ Floats model_transposed_convolution(const ModelRun& run) {
         weights[c] = run.inputs[1][filter * taps + (run.has(Quirk::flipped_filter) ? taps - 1 - tap : tap)];
       }
       float& sum = sums[y * width + x];
-      sum = (run.has(Quirk::overlaps_overwritten) ? 0 : sum) + sum_of_products(run, pixel, weights);
+      sum = stored((run.has(Quirk::overlaps_overwritten) ? 0 : sum) + stored(sum_of_products(run, pixel, weights)));
       is_reached[y * width + x] = true;
     }
     for (std::size_t i = 0; i < sums.size(); ++i) {

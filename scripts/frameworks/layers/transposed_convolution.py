@@ -25,4 +25,10 @@ def in_onnx(params: Settings, src: Any, weights: Any, bias: Any = None) -> Opera
     return Operator("ConvTranspose", [src, weights, bias], attributes)
 
 
-LAYERS = {"transposed_convolution": Layer(draw, in_pytorch, in_onnx, FLOAT_AND_8BIT_TYPES, product_declarations)}
+def declarations(framework: str, params: Settings) -> list[str]:
+    # Where oneDNN lacks the type, PyTorch adds each tap's sum to the stored output.
+    scatters = framework == "pytorch" and params["dtype"] != "f32"
+    return ["rounded_partial_sums"] if scatters else product_declarations(framework, params)
+
+
+LAYERS = {"transposed_convolution": Layer(draw, in_pytorch, in_onnx, FLOAT_AND_8BIT_TYPES, declarations)}
