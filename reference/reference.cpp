@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "layers/copying.hpp"
 #include "reference/approximation.hpp"
 #include "reference/layers.hpp"
 #include "reference/subnormals.hpp"
@@ -14,10 +15,10 @@ Budget Answer::budget(const Question& question, const Declarations& declared) co
   const DType dtype = question.problem.output(output).dtype;
   if (takes_quantization(dtype)) {
     // In f32: the scale's reciprocal, the product with it, and a zero point that is added before the result is rounded.
-    const Quantization& quant = question.problem.output(output).quant;
-    const double offset = double{quant.scale()} * quant.zero_point;
+    const TensorDesc& desc = question.problem.output(output);
     for (std::size_t i = 0; i < result.size(); ++i) {
       if (!std::isfinite(values[i])) continue;
+      const double offset = double{scale_at(desc, static_cast<int64_t>(i))} * desc.quant.zero_point;
       result[i].add(kUnitRoundoff * (2 * std::abs(values[i]) + (offset == 0 ? 0 : std::abs(values[i] + offset))));
     }
   }
