@@ -25,7 +25,7 @@ const dnnl::engine& cpu_engine() {
 }
 
 DataType data_type(const lc_tensor& tensor) {
-  using enum DataType;
+  using enum dnnl::memory::data_type;
   static const std::map<std::string_view, DataType> types{{"f32", f32},    {"f16", f16},           {"bf16", bf16},
                                                           {"qasymm8", u8}, {"qasymm8_signed", s8}, {"qs8", s8},
                                                           {"s32", s32},    {"f8e4m3", f8_e4m3},    {"f8e5m2", f8_e5m2}};
