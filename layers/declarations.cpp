@@ -20,11 +20,11 @@ ActivationBlocks parse_activation_blocks(std::string_view word, const Words& par
 }  // namespace
 
 const Words& rounding_names() {
-  static const Words names{"f16_accumulator",      "truncating_accumulator", "rounded_before_bias",
-                           "winograd_f16",         "winograd_other_points",  "softmax_f16_exp",
-                           "softmax_scales_first", "requantizes_twice",      "fixed_point_math",
-                           "nondeterministic",     "approximate_functions",  "flushes_subnormals",
-                           "rounded_partial_sums", "rounded_weights",        "rounded_intermediates"};
+  static const Words names{
+      "f16_accumulator",       "truncating_accumulator", "rounded_before_bias",   "winograd_f16",
+      "winograd_other_points", "softmax_f16_exp",        "softmax_scales_first",  "requantizes_twice",
+      "fixed_point_math",      "nondeterministic",       "approximate_functions", "flushes_subnormals",
+      "rounded_partial_sums",  "rounded_weights",        "rounded_intermediates", "fp8_accumulator"};
   return names;
 }
 

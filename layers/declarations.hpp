@@ -25,6 +25,7 @@ enum class Rounding : uint8_t {
   rounded_partial_sums,   ///< The parts of a split sum are stored in the output type.
   rounded_weights,        ///< Low-bit weights are decoded into a 16-bit type before they are multiplied.
   rounded_intermediates,  ///< The steps of a fused layer each store their result in the output type.
+  fp8_accumulator,        ///< A matrix unit that keeps 14 bits of its sums, and hands them on every 128 terms.
 };
 
 /// A kernel's own quantizing of `src`: each block of a row becomes int8, with its largest size as 127.

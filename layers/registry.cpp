@@ -15,6 +15,7 @@
 #include "layers/permute.hpp"
 #include "layers/pooling.hpp"
 #include "layers/reduce.hpp"
+#include "layers/reshape.hpp"
 #include "layers/resize.hpp"
 #include "layers/roi_align.hpp"
 #include "layers/rope.hpp"
@@ -53,6 +54,7 @@ const std::vector<const LayerInfo*>& all_layers() {
       &Slice::description(),
       &Pad::description(),
       &Convert::description(),
+      &Reshape::description(),
   };
   return layers;
 }

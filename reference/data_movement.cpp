@@ -2,6 +2,7 @@
 
 #include "layers/concatenate.hpp"
 #include "layers/permute.hpp"
+#include "layers/reshape.hpp"
 #include "reference/layers.hpp"
 #include "reference/moved_values.hpp"
 
@@ -39,6 +40,11 @@ Answer permute(const Question& question) {
   return moved_values(question, std::move(values));
 }
 
+Answer reshape(const Question& question) {
+  return moved_values(question, question.inputs[0].real_values());
+}
+
+const bool kHasReshape = add_reference<Reshape>(reshape);
 const bool kHasConcatenate = add_reference<Concatenate>(concatenate);
 const bool kHasPermute = add_reference<Permute>(permute);
 

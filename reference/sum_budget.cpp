@@ -57,14 +57,23 @@ bool finite_terms_may_overflow(const Question& question, const SumLayer& layer, 
   return products + addend >= accumulator.largest;
 }
 
+/// Each product of a run is cut toward zero, at 2^-13 of the run's partial sum. With random signs those losses have a
+/// deviation of 0.3 * 2^-13 sqrt(run) L2. With one sign they add up, to at most half a run of such steps.
+double fp8_unit_error(const WeightedSum& sum) {
+  const double run = std::min<double>(sum.terms, 128);
+  return 0x1p-13 * (1.5 * std::sqrt(run) * sum.walk + run / 2 * std::abs(sum.value - sum.addend));
+}
+
 Budget float_sum_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
                         const Declarations& declared) {
   const Precision accumulator = Precision::given(declared, Rounding::f16_accumulator);
   const double roundoff = accumulator.roundoff;
   const bool truncates = declared.has(Rounding::truncating_accumulator);
+  const bool has_short_sums = declared.has(Rounding::fp8_accumulator) && is_fp8(question.problem.input(0).dtype) &&
+                              is_fp8(question.problem.input(1).dtype);
   // A scale is one more rounding of each term, or of the sum.
   const int scales = is_scaled(question.problem.input(0)) + is_scaled(question.problem.input(1));
-  const bool whole_numbers = scales == 0 && is_whole(layer.alpha) && is_whole(layer.beta) &&
+  const bool whole_numbers = scales == 0 && !has_short_sums && is_whole(layer.alpha) && is_whole(layer.beta) &&
                              std::all_of(question.inputs.begin(), question.inputs.end(),
                                          [](const Tensor& input) { return holds_only(input, is_whole); });
   // A kernel may apply alpha to the sum, or to either factor first.
@@ -104,7 +113,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     error = std::min(error, 2 * roundoff * terms * sum.absolute);  // The worst case, which short sums come near.
     error +=
         std::max<double>(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), sum.drift - error);
-    error += magnified_underflow * terms;
+    error += magnified_underflow * terms + (has_short_sums ? fp8_unit_error(sum) : 0);
     const double products = std::min(any_partial_sum, visible_products);
     const double largest_sum = std::max(any_partial_sum + error, alpha > 0 ? 1.01 * products / alpha : 0);
     budget[i] = Allowance::around(error, factor_overflows || hides_overflow || largest_sum >= accumulator.largest);

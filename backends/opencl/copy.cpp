@@ -1,4 +1,5 @@
-// Everything that moves elements one by one: activation, concatenate, permute, slice, and staging for other kernels.
+// Everything that moves elements one by one: activation, concatenate, permute, slice, reshape, and staging for other
+// kernels.
 
 #include <algorithm>
 
@@ -6,6 +7,7 @@
 #include "layers/activation.hpp"
 #include "layers/concatenate.hpp"
 #include "layers/permute.hpp"
+#include "layers/reshape.hpp"
 #include "layers/slice.hpp"
 
 namespace layercheck::opencl {
@@ -188,6 +190,21 @@ void plan_slice(Plan& plan, const Problem& problem) {
   plan_elements(plan, problem.output().shape, src, output_view(problem));
 }
 
+/// A dense tensor can be seen under any shape.
+void plan_reshape(Plan& plan, const Problem& problem) {
+  const TensorDesc& from = problem.input();
+  View src = input_view(problem);
+  View dst = output_view(problem);
+  if (problem.output().is_dense()) {
+    dst.strides = row_major_strides(from.shape);
+    return plan_elements(plan, from.shape, src, dst);
+  }
+  if (!from.is_dense()) src = stage(plan, from.shape, src, from.logical().memory_order());
+  src.strides = row_major_strides(problem.output().shape);
+  plan_elements(plan, problem.output().shape, src, dst);
+}
+
+const bool kHasReshape = Planners::add<Reshape>({unprepared<plan_reshape>, Mixing::any_formats});
 const bool kHasSlice = Planners::add<Slice>({unprepared<plan_slice>, Mixing::any_formats});
 const bool kHasActivation = Planners::add<Activation>({unprepared<plan_activation>, Mixing::any_formats});
 const bool kHasConcatenate = Planners::add<Concatenate>({unprepared<plan_concatenate>, Mixing::any_formats});

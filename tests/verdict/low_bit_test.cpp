@@ -67,6 +67,7 @@ TEST(LowBit, TheDiagnosisNamesTheUsualConfusions) {
            {"int4:64:zp", Quirk::block_zero_points_ignored, "every zero point of weights taken as 8"},
            {"int4:64", Quirk::partial_block_stride, "partial block, in the codes of weights"},
            {"q8_0", Quirk::int8_activations, "declare int8_activations:32:f16"},
+           {"f8e4m3,src=f8e4m3", Quirk::fp8_matrix_unit, "declare fp8_accumulator"},
            {"q6_k", Quirk::narrow_weights, "declare rounded_weights"},
            {"f8e4m3 --quant weights=per_channel", Quirk::first_channel_scale, "first scale of weights"}}) {
     const std::string shape = format.starts_with("int4") ? "--shape 5x301" : "--shape 5x512";

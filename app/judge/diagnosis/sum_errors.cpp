@@ -162,6 +162,13 @@ bool looks_like_truncation(const Failure& failure) {
   return follows_a_model(failure, errors, {losing_half_steps}, 0.5);
 }
 
+bool looks_like_short_sums(const Failure& failure) {
+  // Cutting each product toward zero shrinks a sum, by more than chance unless all its terms are small.
+  const std::vector<SumError> errors = typical_sum_errors(failure, kTermsForModels);
+  return likeness(errors, [](const SumError& each) { return -each.products; }) > 0 &&
+         likeness_to_one_term(errors) < std::min(by_chance(errors, 5), 0.65);
+}
+
 bool looks_like_f16_sums(const Failure& failure) {
   const std::vector<SumError> errors = typical_sum_errors(failure, kTermsForModels);
   return follows_a_model(failure, errors, f16_accumulations(), 0.75);

@@ -8,6 +8,7 @@ namespace layercheck {
 
 /// They lean toward zero by as much as the partial sums have stayed away from it.
 bool looks_like_truncation(const Failure& failure);
+bool looks_like_short_sums(const Failure& failure);
 /// They follow, element by element, those of one of the usual ways to sum like that.
 bool looks_like_f16_sums(const Failure& failure);
 bool looks_like_stored_parts(const Failure& failure);

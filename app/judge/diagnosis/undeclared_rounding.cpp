@@ -51,6 +51,8 @@ std::vector<ExtraRounding> roundings_of_sums(const Problem& problem) {
     std::ranges::move(quantized_activations(problem), std::back_inserter(roundings));
     roundings.push_back({"rounded_weights", "with the weights decoded to 16 bits", looks_like_noise});
   }
+  if (is_fp8(problem.input(0).dtype) && is_fp8(problem.input(1).dtype))
+    roundings.push_back({"fp8_accumulator", "with the 14-bit sums of an fp8 matrix unit", looks_like_short_sums});
   for (const Pair& tile : problem.layer->possible_tiles(problem.dtype))
     roundings.push_back(
         {"winograd:" + to_string(tile), "as Winograd with " + to_string(tile) + " tiles", looks_like_noise});

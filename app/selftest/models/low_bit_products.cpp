@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "app/selftest/models/model.hpp"
 #include "core/block_formats.hpp"
@@ -108,6 +109,27 @@ void pass_through_int8(const ModelRun& run, std::span<float> row) {
   }
 }
 
+/// Hopper's fp8 instruction, whose sums join an f32 total after every four.
+float sum_on_fp8_unit(std::span<const float> a, std::span<const float> b) {
+  constexpr std::size_t kStep = 32;
+  const auto cut = [](double value, double size) {
+    const double grid = size == 0 ? 1 : std::ldexp(1.0, std::ilogb(size) - 13);
+    return std::trunc(value / grid) * grid;
+  };
+  float total = 0;
+  double sum = 0;
+  for (std::size_t first = 0; first < a.size(); first += kStep) {
+    const std::size_t end = std::min(first + kStep, a.size());
+    double largest = std::abs(sum);
+    for (std::size_t k = first; k < end; ++k) largest = std::max(largest, std::abs(double{a[k]} * b[k]));
+    sum = cut(sum, largest);
+    for (std::size_t k = first; k < end; ++k) sum += cut(double{a[k]} * b[k], largest);
+    sum = cut(sum, std::abs(sum));
+    if (end % (4 * kStep) == 0 || end == a.size()) total += static_cast<float>(std::exchange(sum, 0));
+  }
+  return total;
+}
+
 }  // namespace
 
 Floats model_low_bit_product(const ModelRun& run) {
@@ -134,7 +156,10 @@ Floats model_low_bit_product(const ModelRun& run) {
     }
     for (int64_t row = 0; row < layer.rows(); ++row) {
       const auto features = std::span(src).subspan(row * terms, terms);
-      const float sum = sum_of_products(run, features, weights) - (apart ? sum_of_products(run, features, offsets) : 0);
+      const auto summed = features.first(terms - (run.has(Quirk::dropped_last_term) ? 1 : 0));
+      const float sum = run.has(Quirk::fp8_matrix_unit) ? sum_on_fp8_unit(summed, weights)
+                                                        : sum_of_products(run, features, weights) -
+                                                              (apart ? sum_of_products(run, features, offsets) : 0);
       const float bias = layer.bias && !run.has(Quirk::lost_bias) ? run.inputs[2][out] : 0;
       dst[row * layer.out_features + out] = activated(run, layer.activation, sum + bias);
     }

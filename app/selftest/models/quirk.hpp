@@ -80,6 +80,7 @@ enum class Quirk : uint8_t {
   int8_activations,
   truncated_activations,
   narrow_weights,
+  fp8_matrix_unit,
 
   // Matrices
   nhwc_flattening,

@@ -1,16 +1,16 @@
 from typing import Any
 
-import numpy as np
 import torch
 from torch.nn import functional
 
 from scripts.frameworks.activations import activated, draw_activation
 from scripts.frameworks.description import FLOAT_AND_8BIT_TYPES, Dice, Layer, Operator, Settings
+from scripts.frameworks.low_bit import low_bit_declarations, low_bit_product, low_bit_product_in_onnx
 
 
 def product_declarations(framework: str, params: Settings) -> list[str]:
-    if framework == "onnxruntime" and params.get("declares"):
-        return list(params["declares"])
+    if params.get("types"):
+        return low_bit_declarations(framework, params)
     if framework != "pytorch_cuda" or params["dtype"] == "f32":
         return []
     # PyTorch may add the bias to what the library has stored, and cuDNN splits deep sums over few pixels.
@@ -24,27 +24,15 @@ def draw_fully_connected(dice: Dice) -> Settings:
 
 
 def fully_connected(params: Settings, src: Any, weights: Any, bias: Any = None) -> Any:
-    if params.get("types") or params.get("declares"):
-        return None
+    if params.get("types"):
+        return low_bit_product(params, src)
     rows = src if params["keep_dims"] else src.flatten(min(1, src.ndim - 1))
     return activated(params, functional.linear(rows, weights, bias))
 
 
-def int4_product_in_onnx(params: Settings, src: Any, bias: Any) -> Operator:
-    """From the stored bytes. A case that declares int8 activations asks for them."""
-    outputs, block = params["out_features"], int(params["types"]["weights"].split(":")[1])
-    codes = np.fromfile(params["dump"] / "weights.bin", np.uint8).reshape(outputs, -1, block // 2)
-    scales = np.load(params["dump"] / "weights_scales.npy").astype(src.dtype)
-    zeros = params["dump"] / "weights_zero_points.bin"
-    zero_points = np.fromfile(zeros, np.uint8).reshape(outputs, -1) if zeros.exists() else None
-    level = 4 if params.get("declares") else 1
-    sizes = {"K": src.shape[-1], "N": outputs, "bits": 4, "block_size": block, "accuracy_level": level}
-    return Operator("MatMulNBits", [src, codes, scales, zero_points, None, bias], sizes, "com.microsoft", 1)
-
-
 def fully_connected_in_onnx(params: Settings, src: Any, weights: Any, bias: Any = None) -> Operator | None:
     if params.get("types"):
-        return int4_product_in_onnx(params, src, bias)
+        return low_bit_product_in_onnx(params, src, bias)
     if params["keep_dims"]:
         return None
     return Operator("Gemm", [src.reshape(len(src), -1), weights, bias], {"transB": 1})

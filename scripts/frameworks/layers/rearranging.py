@@ -9,6 +9,11 @@ def draw_permute(dice: Dice) -> Settings:
 
 
 LAYERS = {
+    "reshape": Layer(
+        lambda dice: {"shape": dice.extents(4), "to": dice.choice([[0, -1], [0, 0, -1], [-1], [0, 1, -1]])},
+        lambda params, src: src.reshape([extent or src.shape[axis] for axis, extent in enumerate(params["to"])]),
+        dtypes=FLOAT_AND_8BIT_TYPES,
+    ),
     "concatenate": Layer(
         lambda dice: {**dice.shape_and_axis(), "count": dice.randint(2, 4)},
         lambda params, **inputs: torch.cat(list(inputs.values()), params["axis"]),
