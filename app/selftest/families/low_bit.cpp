@@ -28,7 +28,7 @@ struct LowBitSubjects {
   Subject positive = in("q4_k --input src=uniform:0:1");
   Subject quantizing = in("q4_0 --declares int8_activations:32:f16", Quirk::int8_activations);
   Subject quantizing_halves = in("q8_0 --dtype f16 --declares int8_activations:32:f16", Quirk::int8_activations);
-  Subject all_fp8 = in("f8e4m3,src=f8e4m3");
+  Subject all_fp8 = in("f8e4m3,src=f8e4m3 --fill normal:0:1");
   Subject positive_fp8 = in("f8e4m3,src=f8e4m3 --fill uniform:0:1");
   Subject fp8_unit = in("f8e4m3,src=f8e4m3 --dtype bf16 --declares fp8_accumulator", Quirk::fp8_matrix_unit);
   Subject decoding = in("int4:32 --dtype f16 --declares rounded_weights", Quirk::narrow_weights);
