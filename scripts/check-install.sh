@@ -33,4 +33,6 @@ done
 for prefix in installed unpacked/usr; do
   $prefix/bin/layercheck run $prefix/share/layercheck/configs/quickstart.json --backend cpu,opencl | tail -n 1
 done
-[[ $adapters != *onednn* ]] || installed/bin/layercheck run softmax --shape 4x16 --backend onednn | tail -n 1
+for backend in onednn ggml; do
+  [[ $adapters != *$backend* ]] || installed/bin/layercheck run softmax --shape 4x16 --backend $backend | tail -n 1
+done
