@@ -106,7 +106,7 @@ std::vector<Operand> Attention::operands(DType dtype) const {
   };
   const Fill own{FillKind::own};
   std::vector<Operand> all{input_operand("q", {batch, heads, queries, head_size}, dtype, own),
-                           cache("k", head_size, own), cache("v", value_size, {})};
+                           cache("k", head_size, own), cache("v", value_size, own)};
   if (has_mask()) {
     const DType format = mask == AttentionMask::boolean ? DType::boolean : dtype;
     all.push_back({.name = "mask", .desc = {{batch, heads, queries, keys}, format}, .fill = own});
@@ -189,7 +189,7 @@ double Attention::reference_work() const {
 }
 
 std::function<double(int64_t)> Attention::own_fill(const Operand& operand, const Fill& fill, uint64_t seed) const {
-  if (fill.kind != FillKind::own) return {};
+  if (fill.kind != FillKind::own || (operand.name == "v" && is_block_scaled(operand.desc.dtype))) return {};
   return attention_fill(*this, operand.name, seed);
 }
 

@@ -34,6 +34,7 @@ class AttentionData {
       : layer_(layer),
         q_(seed, "q"),
         k_(seed, "k"),
+        v_(seed, "v"),
         mask_(seed, "mask"),
         lengths_(layer.ragged ? drawn_lengths(layer, seed) : Shape{}),
         // The largest offset must still fit f16.
@@ -88,6 +89,13 @@ class AttentionData {
     return is_marked(sequence, key) ? kSteeringSize : plain / 4;
   }
 
+  /// Keys take turns at being large in a channel. There a key has few rivals, so that its loss shows among thousands.
+  double v(int64_t index) const {
+    constexpr int64_t kFewestTurns = 16;
+    const int64_t turn = index / layer_.value_size % std::max(layer_.value_size, kFewestTurns);
+    return (turn == index % layer_.value_size ? 8 : 1) * signed_draw(v_, index);
+  }
+
   /// Of every five rows, one hides all keys and one the first half. A quarter of the keys between the ends are hidden.
   double mask(int64_t index) const {
     const QueryRow row = query_row(index / layer_.keys);
@@ -140,6 +148,7 @@ class AttentionData {
   Attention layer_;
   RandomStream q_;
   RandomStream k_;
+  RandomStream v_;
   RandomStream mask_;
   Shape lengths_;
   Shape places_of_pages_;  ///< In the block table.
@@ -168,7 +177,10 @@ Shape drawn_block_table(const Attention& layer, uint64_t seed) {
 }
 
 std::function<double(int64_t)> attention_fill(const Attention& layer, std::string_view operand, uint64_t seed) {
-  const auto value_at = operand == "q" ? &AttentionData::q : operand == "k" ? &AttentionData::k : &AttentionData::mask;
+  const auto value_at = operand == "q"   ? &AttentionData::q
+                        : operand == "k" ? &AttentionData::k
+                        : operand == "v" ? &AttentionData::v
+                                         : &AttentionData::mask;
   return std::bind_front(value_at, AttentionData(layer, seed));
 }
 

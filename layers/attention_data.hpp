@@ -10,7 +10,7 @@ namespace layercheck {
 Shape drawn_lengths(const Attention& layer, uint64_t seed);
 /// Row-major. No page is used twice, and no entry equals its own index.
 Shape drawn_block_table(const Attention& layer, uint64_t seed);
-/// For `q`, `k` or `mask`.
+/// For `q`, `k`, `v` or `mask`.
 std::function<double(int64_t)> attention_fill(const Attention& layer, std::string_view operand, uint64_t seed);
 
 }  // namespace layercheck

@@ -51,7 +51,9 @@ double own_rounding(const ActivationFunction& function, double x, double y) {
       return std::abs(function.a * x) <= 2 * std::abs(function.b) + 2
                  ? 4 * (std::abs(function.a * x) + std::abs(function.b))
                  : 0;
+    // In exp2(x log2(e)), which GPUs take, the constant and the product round, and the power magnifies that.
     case ActivationKind::exp:
+      return (8 + 1.25 * std::abs(x)) * y;
     case ActivationKind::log:
       return 8 * std::abs(y);  // OpenCL allows 3 ulps.
     case ActivationKind::rsqrt:

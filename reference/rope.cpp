@@ -129,7 +129,14 @@ Answer rope(const Question& question) {
     values[at[0]] = one * turn.cosine - other * turn.sine;
     values[at[1]] = other * turn.cosine + one * turn.sine;
   });
-  return {.values = std::move(values), .derive_budget = rope_budget, .deviations = rope_deviations};
+  // A lone row at position 0 does not turn.
+  const Omission unturned{
+      "lost_turn", "a plain copy of src",
+      [](const Question& asked, std::span<const double> /*values*/, int64_t i) { return asked.inputs[0].raw(i); }};
+  return {.values = std::move(values),
+          .derive_budget = rope_budget,
+          .omissions = {unturned},
+          .deviations = rope_deviations};
 }
 
 const bool kHasRope = add_reference<Rope>(rope);

@@ -67,7 +67,10 @@ double size_or_infinity(double value) {
 /// What all rows of a head share.
 struct HeadSurvey {
   explicit HeadSurvey(const AttentionHead& head)
-      : copies(head.length), has_finite_value(head.length, true), largest_values(head.value_pitch) {
+      : copies(head.length),
+        has_finite_value(head.length, true),
+        largest_values(head.value_pitch),
+        value_totals(head.value_pitch) {
     std::unordered_map<std::string_view, double> counts;
     const auto bytes_of = [&](int64_t key) {
       return std::string_view(reinterpret_cast<const char*>(head.key(key)), head.key_pitch * sizeof(double));
@@ -78,6 +81,7 @@ struct HeadSurvey {
       for (int64_t channel = 0; channel < head.value_pitch; ++channel) {
         const double size = size_or_infinity(head.value(key)[channel]);
         largest_values[channel] = std::max(largest_values[channel], size);
+        value_totals[channel] += size;
         if (size == HUGE_VAL) has_finite_value[key] = false;
       }
     }
@@ -87,7 +91,8 @@ struct HeadSurvey {
 
   std::vector<double> copies;  ///< Equal keys get equal weights, which err alike.
   std::vector<bool> has_finite_value;
-  std::vector<double> largest_values;  ///< By channel.
+  std::vector<double> largest_values;  ///< By channel, as is the next.
+  std::vector<double> value_totals;    ///< Of their sizes.
   double largest_key = 0;
 };
 
@@ -185,7 +190,8 @@ class AttentionRowBudget {
       const int64_t lane = channel % kAttentionLanes;
       if (lane == 0 && may_drift_) drifts = drifts_from(channel);
       const double largest = survey_.largest_values[channel];
-      const bool may_overflow = may_overflow_ || largest * std::max(terms_, 1.0) >= arithmetic_.sums.largest;
+      const double largest_sum = std::min(largest * std::max(terms_, 1.0), survey_.value_totals[channel]);
+      const bool may_overflow = may_overflow_ || largest_sum >= arithmetic_.sums.largest;
       if (!is_judged_ || (!std::isfinite(output_[channel]) && may_lose_infinity_)) {
         budget[channel] = Allowance::unjudged();
       } else if (keys_.empty() || !std::isfinite(output_[channel])) {
@@ -232,7 +238,10 @@ class AttentionRowBudget {
       error += layer_.scale * std::abs(doubt.offset * head_.key(row_.keys.first + i)[doubt.term]);
     if (const double cap = layer_.softcap; cap > 0) {
       const double flattening = std::cosh(std::clamp((std::abs(key.product) - error) / cap, 0.0, 100.0));
+      // A tanh from exponentials, as 2 sigmoid(2x) - 1, errs by a share of 1. It does not serve for a huge cap.
+      constexpr double kHighestUsualCap = 64;
       error = std::min(error / (flattening * flattening), 2 * cap) + arithmetic_.functions * cap +
+              3 * u * std::min(cap, kHighestUsualCap) +
               (16 * u + 3 * arithmetic_.scores) * std::min(std::abs(key.product), cap);
     }
     return error + u * (32 + 4 * (std::abs(key.score) + std::abs(row_.peak))) +

@@ -103,6 +103,32 @@ TEST(AttentionFill, ShowsBothEndsToASingleQueryInBf16) {
   }
 }
 
+TEST(AttentionFill, ShowsAKeyLostInTheMiddleInBf16) {
+  const Case item = case_from(
+      "attention --heads 8 --kv-heads 2 --queries 1 --keys 4100 --head-size 128 --dtype bf16 --mask additive "
+      "--input mask=constant:0");
+  const Expectation expectation = expectation_of(item);
+  for (const int64_t lost : {512, 1023, 2048, 3333}) {
+    std::vector<Tensor> inputs(expectation.inputs().begin(), expectation.inputs().end());
+    for (int64_t head = 0; head < 8; ++head) inputs.back().set_raw(head * 4100 + lost, -HUGE_VAL);
+    const Tensor output = selftest::run_model(expectation.problem(), inputs, Quirk::none);
+    EXPECT_FALSE(compare(expectation, output, {}).passed) << lost;
+  }
+}
+
+TEST(AttentionBudget, AllowsASoftcapFromASigmoid) {
+  for (int step = 1; step <= 40; ++step) {
+    const float score = static_cast<float>(step) / 256;
+    const Expectation expectation = expectation_of(case_from(
+        fmt::format(R"(attention --heads 1 --queries 1 --keys 2 --head-size 1 --softcap 50 --input q=constant:1 )"
+                    R"(--input k={{"values":[{},0]}} --input v={{"values":[1,-1]}})",
+                    double{score})));
+    const float capped = 50 * (2 / (1 + std::exp(-2 * score / 50)) - 1);
+    const std::vector output{std::tanh(double{capped} / 2)};
+    EXPECT_TRUE(compare(expectation, Tensor::from_raw(expectation.desc(), output), {}).passed) << score;
+  }
+}
+
 TEST(AttentionBudget, LetsEqualWeightsRoundAlike) {
   // Half the keys are one repeated token, with one value.
   std::string keys;

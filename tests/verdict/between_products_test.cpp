@@ -1,9 +1,11 @@
 // Elementwise arithmetic, reductions and resize.
 
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>
+#include <numbers>
 
 #include "app/judge/blocks/oracle.hpp"
 #include "app/selftest/models/model.hpp"
@@ -40,6 +42,36 @@ void expect_refusal_of_flags(const std::string& flags, const std::string& phrase
   const Finished finished = Sandbox().run("run " + flags);
   EXPECT_EQ(finished.exit_code, 2) << flags;
   EXPECT_THAT(finished.err, HasSubstr(phrase));
+}
+
+TEST(ZeroPoints, MayBeAppliedInF32) {
+  // The product is 132.500004 steps, which f32 takes for a tie.
+  const Expectation product = answer_to_flags(
+      R"(elementwise --shapes 1+1 --op mul --dtype qasymm8 --input a={"values":[34]} --input b={"values":[122]} )"
+      "--quant a=0.036923964:128 --quant b=0.025738003:128 --quant dst=0.1191103:128");
+  EXPECT_TRUE(numbers_pass(product, {132}));
+  EXPECT_FALSE(numbers_pass(product, {134}));
+
+  // The mean is 187.49997 steps, and 188 as the mean of the stored numbers times the scale, less the scaled zero point.
+  NumberList stored(49, 145);
+  stored.front() = 144;
+  const Expectation mean = answer_to_flags(
+      fmt::format(R"(reduce --shape 49 --axes 0 --op mean --dtype qasymm8 --input src={{"values":[{}]}} )"
+                  "--quant src=0.046329305:128 --quant dst=0.013221061:128",
+                  fmt::join(stored, ",")));
+  EXPECT_TRUE(numbers_pass(mean, {188}));
+  EXPECT_FALSE(numbers_pass(mean, {186}));
+}
+
+TEST(Exp, MayBeAPowerOfTwo) {
+  const Expectation expectation = answer_to_flags("activation --shape 4096 --activation exp --fill uniform:-80:80");
+  const auto powers = [&](float log2_of_e) {
+    NumberList numbers = expectation.inputs()[0].real_values();
+    for (double& x : numbers) x = std::exp2(static_cast<float>(x) * log2_of_e);
+    return numbers;
+  };
+  EXPECT_TRUE(numbers_pass(expectation, powers(std::numbers::log2e_v<float>)));
+  EXPECT_FALSE(numbers_pass(expectation, powers(std::nextafter(std::numbers::log2e_v<float>, 2.0F))));
 }
 
 TEST(Elementwise, BroadcastsBothSides) {

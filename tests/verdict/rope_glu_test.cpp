@@ -32,6 +32,12 @@ TEST(Rope, RefusesWhatHasNoPairsOrNoRow) {
     EXPECT_THROW(reference_values(std::string("rope ") + flags), InputError) << flags;
 }
 
+TEST(Rope, WarnsWhereNothingTurns) {
+  EXPECT_THAT(verdict_on_model("rope --shape 1x4x1x64", Quirk::none).warnings,
+              ElementsAre(HasSubstr("a plain copy of src would pass")));
+  EXPECT_THAT(verdict_on_model("rope --shape 1x4x1x64 --position 1", Quirk::none).warnings, ElementsAre());
+}
+
 TEST(Rope, F32AnglesPassAtFarPositionsWhileOneOffFails) {
   using enum Quirk;
   for (const int position : {0, 4095, 131072, 1000000, 40000001}) {
