@@ -5,7 +5,6 @@
 
 #include "reference/activation_math.hpp"
 #include "reference/approximation.hpp"
-#include "reference/plain_sum.hpp"
 #include "reference/sum_budget.hpp"
 
 namespace layercheck::reference {
@@ -13,6 +12,8 @@ namespace {
 
 /// OpenCL lets a quotient or a reciprocal err by 5u, and the product with a reciprocal rounds too.
 constexpr double kQuotientError = 6 * kUnitRoundoff;
+/// One f32 rounding of a stored 8-bit number, zero point included, in steps.
+constexpr double kStoredByteRoundoff = 256 * kUnitRoundoff;
 
 }  // namespace
 
@@ -40,8 +41,6 @@ Allowance ElementwiseBudget::operator()(double a, double b, double result) const
     if (std::isfinite(size) && size + allowance.wider_side() > FLT_MAX) allowance.may_overflow = true;
     allowance = activation_allowance(layer_.activation, result, allowance);
   }
-  // A kernel may add the zero point before it rounds.
-  if (!is_float(dst.dtype) && allowance.is_judged()) allowance.add(kStoredByteRoundoff * dst.quant.scale());
   return allowance;
 }
 

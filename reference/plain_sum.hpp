@@ -9,8 +9,6 @@ namespace layercheck::reference {
 
 /// OpenCL lets a reciprocal err by 5u. The others are the product with it, an integer sum's conversion and its scale.
 constexpr double kMeanDivisionError = 8 * kUnitRoundoff;
-/// One f32 rounding of a stored 8-bit number, zero point included, in steps.
-constexpr double kStoredByteRoundoff = 256 * kUnitRoundoff;
 
 /// What bounds a kernel's error in a sum of given numbers, as for a sum of products. Only the finite terms count.
 struct PlainSum {

@@ -75,14 +75,12 @@ Budget reduction_budget(const Question& question, std::span<const double> values
   const double rounded_twice = declared.has(Rounding::requantizes_twice)
                                    ? first_rounding_error(reduced_integer_step(problem), problem.output().quant.scale())
                                    : 0;
-  // A kernel may add the zero point before it rounds, and scale the mean of the stored numbers before it takes off
-  // theirs.
+  // A kernel may scale the mean of the stored numbers in f32, and only then take off their zero point.
   const Quantization& given = problem.input().quant;
-  const double of_zero_points =
-      kStoredByteRoundoff * problem.output().quant.scale() +
-      (layer.op == ReduceOp::mean ? 3 * kUnitRoundoff * std::abs(given.zero_point) * given.scale() : 0);
+  const double of_zero_point =
+      layer.op == ReduceOp::mean ? 3 * kUnitRoundoff * std::abs(given.zero_point) * given.scale() : 0;
   for (std::size_t i = 0; i < values.size(); ++i)
-    budget[i].add(share * std::abs(values[i]) + rounded_twice + of_zero_points);
+    budget[i].add(share * std::abs(values[i]) + rounded_twice + of_zero_point);
   return budget;
 }
 

@@ -44,23 +44,16 @@ void expect_refusal_of_flags(const std::string& flags, const std::string& phrase
   EXPECT_THAT(finished.err, HasSubstr(phrase));
 }
 
-TEST(ZeroPoints, MayBeAppliedInF32) {
-  // The product is 132.500004 steps, which f32 takes for a tie.
-  const Expectation product = answer_to_flags(
-      R"(elementwise --shapes 1+1 --op mul --dtype qasymm8 --input a={"values":[34]} --input b={"values":[122]} )"
-      "--quant a=0.036923964:128 --quant b=0.025738003:128 --quant dst=0.1191103:128");
-  EXPECT_TRUE(numbers_pass(product, {132}));
-  EXPECT_FALSE(numbers_pass(product, {134}));
-
-  // The mean is 187.49997 steps, and 188 as the mean of the stored numbers times the scale, less the scaled zero point.
-  NumberList stored(49, 145);
-  stored.front() = 144;
+TEST(Reduce, AMeanMayLoseItsZeroPointAfterItIsScaled) {
+  // It is 143.49997 steps, and 144 that way in f32.
+  NumberList stored(49, 132);
+  std::fill_n(stored.begin(), 10, 133);
   const Expectation mean = answer_to_flags(
       fmt::format(R"(reduce --shape 49 --axes 0 --op mean --dtype qasymm8 --input src={{"values":[{}]}} )"
-                  "--quant src=0.046329305:128 --quant dst=0.013221061:128",
+                  "--quant src=0.044982832:128 --quant dst=0.012200764:128",
                   fmt::join(stored, ",")));
-  EXPECT_TRUE(numbers_pass(mean, {188}));
-  EXPECT_FALSE(numbers_pass(mean, {186}));
+  EXPECT_TRUE(numbers_pass(mean, {144}));
+  EXPECT_FALSE(numbers_pass(mean, {142}));
 }
 
 TEST(Exp, MayBeAPowerOfTwo) {
