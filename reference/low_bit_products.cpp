@@ -1,6 +1,7 @@
 #include "reference/low_bit_products.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/block_formats.hpp"
 #include "core/tasks.hpp"
@@ -42,14 +43,120 @@ void allow_other_codes(const Question& question, Budget& budget) {
   }
 }
 
+/// Of the values of `src` that meet one offset.
+struct GroupSizes {
+  double sum = 0;
+  double squares = 0;
+  double absolute = 0;
+};
+
+/// What is subtracted from the codes of each group of weights, and the values of `src` that meet it.
+class CodeOffsets {
+ public:
+  static bool exist(const Question& question) {
+    const TensorDesc& desc = question.inputs[1].desc();
+    return has_low_bit_weights(question.problem) && (is_block_scaled(desc.dtype) || desc.quant.zero_point != 0) &&
+           question.inputs[0].desc().elements() > 0;
+  }
+
+  CodeOffsets(const Question& question, std::span<const float> src)
+      : weights_(question.inputs[1]),
+        terms_(weights_.shape()[1]),
+        width_(is_block_scaled(weights_.desc().dtype) ? values_per_scale(weights_.desc().dtype) : 32),
+        groups_(ceil_div(terms_, width_)),
+        sizes_(std::ssize(src) / terms_ * groups_) {
+    for (int64_t i = 0; i < std::ssize(src); ++i) {
+      const double value = std::isfinite(src[i]) ? double{src[i]} * question.problem.input().quant.scale() : 0;
+      GroupSizes& group = sizes_[i / terms_ * groups_ + i % terms_ / width_];
+      group = {group.sum + value, group.squares + value * value, group.absolute + std::abs(value)};
+    }
+  }
+
+  int64_t groups_per_block() const { return ceil_div(traits(weights_.desc().dtype).block_values, width_); }
+
+  /// Calls `take(index of an output, its offsets, its sizes)`, on several threads.
+  template <class Take>
+  void for_each_output(const Take& take) const {
+    const int64_t outputs = weights_.shape()[0];
+    const int64_t rows = std::ssize(sizes_) / groups_;
+    spread_tasks(outputs, 10 * static_cast<double>(rows * outputs * groups_), [&](int64_t out) {
+      const std::vector<double> offsets = of_channel(out);
+      for (int64_t row = 0; row < rows; ++row)
+        take(row * outputs + out, std::span(offsets), std::span(sizes_).subspan(row * groups_, groups_));
+    });
+  }
+
+ private:
+  std::vector<double> of_channel(int64_t out) const {
+    const TensorDesc& desc = weights_.desc();
+    std::vector<double> offsets(groups_, double{desc.quant.scale(out)} * desc.quant.zero_point);
+    for (int64_t group = 0; is_block_scaled(desc.dtype) && group < groups_; ++group) {
+      const Tensor::BlockPlace place = weights_.block_holding(out * terms_ + group * width_);
+      offsets[group] = code_offset(desc.dtype, place.block, place.index);
+    }
+    return offsets;
+  }
+
+  const Tensor& weights_;
+  int64_t terms_;
+  int64_t width_;
+  int64_t groups_;
+  std::vector<GroupSizes> sizes_;
+};
+
+/// The square of what the roundings of the offsets themselves act on. They line up in a block, and where offsets are
+/// equal.
+double squared_offset_sums(std::span<const double> offsets, std::span<const GroupSizes> sizes, int64_t per_block) {
+  std::unordered_map<double, double> by_offset;
+  std::vector<double> by_block(ceil_div(std::ssize(offsets), per_block));
+  for (std::size_t group = 0; group < offsets.size(); ++group) {
+    by_offset[offsets[group]] += offsets[group] * sizes[group].sum;
+    by_block[group / per_block] += offsets[group] * sizes[group].sum;
+  }
+  double squares = 0;
+  for (const auto& [offset, sum] : by_offset) squares += sum * sum;
+  for (const double sum : by_block) squares += sum * sum;
+  return squares;
+}
+
+/// The walk of each sum, with the part of its offsets that 16-bit weights can get wrong. The offsets' own sum is far
+/// larger on inputs of one sign, but it is not rounded to 16 bits.
+std::vector<double> rounded_walks(const Question& question, std::span<const WeightedSum> sums) {
+  std::vector<double> walks(sums.size());
+  std::ranges::transform(sums, walks.begin(), &WeightedSum::walk);
+  if (!CodeOffsets::exist(question)) return walks;
+  // The other offsets are a power of two times the scale, or are subtracted as whole numbers.
+  const DType format = question.inputs[1].desc().dtype;
+  const bool offsets_round = format == DType::q4_k || (is_int4(format) && has_zero_points(format));
+  const CodeOffsets all(question, multiplied_src(question));
+  all.for_each_output([&](int64_t index, std::span<const double> offsets, std::span<const GroupSizes> sizes) {
+    if (sums[index].offset_walk == 0) return;
+    double squares = offsets_round ? squared_offset_sums(offsets, sizes, all.groups_per_block()) : 0;
+    for (std::size_t group = 0; group < offsets.size(); ++group)
+      squares += offsets[group] * offsets[group] * sizes[group].squares;
+    walks[index] += std::min<double>(std::sqrt(squares), sums[index].offset_walk);
+  });
+  return walks;
+}
+
+/// Small floats under a scale that is a power of two lose nothing in 16 bits, unless they leave its range.
+bool holds_exactly(DType narrow, const Tensor& weights) {
+  const TensorDesc& desc = weights.desc();
+  const auto is_held = [narrow](double value) { return std::isnan(value) || round_to(narrow, value) == value; };
+  return (is_fp8(desc.dtype) || desc.dtype == DType::mxfp4) && std::ranges::all_of(desc.quant.scales, is_held) &&
+         std::ranges::all_of(weights.real_values(), is_held);
+}
+
 /// The scale and then the weight are rounded, each with a deviation of 0.4 roundoffs. Those of a block or of equal
 /// weights line up, but then the largest partial sum, which the walk holds, is as large.
 void allow_rounded_weights(const Question& question, std::span<const WeightedSum> sums, Budget& budget) {
   const DType narrow = question.problem.dtype == DType::bf16 ? DType::bf16 : DType::f16;
+  if (holds_exactly(narrow, question.inputs[1])) return;
   const double roundoff = step_at(narrow, 1) / 2;
   const int64_t outputs = question.inputs[1].shape()[0];
   const int64_t terms = question.inputs[1].shape()[1];
   const std::vector<double> src = question.inputs[0].real_values();
+  const std::vector<double> walks = rounded_walks(question, sums);
   const bool overflows = std::ranges::any_of(question.inputs[1].real_values(), [&](double weight) {
     return std::isfinite(weight) && std::abs(weight) > traits(narrow).highest;
   });
@@ -59,18 +166,11 @@ void allow_rounded_weights(const Question& question, std::span<const WeightedSum
       sizes += std::isfinite(value) ? std::abs(value) : 0;
     const double subnormal_weights = sizes * step_at(narrow, 0) / 2;
     for (int64_t i = row * outputs; i < (row + 1) * outputs; ++i) {
-      budget[i].add(roundoff * std::min(2.5 * sums[i].walk, 2.0 * sums[i].absolute) + subnormal_weights);
+      budget[i].add(roundoff * std::min(2.5 * walks[i], 2.0 * sums[i].absolute) + subnormal_weights);
       budget[i].may_overflow = budget[i].may_overflow || overflows;
     }
   }
 }
-
-/// Of the values of `src` that meet one offset.
-struct GroupSizes {
-  double sum = 0;
-  double squares = 0;
-  double absolute = 0;
-};
 
 }  // namespace
 
@@ -83,44 +183,24 @@ std::vector<float> multiplied_src(const Question& question) {
 }
 
 void add_offset_sizes(const Question& question, std::span<const float> src, std::span<WeightedSum> sums) {
-  const Tensor& weights = question.inputs[1];
-  const TensorDesc& desc = weights.desc();
-  const bool has_blocks = is_block_scaled(desc.dtype);
-  if (!has_low_bit_weights(question.problem) || !(has_blocks || desc.quant.zero_point != 0) || src.empty()) return;
-  const int64_t outputs = desc.shape[0];
-  const int64_t terms = desc.shape[1];
-  const int64_t width = has_blocks ? values_per_scale(desc.dtype) : 32;
-  const int64_t groups = ceil_div(terms, width);
-  const int64_t rows = std::ssize(src) / terms;
-
-  std::vector<GroupSizes> sizes(rows * groups);
-  for (int64_t i = 0; i < std::ssize(src); ++i) {
-    const double value = std::isfinite(src[i]) ? double{src[i]} * question.problem.input().quant.scale() : 0;
-    GroupSizes& group = sizes[i / terms * groups + i % terms / width];
-    group = {group.sum + value, group.squares + value * value, group.absolute + std::abs(value)};
-  }
-  spread_tasks(outputs, 10 * static_cast<double>(rows * outputs * groups), [&](int64_t out) {
-    std::vector<double> offsets(groups, double{desc.quant.scale(out)} * desc.quant.zero_point);
-    for (int64_t group = 0; has_blocks && group < groups; ++group) {
-      const Tensor::BlockPlace place = weights.block_holding(out * terms + group * width);
-      offsets[group] = code_offset(desc.dtype, place.block, place.index);
+  if (!CodeOffsets::exist(question)) return;
+  const auto terms = static_cast<float>(question.inputs[1].shape()[1]);
+  const CodeOffsets all(question, src);
+  all.for_each_output([&](int64_t index, std::span<const double> offsets, std::span<const GroupSizes> sizes) {
+    GroupSizes total;
+    double peak = 0;
+    for (std::size_t group = 0; group < offsets.size(); ++group) {
+      const GroupSizes& own = sizes[group];
+      const double offset = offsets[group];
+      total = {total.sum + offset * own.sum, total.squares + offset * offset * own.squares,
+               total.absolute + std::abs(offset) * own.absolute};
+      peak = std::max(peak, std::abs(total.sum));
     }
-    for (int64_t row = 0; row < rows; ++row) {
-      GroupSizes total;
-      double peak = 0;
-      for (int64_t group = 0; group < groups; ++group) {
-        const GroupSizes& own = sizes[row * groups + group];
-        const double offset = offsets[group];
-        total = {total.sum + offset * own.sum, total.squares + offset * offset * own.squares,
-                 total.absolute + std::abs(offset) * own.absolute};
-        peak = std::max(peak, std::abs(total.sum));
-      }
-      WeightedSum& sum = sums[row * outputs + out];
-      if (!std::isfinite(total.absolute) || total.absolute == 0) continue;
-      sum.walk = stored_size(sum.walk + std::sqrt(total.squares) + peak);
-      sum.absolute = stored_size(sum.absolute + 2 * total.absolute);
-      sum.terms = static_cast<float>(terms);  // A weight of 0 has a code that is not.
-    }
+    if (!std::isfinite(total.absolute) || total.absolute == 0) return;
+    WeightedSum& sum = sums[index];
+    sum.offset_walk = stored_size(std::sqrt(total.squares) + peak);
+    sum.absolute = stored_size(sum.absolute + 2 * total.absolute);
+    sum.terms = terms;  // A weight of 0 has a code that is not.
   });
 }
 

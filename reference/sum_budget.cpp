@@ -103,13 +103,14 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     const double visible_products = sum.absolute * (1 - 0x1p-20) - std::abs(sum.addend);
     const bool hides_overflow = unscaled_sums_may_overflow && visible_products <= 0;
     budget[i].may_overflow = hides_overflow || (infinities_may_clash && std::isinf(sum.value));
+    const double walk = double{sum.walk} + sum.offset_walk;
     // Whole numbers add exactly while every partial sum, in whatever order, fits the accumulator.
-    const double any_partial_sum = std::min<double>(sum.absolute, 5.0 * sum.walk);
+    const double any_partial_sum = std::min<double>(sum.absolute, 5 * walk);
     if (!std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;
     const double terms = sum.terms + 1.0 + scales;
     const double root = std::sqrt(terms);
-    double error = std::max<double>(4 * roundoff * root * sum.walk, sum.drift);
-    if (truncates) error += kLossPerTruncation * roundoff * terms * sum.walk;
+    double error = std::max<double>(4 * roundoff * root * walk, sum.drift);
+    if (truncates) error += kLossPerTruncation * roundoff * terms * walk;
     error = std::min(error, 2 * roundoff * terms * sum.absolute);  // The worst case, which short sums come near.
     error +=
         std::max<double>(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), sum.drift - error);

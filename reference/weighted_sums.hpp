@@ -16,7 +16,8 @@ struct WeightedSum {
   float walk = 0;      ///< The L2 norm of the terms plus the largest partial sum.
   float absolute = 0;  ///< The sum of the terms' sizes.
   float drift = 0;
-  float terms = 0;  ///< Those that are not zero.
+  float terms = 0;        ///< Those that are not zero.
+  float offset_walk = 0;  ///< What `walk` gains in an accumulator that sums the codes and their offsets apart.
 
   /// factor * products + addend
   static WeightedSum of(const ProductSum& products, double factor, double addend);

@@ -67,7 +67,7 @@ TEST(LowBit, TheDiagnosisNamesTheUsualConfusions) {
            {"int4:64:zp", Quirk::block_zero_points_ignored, "every zero point of weights taken as 8"},
            {"int4:64", Quirk::partial_block_stride, "partial block, in the codes of weights"},
            {"q8_0", Quirk::int8_activations, "declare int8_activations:32:f16"},
-           {"f8e4m3,src=f8e4m3", Quirk::fp8_matrix_unit, "declare fp8_accumulator"},
+           {"f8e4m3,src=f8e4m3 --fill normal:0:1", Quirk::fp8_matrix_unit, "declare fp8_accumulator"},
            {"q6_k", Quirk::narrow_weights, "declare rounded_weights"},
            {"f8e4m3 --quant weights=per_channel", Quirk::first_channel_scale, "first scale of weights"}}) {
     const std::string shape = format.starts_with("int4") ? "--shape 5x301" : "--shape 5x512";
@@ -90,6 +90,23 @@ TEST(LowBit, ATieOfTheActivationsMayGoEitherWayAndNothingElse) {
   EXPECT_TRUE(passes(3 + 16 * 7));
   EXPECT_FALSE(passes(1 + 16 * 7));
   EXPECT_FALSE(passes(2.5 + 16 * 7.4));
+}
+
+TEST(LowBit, TheSumOfTheOffsetsDoesNotWidenWhatIsRoundedWithoutIt) {
+  for (const std::string flags : {"qasymm8 --declares rounded_weights", "int4:32:zp --declares rounded_weights",
+                                  "qasymm8 --declares rounded_partial_sums"}) {
+    const std::string positive = "--shape 2x4096 --dtype f16 --input src=uniform:0:1 --type weights=" + flags;
+    EXPECT_EQ(low_bit_result(positive, Quirk::lost_bias).status, Status::failed) << flags;
+    EXPECT_EQ(low_bit_result(positive, Quirk::offsets_summed_apart).status, Status::passed) << flags;
+  }
+}
+
+TEST(LowBit, WeightsThatSixteenBitsHoldExcuseNothing) {
+  for (const std::string format : {"f8e4m3", "mxfp4"}) {
+    const std::string flags = "--shape 2x4096 --dtype bf16 --declares rounded_weights --type dst=f32,weights=" + format;
+    EXPECT_EQ(low_bit_result(flags, Quirk::narrow_weights).status, Status::passed) << format;
+    EXPECT_EQ(low_bit_result(flags, Quirk::int8_activations).status, Status::failed) << format;
+  }
 }
 
 TEST(LowBit, ASumMayOverflowBeforeAnAlphaOfZeroScalesIt) {
