@@ -21,6 +21,8 @@ std::vector<Field> Reshape::fields() {
 }
 
 Shape Reshape::output_shape() const {
+  if (std::ssize(to) > kMaxRank)
+    throw FieldError("to", "dst would have {} axes, and the limit is {}", to.size(), kMaxRank);
   Shape result = to;
   for (std::size_t axis = 0; axis < to.size(); ++axis) {
     if (to[axis] == 0 && axis >= shape.size())

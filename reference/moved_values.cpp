@@ -36,7 +36,7 @@ Budget cast_budget(const Question& question, std::span<const double> values, con
   Budget budget(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (std::abs(values[i]) <= flushable) budget[i].reach(-values[i]);
-    if (may_saturate && std::isinf(values[i])) budget[i] = Allowance::unjudged();
+    budget[i].may_overflow = may_saturate && std::isinf(values[i]);
   }
   return budget;
 }

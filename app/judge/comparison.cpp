@@ -91,7 +91,8 @@ ElementVerdict ElementJudge::judge_fp8(int64_t index, double value, double got) 
   };
   const double expected = stored(value);
   if (std::isnan(expected) || !std::isfinite(got)) {
-    const bool is_right = std::isnan(got) && (std::isnan(expected) || (budget_[index].may_overflow && !tolerance_));
+    // A cast saturates an infinity, but a copy may keep it.
+    const bool is_right = std::isnan(expected) ? std::isnan(got) : got == value && budget_[index].may_overflow;
     return {index, expected, got, 0, is_right ? 0 : HUGE_VAL};
   }
   const double error = std::abs(got - expected);

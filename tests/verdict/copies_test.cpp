@@ -123,6 +123,17 @@ TEST(Convert, ACastHasOneRightAnswer) {
   EXPECT_FALSE(copy_passes(byte, {16, -0.0, NAN, -448}));
 }
 
+TEST(Convert, KeepsOrSaturatesAnInfinityOfItsOwnFormat) {
+  const Expectation copied = copies_answer("convert --shape 1 --type src=f8e5m2,dst=f8e5m2", {{INFINITY}});
+  for (const double right : {HUGE_VAL, 57344.0}) EXPECT_TRUE(copy_passes(copied, {right})) << right;
+  for (const double wrong : {0.0, -HUGE_VAL, double{NAN}}) EXPECT_FALSE(copy_passes(copied, {wrong})) << wrong;
+}
+
+TEST(Reshape, RefusesMoreAxesThanATensorMayHave) {
+  EXPECT_THAT(Sandbox().run("run reshape --shape 4x2 --to 1x1x1x1x1x2x4").err,
+              HasSubstr("--to: dst would have 7 axes, and the limit is 6"));
+}
+
 TEST(Convert, MayFlushOnlyTheSubnormalsThatDevicesDo) {
   EXPECT_TRUE(copy_passes(copies_answer("convert --shape 1 --type dst=bf16", {{0x1p-130}}), {0}));
   const Expectation widened = copies_answer("convert --shape 1 --type src=f16", {{0x1p-20}});
