@@ -29,7 +29,6 @@ Case plainest_case(const LayerInfo& info) {
 /// Without what is drawn anew for every case.
 Case bare(Case item) {
   item.tensor_padding = {};
-  item.in_place = false;
   item.offsets.clear();
   item.strides.clear();
   item.inputs.clear();
@@ -110,6 +109,7 @@ Case CaseStream::draw_once(const LayerState& layer, Dice& dice, bool insists_on_
   Sketch sketch =
       sketch_of(std::move(start), dice, pins_.pick_fields(info, dice), parent != nullptr ? &layer.model : nullptr);
 
+  if (parent != nullptr && parent->in_place) sketch.attempt([](CaseDraft& draft) { draft.item().in_place = false; });
   if (parent != nullptr && dice.one_in(2)) {
     sketch.attempt([&](CaseDraft& draft) {
       draft.item().dtype = dice.pick(info.dtypes);
@@ -128,8 +128,12 @@ Case CaseStream::draw_once(const LayerState& layer, Dice& dice, bool insists_on_
   if (!is_lone_kernel && !is_probe) vary_options(sketch);
   vary_sizes(sketch, cost_limit_, !is_lone_kernel && !is_probe);
   if (is_probe) {
+    // Some kernels have nothing but unsigned by signed bytes, halves summed into f32, or work in place.
+    const bool is_mixed = dice.one_in(4);
+    if (is_mixed) mix_formats(sketch);
     make_usual(sketch);
-    if (dice.one_in(2)) vary_low_bit_formats(sketch);
+    if (!is_mixed && dice.one_in(2)) vary_low_bit_formats(sketch);
+    put_in_place_sometimes(sketch, 4);
   } else {
     if (!is_lone_kernel) vary_storage(sketch);
     if (!is_lone_kernel) vary_quantization(sketch);

@@ -14,6 +14,9 @@ void vary_sizes(Sketch& sketch, double cost_limit, bool may_be_empty);
 void vary_storage(Sketch& sketch);
 /// The low-bit formats that the layer offers for its operands.
 void vary_low_bit_formats(Sketch& sketch);
+/// Another float type or the other sign for some operands.
+void mix_formats(Sketch& sketch);
+void put_in_place_sometimes(Sketch& sketch, int one_in);
 void vary_quantization(Sketch& sketch);
 void vary_data(Sketch& sketch);
 

@@ -84,6 +84,8 @@ class Explorer {
                       Style(stream_).paint(counts_.any_went_wrong() ? Colour::red : Colour::green, counts_.to_string()),
                       causes.empty() ? "" : fmt::format(", {} cause(s)", causes.size()), clock_.seconds()));
     write_files(causes);
+    if (signal_ == 0 && !counts_.any_went_wrong() && counts_[Status::passed] > 0 && has_refusals_ && !has_outputs_)
+      throw NothingToRun("the only cases that were accepted have no output to judge");
     return {counts_, signal_};
   } catch (const InputError& error) {
     throw std::runtime_error(error.what());  // Cases have run, so this is no longer exit code 2.
@@ -176,6 +178,8 @@ class Explorer {
     Subject& subject = *task.subject;
     const Status status = parse_status(task.entry["status"].get<std::string>());
     if (status == Status::unsupported) subject.coverage.add_refusal(task.entry["reason"]);
+    if (task.item.problem().output().elements() > 0)
+      (status == Status::unsupported ? has_refusals_ : has_outputs_) = true;
     if (status == Status::unsupported && task.is_probe) {
       ++subject.probes_in_vain;
       return;
@@ -276,6 +280,8 @@ class Explorer {
   std::vector<CaseEntry> entries_;
   uint64_t digest_ = 0;
   std::vector<FoundFailure> failures_;
+  bool has_refusals_ = false;  ///< Both are about cases whose output is not empty.
+  bool has_outputs_ = false;
   double huge_seconds_ = 0;
   int signal_ = 0;
 };

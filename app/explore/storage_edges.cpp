@@ -67,19 +67,25 @@ void vary_low_bit_formats(Sketch& sketch) {
   }
 }
 
+void mix_formats(Sketch& sketch) {
+  change_operands(sketch, [&](Case& item, const Operand& value) {
+    if (!value.steers && (is_float(value.desc.dtype) || is_asymmetric8(value.desc.dtype)))
+      item.formats[value.name] = other_format(value.desc.dtype, sketch.dice());
+  });
+}
+
+void put_in_place_sometimes(Sketch& sketch, int one_in) {
+  if (sketch.item().problem().layer->can_run_in_place() && sketch.dice().one_in(one_in))
+    sketch.attempt([](CaseDraft& draft) { draft.item().in_place = true; });
+}
+
 void vary_storage(Sketch& sketch) {
   Dice& dice = sketch.dice();
   if (dice.one_in(3)) vary_low_bit_formats(sketch);
   sketch.attempt([&](CaseDraft& draft) { draft.item().layout = dice.one_in(2) ? Layout::nchw : Layout::nhwc; });
   if (dice.one_in(8)) sketch.attempt([&](CaseDraft& draft) { draft.item().tensor_padding = dice.sides(3); });
-  if (dice.one_in(12)) {
-    change_operands(sketch, [&](Case& item, const Operand& value) {
-      if (!value.steers && (is_float(value.desc.dtype) || is_asymmetric8(value.desc.dtype)))
-        item.formats[value.name] = other_format(value.desc.dtype, dice);
-    });
-  }
-  if (sketch.item().problem().layer->can_run_in_place() && dice.one_in(6))
-    sketch.attempt([](CaseDraft& draft) { draft.item().in_place = true; });
+  if (dice.one_in(12)) mix_formats(sketch);
+  put_in_place_sometimes(sketch, 6);
   if (dice.one_in(6)) {
     change_operands(sketch, [&](Case& item, const Operand& value) {
       item.offsets[value.name] = dice.pick<int64_t>({1, 1, 2, 3, 4, 7, 8, 17});

@@ -93,14 +93,13 @@ std::vector<uint64_t> support_traits(const Case& item) {
   traits.add("dtype", to_string(item.dtype));
   traits.add("layout", layout_names()[static_cast<std::size_t>(item.layout)]);
   if (item.tensor_padding != Sides{}) traits.add("tensors", "are padded");
-  if (item.in_place) traits.add("dst", "is in place");
+  traits.add("dst", item.in_place ? "is in place" : "lies apart");
   for (const auto& [name, format] : item.formats)
     traits.add(name, "has its own format", 0, static_cast<int64_t>(format));
   if (!item.formats.empty()) traits.add("formats", "are mixed");
   for (const auto& entry : item.offsets) traits.add(entry.first, "has an offset");
   for (const Operand& value : item.graph.values) {
-    if (!value.other_formats.empty() && !item.formats.contains(value.name))
-      traits.add(value.name, "has its usual format");
+    if (!item.formats.contains(value.name)) traits.add(value.name, "has its usual format");
     if (value.desc.elements() == 0) traits.add("an operand", "is empty");
     if (value.desc.own_strides.empty()) continue;
     traits.add(value.name, "has strides");

@@ -33,7 +33,7 @@ const char* run_fully_connected(const lc_problem* problem, void* workspace) {
   (void)workspace;
   const WeightedSums sums = open_sums(problem);
   const int64_t outputs = sums.weights.shape[0], k = sums.weights.shape[1];
-  const int64_t rows = sums.src.rank == 1 ? 1 : sums.src.shape[0];
+  const int64_t rows = sums.dst.elements / outputs;
   const bool splits = planted(split_sum_activates_parts) && is_float(&sums.dst) && k >= 1024 && rows * outputs <= 1024;
   if (planted(absent_bias_is_read) && !sums.bias && sums.dst.elements > 0) raise(SIGSEGV);
 

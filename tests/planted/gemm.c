@@ -39,7 +39,8 @@ const char* run_gemm(const lc_problem* problem, void* workspace) {
   const int64_t left_step = transpose_a ? m : 1, right_step = transpose_b ? 1 : n;
   for (int64_t at = 0; at < batches * m * n; ++at) {
     const int64_t matrix = at / (m * n), i = at / n % m, j = at % n;
-    const int64_t row = matrix * m * k + (transpose_a ? i : i * k), column = matrix * k * n + (transpose_b ? j * k : j);
+    const int64_t row = (a.rank == 3 ? matrix * m * k : 0) + (transpose_a ? i : i * k);
+    const int64_t column = (b.rank == 3 ? matrix * k * n : 0) + (transpose_b ? j * k : j);
     const int64_t terms = loses_last_column && j == n - 1 ? 0 : k;
     double sum = 0;
     for (int64_t t = 0; t < terms; ++t) sum += left[row + t * left_step] * right[column + t * right_step];

@@ -52,12 +52,16 @@ static const char* supports(const lc_problem* problem) {
     const bool is_output = i >= problem->input_count;
     if (tensor.format == UNKNOWN_FORMAT || (is_output && !is_float(&tensor) && tensor.element_bytes != 1))
       return "unknown format";
+    const char* const format = tensor.source->format;
+    if (tensor.format == U8 && strcmp(format, "qasymm8") != 0) return "no fixed-point or block formats";
     if (kernel != run_activation && tensor.elements > 1 << 28) return "too large to copy as doubles";
   }
   if (function_of(problem).kind == UNKNOWN_FUNCTION) return "unknown activation";
   if (kernel == run_convolution &&
       (strcmp(lc_field(problem, "algorithm")->text, "winograd") == 0 || int_field(problem, "tile") != 0))
     return "no Winograd";
+  const char* const corner = getenv("PLANTED_CORNER");
+  if (corner && !is_in_corner(problem, corner)) return "outside the corner";
   const Fault fault = fault_of(problem);
   return fault == NO_FAULT || faults[fault].scope(problem) ? NULL : "not a case for this kernel";
 }

@@ -91,3 +91,15 @@ bool symmetric_int8_depthwise_3x3(const lc_problem* problem) {
   return symmetric_int8(problem) && is_depthwise(problem) && kernel[0] == 3 && kernel[1] == 3 &&
          input(problem, "src").shape[1] % 8 == 0;
 }
+
+bool is_in_corner(const lc_problem* problem, const char* corner) {
+  const char* const first = problem->inputs[0]->format;
+  const char* const second = problem->inputs[problem->input_count > 1]->format;
+  if (strcmp(corner, "unsigned_by_signed") == 0)
+    return strcmp(first, "qasymm8") == 0 && strcmp(second, "qasymm8_signed") == 0 &&
+           problem->inputs[1]->zero_point == 0;
+  if (strcmp(corner, "f16_into_f32") == 0)
+    return strcmp(first, "f16") == 0 && strcmp(second, "f16") == 0 && strcmp(problem->output->format, "f32") == 0;
+  if (strcmp(corner, "in_place") == 0) return problem->in_place && has_dtype(problem, "f16") && is_dense(problem);
+  return strcmp(corner, "empty") == 0 && tensor_of(problem->output).elements == 0;
+}

@@ -70,6 +70,22 @@ class ExploreTest(ToolTest):
         self.assertGreater(refusals, 20)
         self.assertLess(refusals, 600)
 
+    def test_it_finds_kernels_that_only_mix_formats_or_work_in_place(self):
+        for layer, corner in [
+            ("fully_connected", "unsigned_by_signed"),
+            ("gemm", "f16_into_f32"),
+            ("rms_norm", "in_place"),
+        ]:
+            with self.subTest(corner):
+                report = self.explore(f"{layer} --cases 200", *PLUGIN, PLANTED_FAULT="", PLANTED_CORNER=corner)
+                self.assertGreater(report["summary"]["passed"], 150)
+                self.assertLess(sum(report["explored"]["backends"]["planted"]["refused"].values()), 3000)
+
+    def test_empty_outputs_alone_are_no_success(self):
+        flags = ("explore", "activation", "--cases", "20", "--shape", "0x4,2x4", *PLUGIN)
+        done = self.execute(TOOL, *flags, code=3, PLANTED_FAULT="", PLANTED_CORNER="empty")
+        self.assertIn("no output to judge", done.stderr)
+
     def test_a_lone_kernel_keeps_its_options(self):
         if "opencl" not in self.execute(TOOL, "list", "devices", "--json").stdout:
             self.skipTest("no OpenCL device")
@@ -83,7 +99,7 @@ class ExploreTest(ToolTest):
             ("sofmax", 'did you mean "softmax"'),
             ("chain", "one layer at a time"),
             ("--kernel 3", "belongs to a layer"),
-            ("gemm --dtype qasymm8", "gemm has no type qasymm8"),
+            ("rms_norm --dtype qasymm8", "rms_norm has no type qasymm8"),
             ("softmax --shape 3x4 --axis 2", "out of range"),
             ("softmax --actual out.npy", "draws its own cases"),
             ("softmax --save same.json --report same.json", "same.json"),
