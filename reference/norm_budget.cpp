@@ -1,6 +1,7 @@
 #include "reference/norm_budget.hpp"
 
 #include <numeric>
+#include <optional>
 
 #include "core/tasks.hpp"
 #include "reference/activation_math.hpp"
@@ -29,7 +30,9 @@ double running_mean_error(std::span<const double> row) {
 /// What correct kernels may find for a row: its mean, and 1 / sqrt(variance + epsilon).
 class RowStatistics {
  public:
-  RowStatistics(const Norm& layer, const Precision& precision) : layer_(layer), precision_(precision) {}
+  /// `stored_as` is a 16-bit type in which a kernel may keep both of those and epsilon.
+  RowStatistics(const Norm& layer, const Precision& precision, std::optional<DType> stored_as)
+      : layer_(layer), precision_(precision), stored_as_(stored_as) {}
 
   void include(std::span<const double> row) {
     const RowMoments moments = RowMoments::of(row, layer_.centers);
@@ -39,10 +42,19 @@ class RowStatistics {
     }
     Interval variance = sum_of_squares(row, moments);
     if (layer_.centers) variance = with_inexact_mean(row, moments, variance);
-    const double epsilon = layer_.epsilon;
     const bool overflows = variance.high * static_cast<double>(row.size()) > precision_.largest;
-    least = std::min(least, overflows ? 0 : 1 / std::sqrt(variance.high + epsilon));
-    most = std::max(most, 1 / std::sqrt(std::max(variance.low, 0.0) + (epsilon < kLeastNormal ? 0 : epsilon)));
+    const auto stored = [&](double value) { return stored_as_ ? round_to(*stored_as_, value) : value; };
+    for (const double epsilon : {double{layer_.epsilon}, stored(layer_.epsilon)}) {
+      const double low = overflows ? 0 : 1 / std::sqrt(variance.high + epsilon);
+      const double high = 1 / std::sqrt(std::max(variance.low, 0.0) + (epsilon < kLeastNormal ? 0 : epsilon));
+      least = std::min(least, low);
+      most = std::max(most, high);
+      if (!stored_as_) return;
+      // The root's own error comes before this rounding.
+      least = std::min(least, stored(low * (1 - 18 * kUnitRoundoff)));
+      most = std::max(most, stored(high * (1 + 18 * kUnitRoundoff)));
+    }
+    mean.hold(stored(mean.low)).hold(stored(mean.high));
   }
 
   Interval mean;
@@ -94,6 +106,7 @@ class RowStatistics {
 
   const Norm& layer_;
   Precision precision_;
+  std::optional<DType> stored_as_;
 };
 
 /// What one element may become before the activation.
@@ -163,6 +176,9 @@ Budget norm_budget(const Question& question, std::span<const double> values, con
   const NormRows rows = layer.rows();
   const NormWeights weights(question);
   const NormElement element(question.problem, declared);
+  std::optional<DType> statistics_type;
+  if (layer.centers && declared.has(Rounding::rounded_intermediates) && question.problem.input().dtype != DType::f32)
+    statistics_type = question.problem.input().dtype;
   Budget budget(values.size());
   spread_tasks(rows.count, 100.0 * static_cast<double>(values.size()), [&](int64_t row) {
     const int64_t first = row * rows.length;
@@ -176,7 +192,7 @@ Budget norm_budget(const Question& question, std::span<const double> values, con
             values[first + i] == 0 && std::abs(stored[i]) * std::max(std::abs(weights.scale(first + i)), 1.0) > FLT_MAX;
       return;
     }
-    RowStatistics statistics(layer, Precision::given(declared, Rounding::f16_accumulator));
+    RowStatistics statistics(layer, Precision::given(declared, Rounding::f16_accumulator), statistics_type);
     statistics.include(exact);
     if (stored != exact) statistics.include(stored);
     const RowMoments moments = RowMoments::of(exact, layer.centers);

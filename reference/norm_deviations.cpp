@@ -22,8 +22,9 @@ struct NormModel {
   double scale_offset = 0;
   bool weights_by_group = false;
   bool first_groups_weights = false;
-  int64_t f16_lanes = 0;  ///< The number of f16 accumulators, if it has such.
-  bool fuses = false;     ///< Those add each square without rounding it first.
+  int64_t f16_lanes = 0;             ///< The number of f16 accumulators, if it has such.
+  bool fuses = false;                ///< Those add each square without rounding it first.
+  DType statistics_as = DType::f32;  ///< Epsilon, the mean and the inverse root.
   DType normalized_as = DType::f32;
   DType scaled_as = DType::f32;
   DType shifted_as = DType::f32;
@@ -38,14 +39,19 @@ struct NormModel {
                         static_cast<double>(length + (mean_strays_too ? added_to_count : 0));
     const double variance = sum_of_squares(row, layer.centers != flips_centered_squares ? mean : 0) /
                             static_cast<double>(length + added_to_count);
-    const double root = epsilon_outside ? std::sqrt(variance) + layer.epsilon : std::sqrt(variance + layer.epsilon);
+    const auto stored = [&](double value) {
+      return statistics_as == DType::f32 ? value : round_to(statistics_as, value);
+    };
+    const double epsilon = stored(layer.epsilon);
+    const double inverse_root =
+        stored(1 / (epsilon_outside ? std::sqrt(variance) + epsilon : std::sqrt(variance + epsilon)));
     const NormWeights weights(question);
     const int64_t spread = layer.rows().spread;
     for (int64_t i = 0; i < length; ++i) {
       const int64_t weight = weights_by_group       ? at.first / length % layer.groups * spread
                              : first_groups_weights ? i
                                                     : at.first + i;
-      const double normalized = (row[i] - (layer.centers != flips_centered_values ? mean : 0)) / root;
+      const double normalized = (row[i] - (layer.centers != flips_centered_values ? stored(mean) : 0)) * inverse_root;
       const double scaled = round_to(normalized_as, normalized) * (scale_factor * weights.scale(weight) + scale_offset);
       row[i] = activate(layer.activation, round_to(shifted_as, round_to(scaled_as, scaled) + weights.bias(weight)));
     }
@@ -154,6 +160,8 @@ class NormDeviationList {
            {.shifted_as = src},
            {.normalized_as = src, .scaled_as = src, .shifted_as = src}},
           "rounded_intermediates");
+      add(fmt::format("with each row's mean and inverse root rounded to {}", to_string(src)),
+          {{.statistics_as = src}, {.statistics_as = src, .shifted_as = src}}, "rounded_intermediates");
     } else if (src != DType::f32 && src != problem_.output().dtype) {
       add(fmt::format("with each value rounded to {} before it is scaled", to_string(src)), {{.normalized_as = src}},
           "rounded_before_bias");

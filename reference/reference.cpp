@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "layers/copying.hpp"
+#include "reference/altered_inputs.hpp"
 #include "reference/approximation.hpp"
 #include "reference/layers.hpp"
-#include "reference/subnormals.hpp"
 
 namespace layercheck::reference {
 
@@ -24,6 +24,7 @@ Budget Answer::budget(const Question& question, const Declarations& declared) co
   }
   if (is_float(dtype) && !moves_data) {
     allow_flushed_operands(question, *this, declared, result);
+    allow_narrowed_input(question, *this, declared, result);
   }
   return result;
 }

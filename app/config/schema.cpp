@@ -61,11 +61,11 @@ Json value_schema(const Field& field) {
 }
 
 Json field_schema(const Field& field) {
-  const Json value = value_schema(field);
+  Json value = value_schema(field);
+  if (!field.required && field_value(field).is_null()) value = any_of({value, Json{{"type", "null"}}});
   Json sweep = list_of(value);
   if (own_depth(field) == 1) sweep["contains"] = {{"type", "array"}};
   Json schema = any_of({value, sweep});
-  if (!field.required && field_value(field).is_null()) schema["anyOf"].push_back({{"type", "null"}});
   if (std::holds_alternative<int64_t*>(field.member))
     schema["anyOf"].push_back({{"type", "string"}, {"pattern", R"(^-?\d+\.\.-?\d+$)"}});
   schema["description"] = field.help;

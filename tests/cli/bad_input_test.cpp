@@ -78,7 +78,7 @@ TEST(BadConfig, ImpossibleValuesNameTheirField) {
        "quant.src.zero_point"},
       {R"("layer": "softmax", "shape": [2], "inputs": {"src": "absent.npy"})", "absent.npy: cannot read"},
       {R"("layer": "softmax", "shape": [2], "backend": "file")", "needs actual"},
-      {R"("layer": "gemm", "m": 1, "n": 1, "k": 1, "dtype": "qasymm8")", "gemm has no type qasymm8"},
+      {R"("layer": "gemm", "m": 1, "n": 1, "k": 1, "dtype": "qs8")", "gemm has no type qs8"},
       {R"("layer": "permute", "shape": [2, 3], "order": [0, 0])", "must name each of the axes"},
       {R"("layer": "concatenate", "shapes": [[2, 3], [3, 4]])", "may differ only along axis 0"},
       {R"("layer": "convolution", "shape": [1, 4, 2, 2], "out_channels": 4, "kernel": 3)", "does not fit"},

@@ -9,7 +9,7 @@ namespace {
 void expect_shipped_chains_pass(const std::string& backend) {
   const Json report =
       Sandbox().report("run '" + source_path("configs/chains.json").string() + "' --backend " + backend);
-  EXPECT_EQ(report["summary"]["total"], 30);
+  EXPECT_EQ(report["summary"]["total"], 38);
   for (const Json& entry : report["cases"]) {
     ASSERT_EQ(entry["status"], "passed") << entry["id"] << entry["reason"];
     const Json& memory = entry["memory"];

@@ -109,6 +109,20 @@ TEST(LowBit, WeightsThatSixteenBitsHoldExcuseNothing) {
   }
 }
 
+TEST(LowBit, RoundingSrcToTheWeightsTypeMustBeDeclared) {
+  const std::string flags = "fully_connected --shape 3x200 --out-features 9 --type weights=f16";
+  const Expectation truth = expectation_of(case_from(flags));
+  const auto output_with_src_as = [&](DType dtype) {
+    std::vector<Tensor> inputs(truth.inputs().begin(), truth.inputs().end());
+    for (int64_t i = 0; i < inputs[0].desc().elements(); ++i) inputs[0].set_raw(i, round_to(dtype, inputs[0].raw(i)));
+    return selftest::run_model(truth.problem(), inputs, Quirk::none);
+  };
+  EXPECT_THAT(join(result_of(case_from(flags), truth, output_with_src_as(DType::f16)).diagnosis, "\n"),
+              HasSubstr("with src rounded to f16; if the kernel works that way, declare rounded_intermediates"));
+  EXPECT_FALSE(
+      compare(truth, output_with_src_as(DType::bf16), {Declarations().add(Rounding::rounded_intermediates)}).passed);
+}
+
 TEST(LowBit, ASumMayOverflowBeforeAnAlphaOfZeroScalesIt) {
   const Finished finished = Sandbox().run(
       "run gemm --m 2 --n 4 --k 3 --batch 5 --alpha 0,1e-38 --beta 1 --seed 8437 --input a=extremes --backend cpu");

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "tests/verdict/model_verdict.hpp"
 
@@ -29,6 +30,20 @@ TEST(Norms, GiveAnswersWorkedOutByHand) {
   EXPECT_THAT(reference_values("rms_norm --shape 1 --epsilon 0 --fill constant:0"), ElementsAre(IsNan()));
   EXPECT_THAT(reference_values("rms_norm --shape 3 --input src=masked"), ElementsAre(IsNan(), 0, 0));
   EXPECT_THAT(reference_values("layer_norm --shape 3 --input src=masked"), ::testing::Each(IsNan()));
+}
+
+TEST(Norms, StatisticsInSixteenBitsMustBeDeclared) {
+  const Case item = case_from("layer_norm --shape 6x300 --dtype bf16 --no-bias --input scale=constant:1");
+  const Expectation truth = expectation_of(item);
+  std::vector<double> values = truth.inputs()[0].real_values();
+  for (auto row = values.begin(); row != values.end(); row += 300) {
+    const double mean = std::accumulate(row, row + 300, 0.0) / 300;
+    const double variance = std::inner_product(row, row + 300, row, 0.0) / 300 - mean * mean;
+    const auto stored = [](double value) { return round_to(DType::bf16, value); };
+    for (double& x : std::span(row, 300)) x = (x - stored(mean)) * stored(1 / std::sqrt(variance + stored(1e-5)));
+  }
+  EXPECT_THAT(join(result_of(item, truth, Tensor::from_raw(truth.desc(), values)).diagnosis, "\n"),
+              HasSubstr("inverse root rounded to bf16; if the kernel works that way, declare rounded_intermediates"));
 }
 
 TEST(Norms, RefuseGroupsThatDoNotFit) {

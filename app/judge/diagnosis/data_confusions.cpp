@@ -2,6 +2,7 @@
 
 #include "app/judge/diagnosis/confusions.hpp"
 #include "layers/misreadings.hpp"
+#include "reference/altered_inputs.hpp"
 
 namespace layercheck {
 namespace {
@@ -77,6 +78,7 @@ double to_tf32(double value, uint32_t rounding) {
 
 void add_narrow_inputs(const Problem& problem, std::vector<Confusion>& confusions) {
   if (!is_float(problem.dtype) || problem.dtype == DType::bf16 || problem.operands[0].fill_role.factor == 0) return;
+  if (reference::has_narrower_second_input(problem)) return;  // That has a declaration.
   const auto add = [&](const std::string& how, double (*narrow)(double)) {
     confusions.push_back({"with the inputs " + how, [narrow](Reading& reading) {
                             for (Tensor& factor : std::span(reading.inputs).first(2)) {

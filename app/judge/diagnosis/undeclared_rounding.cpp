@@ -8,6 +8,7 @@
 #include "app/judge/assessment.hpp"
 #include "app/judge/diagnosis/deviations.hpp"
 #include "app/judge/diagnosis/sum_errors.hpp"
+#include "reference/altered_inputs.hpp"
 
 namespace layercheck {
 namespace {
@@ -53,6 +54,11 @@ std::vector<ExtraRounding> roundings_of_sums(const Problem& problem) {
   }
   if (is_fp8(problem.input(0).dtype) && is_fp8(problem.input(1).dtype))
     roundings.push_back({"fp8_accumulator", "with the 14-bit sums of an fp8 matrix unit", looks_like_short_sums});
+  if (reference::has_narrower_second_input(problem)) {
+    roundings.insert(roundings.begin(),
+                     {"rounded_intermediates", fmt::format("with {} rounded to {}", problem.operands[0].name,
+                                                           to_string(problem.input(1).dtype))});
+  }
   for (const Pair& tile : problem.layer->possible_tiles(problem.dtype))
     roundings.push_back(
         {"winograd:" + to_string(tile), "as Winograd with " + to_string(tile) + " tiles", looks_like_noise});

@@ -50,7 +50,9 @@ void build_fully_connected(const lc_problem& problem, Graph& graph) {
   ggml_tensor* src = graph.operand(*problem.inputs[0]);
   const int64_t rows = element_count(*problem.output) / weights->ne[1];
   need(ggml_nelements(src) == rows * weights->ne[0], "ggml's rows are whole blocks");
-  graph.roundings = rounding_beside(weights->type);
+  const bool narrows_src = weights->type == GGML_TYPE_F16 || weights->type == GGML_TYPE_BF16;
+  graph.roundings =
+      narrows_src && src->type == GGML_TYPE_F32 ? "rounded_intermediates" : rounding_beside(weights->type);
   src = graph.dense(src, src->type == type_beside(weights->type) ? src->type : GGML_TYPE_F32);
   ggml_tensor* sums = ggml_mul_mat(graph.context(), weights, as_rows(graph, src, weights->ne[0]));
   graph.store(activated(problem, graph, with_bias(problem, graph, sums)));

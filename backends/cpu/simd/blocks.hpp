@@ -58,7 +58,8 @@ LAYERCHECK_INLINE F32 decode_vector(const Q4KLayout& block, int i) {
 LAYERCHECK_INLINE F32 decode_vector(const Q6KLayout& block, int i) {
   const I32 low = load_nibbles(block.low_bits + i / 128 * 64 + i % 64, i / 64 % 2);
   const I32 high = widen(load(block.high_bits + i / 128 * 32 + i % 32)) >> (i / 32 % 4 * 2) & 3;
-  return to_float((low | high << 4) - 32) * (splat_half(block.scale) * static_cast<float>(block.factors[i / 16]));
+  const int factor = block.factors[i / 16];
+  return to_float((low | high << 4) - 32) * (splat_half(block.scale) * static_cast<float>(factor));
 }
 
 template <int kBlock>

@@ -63,8 +63,8 @@ def group_norm_in_onnx(params: Settings, src: Any, scale: Any, bias: Any) -> Ope
 
 
 def group_norm_declarations(framework: str, params: Settings) -> list[str]:
-    # The activation is an operator of its own.
-    return ["rounded_intermediates"] if params["activation"] != "identity" else []
+    # The activation is an operator of its own, and on CUDA each group's statistics are stored in the data's type.
+    return ["rounded_intermediates"] if params["activation"] != "identity" or framework == "pytorch_cuda" else []
 
 
 LAYERS = {

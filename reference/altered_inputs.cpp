@@ -1,4 +1,4 @@
-#include "reference/subnormals.hpp"
+#include "reference/altered_inputs.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -35,6 +35,19 @@ Tensor flushed(Tensor tensor) {
   return tensor;
 }
 
+void allow_answer_on(std::span<const Tensor> inputs, const Question& question, const Answer& answer,
+                     const Declarations& declared, Budget& budget) {
+  const Question other{question.problem, inputs, question.random_signs, question.int8_activations};
+  const Answer other_answer = std::move(answers(other)[answer.output]);
+  const Budget other_budget = other_answer.budget(other, declared);
+  const std::vector<double>& values = answer.values;
+  for (std::size_t i = 0; i < budget.size(); ++i) {
+    const double value = other_answer.values[i];
+    const bool same = value == values[i] || (std::isnan(value) && std::isnan(values[i]));
+    budget[i].join(same ? 0 : value - values[i], other_budget[i]);
+  }
+}
+
 }  // namespace
 
 void allow_flushed_operands(const Question& question, const Answer& answer, const Declarations& declared,
@@ -48,15 +61,24 @@ void allow_flushed_operands(const Question& question, const Answer& answer, cons
 
   std::vector<Tensor> inputs;
   for (const Tensor& input : question.inputs) inputs.push_back(may_be_flushed(input) ? flushed(input) : input);
-  const Question other{question.problem, inputs, question.random_signs, question.int8_activations};
-  const Answer other_answer = std::move(answers(other)[answer.output]);
-  const Budget other_budget = other_answer.budget(other, declared);
-  const std::vector<double>& values = answer.values;
-  for (std::size_t i = 0; i < budget.size(); ++i) {
-    const double value = other_answer.values[i];
-    const bool same = value == values[i] || (std::isnan(value) && std::isnan(values[i]));
-    budget[i].join(same ? 0 : value - values[i], other_budget[i]);
-  }
+  allow_answer_on(inputs, question, answer, declared, budget);
+}
+
+bool has_narrower_second_input(const Problem& problem) {
+  return problem.input_count() > 1 && problem.input(0).dtype == DType::f32 &&
+         (problem.input(1).dtype == DType::f16 || problem.input(1).dtype == DType::bf16);
+}
+
+void allow_narrowed_input(const Question& question, const Answer& answer, const Declarations& declared,
+                          Budget& budget) {
+  if (!declared.has(Rounding::rounded_intermediates) || !has_narrower_second_input(question.problem)) return;
+  const std::vector<double> given = question.inputs[0].real_values();
+  std::vector<double> rounded = given;
+  for (double& value : rounded) value = round_to(question.problem.input(1).dtype, value);
+  if (std::ranges::equal(given, rounded, [](double a, double b) { return a == b || std::isnan(a); })) return;
+  std::vector<Tensor> inputs(question.inputs.begin(), question.inputs.end());
+  inputs[0].write_raw(0, rounded);
+  allow_answer_on(inputs, question, answer, declared, budget);
 }
 
 }  // namespace layercheck::reference
