@@ -17,6 +17,7 @@ struct SampleTap {
   double high_weight;
   bool counts;    ///< Within [-1, size].
   bool doubtful;  ///< So near either limit that f32 may see it on the other side.
+  bool on_pixel;  ///< So near one that f32 may take the pair on its other side.
 };
 
 /// One side of a box, in feature-map pixels.
@@ -57,7 +58,8 @@ class BoxSide {
       const auto low = static_cast<int64_t>(clamped);
       const bool near_limit = std::min(std::abs(at + 1), std::abs(at - size)) < slack();
       result.push_back({low, std::min(low + 1, size_ - 1), clamped - static_cast<double>(low), at >= -1 && at <= size,
-                        near_limit && !(is_exact(start_) && is_exact(spacing))});
+                        near_limit && !(is_exact(start_) && is_exact(spacing)),
+                        std::abs(at - std::round(at)) < slack()});
     }
     return result;
   }
@@ -86,6 +88,7 @@ struct SlopedPixel {
   double value;
   float step_down;
   float step_across;
+  bool is_beside_special = false;  ///< A NaN or an infinity, to which it has no step.
 };
 
 std::vector<SlopedPixel> sloped_pixels(const Tensor& src) {
@@ -95,11 +98,21 @@ std::vector<SlopedPixel> sloped_pixels(const Tensor& src) {
   std::vector<SlopedPixel> pixels(values.size());
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     const auto steepest = [&](int64_t position, int64_t size, int64_t stride) {
-      const double before = values[position > 0 ? i - stride : i];
-      const double after = values[position < size - 1 ? i + stride : i];
-      return static_cast<float>(std::max(std::abs(values[i] - before), std::abs(values[i] - after)));
+      const auto step_to = [&](int64_t other) {
+        return std::isfinite(values[other]) ? std::abs(values[i] - values[other]) : 0;
+      };
+      return static_cast<float>(
+          std::max(step_to(position > 0 ? i - stride : i), step_to(position < size - 1 ? i + stride : i)));
     };
     pixels[i] = {values[i], steepest(i / width % height, height, width), steepest(i % width, width, 1)};
+  }
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    for (int64_t around = 0; around < 9 && !std::isfinite(values[i]); ++around) {
+      const int64_t y = i / width % height + around / 3 - 1;
+      const int64_t x = i % width + around % 3 - 1;
+      if (y >= 0 && y < height && x >= 0 && x < width)
+        pixels[i - i % (height * width) + y * width + x].is_beside_special = true;
+    }
   }
   return pixels;
 }
@@ -140,6 +153,9 @@ class BoxSamples {
         if (y.doubtful || x.doubtful) doubts[(sample < 0) == counts ? 1 : 0] += std::abs(sample);
         const double size = std::max({std::abs(a.value), std::abs(b.value), std::abs(c.value), std::abs(d.value)});
         sizes += size;
+        if ((y.on_pixel || x.on_pixel) &&
+            (a.is_beside_special || b.is_beside_special || c.is_beside_special || d.is_beside_special))
+          error = HUGE_VAL;
         error += 5 * kUnitRoundoff *
                  (roundings * size + reach_y_ * std::max({a.step_down, b.step_down, c.step_down, d.step_down}) +
                   reach_x_ * std::max({a.step_across, b.step_across, c.step_across, d.step_across}));

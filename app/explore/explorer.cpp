@@ -213,7 +213,9 @@ class Explorer {
   std::vector<Cause> explain_failures() {
     constexpr double kLeastSeconds = 2;
     constexpr std::size_t kMostTries = 30'000;
-    const double deadline = plan_.seconds > 0 ? std::max(plan_.seconds, clock_.seconds() + kLeastSeconds) : HUGE_VAL;
+    constexpr double kSecondsWithoutLimit = 120;  // A try that hangs costs a whole timeout.
+    const double deadline =
+        std::max(plan_.seconds, clock_.seconds() + (plan_.seconds > 0 ? kLeastSeconds : kSecondsWithoutLimit));
     Prober prober(options_.worker, options_.supervision);
     std::vector<Cause> causes = find_causes(std::move(failures_), prober, [&] {
       return was_interrupted() || clock_.seconds() > deadline || prober.tries() > kMostTries;

@@ -25,6 +25,13 @@ TEST(FalseAlarms, AnIntermediateThatLeavesTheRangeOfF32IsNoFailure) {
       "--input src=uniform:-1e-41:1e-41 --input weights=uniform:-1e10:1e10");
 }
 
+TEST(FalseAlarms, ASampleOnAPixelMayMeetANanOnEitherSideOfIt) {
+  const Finished finished = Sandbox().run(
+      "run roi_align --shape 1x2x3x2,2x3x9x7 --boxes 9 --pooled 1x3 --sampling-ratio 2 --aligned --seed 1..40 "
+      "--input src=sprinkled:nan --backend cpu");
+  EXPECT_EQ(finished.exit_code, 0) << finished.out;
+}
+
 TEST(FalseAlarms, OverflowExcusesNoFiniteValue) {
   const Case item = case_from("gemm --m 1 --n 1 --k 1 --alpha 0.01 --input a=constant:30 --input b=constant:3e38");
   const Expectation expectation = expectation_of(item);

@@ -2,6 +2,7 @@
 
 #include "layers/roi_align.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "backends/cpu/kernels/pool_bins.hpp"
@@ -80,15 +81,19 @@ class RoiAlignKernel final : public CpuKernel {
   explicit RoiAlignKernel(const Target& target) : CpuKernel(target, "roi_align") {}
 
   void run(const Arguments& arguments) const override {
-    parallel_for(threads_, src_.extents[0] * slabs() * box_shares_, [&](int64_t task, int thread) {
-      const int64_t part = task % (src_.extents[0] * slabs());
-      const Range channels = share_of(src_.columns(), slabs(), part % slabs(), slab_);
-      const Range boxes = share_of(dst_.extents[0], box_shares_, task / (src_.extents[0] * slabs()));
-      pool_boxes(arguments, part / slabs(), channels, boxes, scratch_of(arguments, thread));
+    const int64_t parts = image_groups() * slabs();
+    parallel_for(threads_, parts * box_shares_, [&](int64_t task, int thread) {
+      const Range images = share_of(src_.extents[0], image_groups(), task % parts / slabs());
+      const Range channels = share_of(src_.columns(), slabs(), task % slabs(), slab_);
+      const Range boxes = share_of(dst_.extents[0], box_shares_, task / parts);
+      std::byte* scratch = scratch_of(arguments, thread);
+      pool_boxes(arguments, boxes_by_image(arguments, images, boxes, scratch), channels, scratch);
     });
   }
 
  private:
+  /// Each task looks through all boxes for its own, so there are few tasks however many images there are.
+  int64_t image_groups() const { return std::min<int64_t>(src_.extents[0], 16 * threads_); }
   int64_t slabs() const { return ceil_div(src_.columns(), slab_); }
 
   void plan(const Problem& problem) override {
@@ -112,20 +117,32 @@ class RoiAlignKernel final : public CpuKernel {
       taps_at_[side] = scratch_.reserve(taps * int64_t{sizeof(BinTaps::Tap)});
       starts_at_[side] = scratch_.reserve((layer_.pooled[side] + 1) * int64_t{sizeof(int64_t)});
     }
+    boxes_at_ = scratch_.reserve(layer_.boxes * int64_t{sizeof(Pair)});
     threads_ = useful_threads(max_threads_, 16.0 * static_cast<double>(dst_.elements()) / isa_.lanes);
-    box_shares_ = in_place_ || src_.extents[0] * slabs() % threads_ != 0 ? threads_ : 1;
+    box_shares_ = in_place_ || image_groups() * slabs() % threads_ != 0 ? threads_ : 1;
   }
 
-  void pool_boxes(const Arguments& arguments, int64_t image_index, Range channels, Range boxes,
-                  std::byte* scratch) const {
-    const View image = src_.in(arguments.input(0)).at(0, image_index).slice(2, channels);
-    const View floats = in_place_ ? image : image.packed_at(scratch, DType::f32);
-    bool ready = in_place_;
+  /// The image and the index of each of those boxes that lies in one of those images, in order.
+  std::span<const Pair> boxes_by_image(const Arguments& arguments, Range images, Range boxes,
+                                       std::byte* scratch) const {
+    auto* const first = reinterpret_cast<Pair*>(scratch + boxes_at_);
+    Pair* last = first;
     for (int64_t index = boxes.first; index < boxes.end(); ++index) {
+      const auto image = static_cast<int64_t>(load_raw(rois_.dtype, rois_.in(arguments.input(1)).at(0, index).data()));
+      if (image >= images.first && image < images.end()) *last++ = {image, index};
+    }
+    std::sort(first, last);
+    return {first, last};
+  }
+
+  void pool_boxes(const Arguments& arguments, std::span<const Pair> boxes, Range channels, std::byte* scratch) const {
+    int64_t staged = -1;
+    for (const auto& [image_index, index] : boxes) {
+      const View image = src_.in(arguments.input(0)).at(0, image_index).slice(2, channels);
+      const View floats = in_place_ ? image : image.packed_at(scratch, DType::f32);
+      if (!in_place_ && staged != image_index) transfer(isa_, image, floats, reading_);
+      staged = image_index;
       const View box = rois_.in(arguments.input(1)).at(0, index);
-      if (static_cast<int64_t>(load_raw(box.dtype, box.data())) != image_index) continue;
-      if (!ready) transfer(isa_, image, floats, reading_);
-      ready = true;
       const View dst = dst_.in(arguments.output()).at(0, index).slice(2, channels);
       const View sums = in_place_ ? dst : dst.packed_at(scratch + sums_at_, DType::f32);
       family_.pool_bins(
@@ -160,6 +177,7 @@ class RoiAlignKernel final : public CpuKernel {
   int64_t slab_ = 1;
   int64_t box_shares_ = 1;
   int64_t sums_at_ = 0;
+  int64_t boxes_at_ = 0;
   Pair taps_at_{};
   Pair starts_at_{};
 };
