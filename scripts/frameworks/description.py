@@ -38,6 +38,7 @@ class Operator:
     domain: str = ""
     # The inputs from this one on are the model's constants, which a runtime packs beforehand.
     first_constant: int | None = None
+    opset: int = 23
 
 
 @dataclass

@@ -52,7 +52,7 @@ def on_onnxruntime(layer: Layer, params: Settings, inputs: dict[str, Any]) -> An
     ]
     node = helper.make_node(operator.name, names, ["dst"], domain=operator.domain, **operator.attributes)
     graph = helper.make_graph([node], "case", described, [helper.make_empty_tensor_value_info("dst")], constants)
-    opsets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
+    opsets = [helper.make_opsetid("", operator.opset), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=11)
     session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
     return session.run(None, arrays)[0]

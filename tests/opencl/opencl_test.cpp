@@ -28,8 +28,8 @@ TEST(OpenClDivider, AgreesWithDivision) {
   }
 }
 
-TEST(OpenClTensors, AFormatThatTheKernelsLackIsUnsupported) {
-  EXPECT_THROW(opencl::type_code(DType::s32), Unsupported);
+TEST(OpenClTensors, TheKernelsHaveEveryFormat) {
+  for (const DTypeTraits& type : kDTypes) EXPECT_NO_THROW(opencl::type_code(type.dtype)) << type.name;
 }
 
 TEST(OpenClTensors, PaddingCountsTowardsTheLimitOfThirtyTwoBitIndices) {

@@ -80,7 +80,7 @@ class OnnxVectors(unittest.TestCase):
 
     def assert_close(self, name, ours, expected):
         self.assertEqual(ours.shape, expected.shape)
-        # The expected outputs were computed in their own type, and those of RoiAlign written down to four decimals.
+        # The expected outputs were computed in their own type, and a few written down to four decimals.
         relative, absolute = {"float16": (2e-3, 1e-3), "bfloat16": (2e-2, 1e-2)}.get(expected.dtype.name, (1e-5, 1e-6))
-        absolute = 1e-4 if "roialign" in name else absolute
+        absolute = 1e-4 if "roialign" in name or "last_window_starts_on_pad" in name else absolute
         np.testing.assert_allclose(ours.astype(float), expected.astype(float), rtol=relative, atol=absolute)

@@ -73,10 +73,10 @@ INLINE float shift_for(float peak) {
   return peak == -INFINITY ? 0 : peak;
 }
 
-INLINE void store_row_quad(const AttentionParams* p, TARGET dst, Head head, int row, int quad, float4 sums,
+INLINE void store_row_quad(const AttentionParams* p, TARGET dst, Head head, int row, int quad_index, float4 sums,
                            float total) {
   const int step = p->dst_strides.channel;
-  store(p->dst, dst, row_at(p, p->dst_strides, head, row) + 4 * quad * step, step, p->value_size - 4 * quad,
+  store(p->dst, dst, row_at(p, p->dst_strides, head, row) + 4 * quad_index * step, step, p->value_size - 4 * quad_index,
         total == 0 ? (float4)0 : sums / total);
 }
 
@@ -134,10 +134,10 @@ KERNEL attention(SOURCE q, SOURCE k, SOURCE v, SOURCE mask, SOURCE lengths, SOUR
                        depth + i % DEPTH_QUADS * 4, p.head_size);
       }
       SYNC_GROUP;
-      EACH(quad, DEPTH_QUADS) EACH(j, ITEM_KEYS) {
-        const float4 key = staged[(ROWS + column + j * ACROSS) * DEPTH_PITCH + quad];
+      EACH(quad_index, DEPTH_QUADS) EACH(j, ITEM_KEYS) {
+        const float4 key = staged[(ROWS + column + j * ACROSS) * DEPTH_PITCH + quad_index];
         EACH(i, ITEM_ROWS) {
-          const float4 query = staged[(own_row + i) * DEPTH_PITCH + quad];
+          const float4 query = staged[(own_row + i) * DEPTH_PITCH + quad_index];
           scores[i][j] = scores[i][j] + query.x * key.x + query.y * key.y + query.z * key.z + query.w * key.w;
         }
       }
@@ -179,10 +179,10 @@ KERNEL attention(SOURCE q, SOURCE k, SOURCE v, SOURCE mask, SOURCE lengths, SOUR
                                (slab + i % SLAB_QUADS) * 4, p.value_size);
       }
       SYNC_GROUP;
-      EACH(quad, VALUE_KEYS / 4) EACH(j, ITEM_QUADS) {
-        local const float4* values = staged + 4 * quad * SLAB_QUADS + column + j * ACROSS;
+      EACH(quad_index, VALUE_KEYS / 4) EACH(j, ITEM_QUADS) {
+        local const float4* values = staged + 4 * quad_index * SLAB_QUADS + column + j * ACROSS;
         EACH(i, ITEM_ROWS) {
-          const float4 weight = weights[(own_row + i) * WEIGHT_PITCH + done / 4 + quad];
+          const float4 weight = weights[(own_row + i) * WEIGHT_PITCH + done / 4 + quad_index];
           sums[i][j] = sums[i][j] + weight.x * values[0] + weight.y * values[SLAB_QUADS] +
                        weight.z * values[2 * SLAB_QUADS] + weight.w * values[3 * SLAB_QUADS];
         }
@@ -202,12 +202,12 @@ KERNEL attention(SOURCE q, SOURCE k, SOURCE v, SOURCE mask, SOURCE lengths, SOUR
     if (p.is_split && slab + column == 0)
       ((global float2*)partials)[p.states_offset + place] = (float2)(peaks[i], total);
     EACH(j, ITEM_QUADS) {
-      const int quad = slab + column + j * ACROSS;
-      if (quad >= p.value_quads.divisor) continue;
+      const int quad_index = slab + column + j * ACROSS;
+      if (quad_index >= p.value_quads.divisor) continue;
       if (p.is_split) {
-        partials[place * p.value_quads.divisor + quad] = sums[i][j];
+        partials[place * p.value_quads.divisor + quad_index] = sums[i][j];
       } else {
-        store_row_quad(&p, dst, head, row, quad, sums[i][j], total);
+        store_row_quad(&p, dst, head, row, quad_index, sums[i][j], total);
       }
     }
   }
@@ -218,7 +218,7 @@ KERNEL attention_join(global const float4* partials, TARGET dst, AttentionParams
   SPECIALIZE
   int number = get_group_id(0) * GROUP + ITEM;
   if (number >= p.all_quads) return;
-  const int quad = peel(&number, p.value_quads);
+  const int quad_index = peel(&number, p.value_quads);
   const int row = peel(&number, p.head_rows);
   const Head head = find_head(&p, number);
   const int first = part_at(&p, head, row, 0);
@@ -230,7 +230,7 @@ KERNEL attention_join(global const float4* partials, TARGET dst, AttentionParams
   for (int part = 0; part < p.parts.divisor; ++part) {
     const float factor = exp(states[part].x - shift_for(peak));
     total += factor * states[part].y;
-    sums += factor * partials[(first + part) * p.value_quads.divisor + quad];
+    sums += factor * partials[(first + part) * p.value_quads.divisor + quad_index];
   }
-  store_row_quad(&p, dst, head, row, quad, sums, total);
+  store_row_quad(&p, dst, head, row, quad_index, sums, total);
 }

@@ -66,8 +66,8 @@ BULKY float4 block_quad(int type, SOURCE data, uint at) {
 }
 
 INLINE float block_value(int type, SOURCE data, uint at) {
-  const float4 quad = block_quad(type, data, at & ~3u);
-  const float2 pair = at & 2 ? quad.hi : quad.lo;
+  const float4 values = block_quad(type, data, at & ~3u);
+  const float2 pair = at & 2 ? values.hi : values.lo;
   return at & 1 ? pair.y : pair.x;
 }
 

@@ -72,9 +72,9 @@ INLINE Quad find_quad(const NormParams* p, Span span, int first, int i) {
   int run = min(number, p->row_quads - 1);
   const int along = 4 * (p->runs.rank == 0 ? run : peel(&run, p->run_quads));
   const int2 start = span.origin + walk_to(&p->runs, run);
-  const Quad quad = {start.x + along * p->scale_step, start.y + along * p->step,
-                     number < span.end ? min(p->run_length - along, 4) : 0};
-  return quad;
+  const Quad piece = {start.x + along * p->scale_step, start.y + along * p->step,
+                      number < span.end ? min(p->run_length - along, 4) : 0};
+  return piece;
 }
 
 INLINE float total_of(float4 sums) {
@@ -85,10 +85,10 @@ INLINE float total_of(float4 sums) {
 INLINE Moments read_pass(const NormParams* p, SOURCE src, SOURCE residual, Span span, int first, Held held) {
   int count = 0;
   EACH_QUAD(i) {
-    const Quad quad = find_quad(p, span, first, i);
-    held[i] = load(p->src, src, quad.at, p->step, quad.count);
-    if (p->has_residual) held[i] += load(p->residual, residual, quad.at, p->step, quad.count);
-    count += quad.count;
+    const Quad piece = find_quad(p, span, first, i);
+    held[i] = load(p->src, src, piece.at, p->step, piece.count);
+    if (p->has_residual) held[i] += load(p->residual, residual, piece.at, p->step, piece.count);
+    count += piece.count;
   }
   float4 sums = 0;
   if (CENTERS) EACH_QUAD(i) sums += held[i];
@@ -111,14 +111,14 @@ INLINE void write_pass(const NormParams* p, SOURCE scale, SOURCE bias, TARGET ds
   const float mean = mean_of(row);
   const float factor = rsqrt(row.squares / p->length + p->epsilon);
   EACH_QUAD(i) {
-    const Quad quad = find_quad(p, span, first, i);
-    float4 value = (held[i] - mean) * factor * load(p->scale, scale, quad.in_scale, p->scale_step, quad.count);
+    const Quad piece = find_quad(p, span, first, i);
+    float4 value = (held[i] - mean) * factor * load(p->scale, scale, piece.in_scale, p->scale_step, piece.count);
 #if CENTERS
-    if (p->has_bias) value += load(p->bias, bias, quad.in_scale, p->scale_step, quad.count);
+    if (p->has_bias) value += load(p->bias, bias, piece.in_scale, p->scale_step, piece.count);
     value = activate(p->function, value);
 #endif
-    store(p->dst, dst, quad.at, p->step, quad.count, value);
-    if (p->has_residual) store(p->sum, sum, quad.at, p->step, quad.count, held[i]);
+    store(p->dst, dst, piece.at, p->step, piece.count, value);
+    if (p->has_residual) store(p->sum, sum, piece.at, p->step, piece.count, held[i]);
   }
 }
 

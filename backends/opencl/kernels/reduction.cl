@@ -95,9 +95,9 @@ BULKY Total fold_slice(const ReductionParams* p, SOURCE src, int unit, int slice
     uint4 bits[kInFlight];
     int2 numbers_and_counts[kInFlight];
     UNROLL for (int i = 0; i < kInFlight; ++i) {
-      const uint quad = first + i * p->lanes.divisor;
-      const int4 terms = joint_walk_to(&p->reduced, min(quad, end - 1), p->has_dense_terms ? 4 : 1);
-      const int count = quad >= end ? 0 : p->has_dense_terms ? terms.w : outputs.w;
+      const uint quad_index = first + i * p->lanes.divisor;
+      const int4 terms = joint_walk_to(&p->reduced, min(quad_index, end - 1), p->has_dense_terms ? 4 : 1);
+      const int count = quad_index >= end ? 0 : p->has_dense_terms ? terms.w : outputs.w;
       numbers_and_counts[i] = (int2)(terms.y, count);
       bits[i] = fetch(p->src, src, outputs.x + terms.x, step, count);
     }

@@ -33,7 +33,7 @@ def in_onnx(params: Settings, src: Any, rois: Any) -> Operator:
         "sampling_ratio": params["sampling_ratio"],
         "coordinate_transformation_mode": "half_pixel" if params["aligned"] else "output_half_pixel",
     }
-    return Operator("RoiAlign", [src, rois[:, 1:].copy(), rois[:, 0].astype(np.int64)], attributes)
+    return Operator("RoiAlign", [src, rois[:, 1:].copy(), rois[:, 0].astype(np.int64)], attributes, opset=16)
 
 
 LAYERS = {"roi_align": Layer(draw, in_pytorch, in_onnx, FLOAT_AND_8BIT_TYPES)}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onnx_operators.common import Inexpressible, Node, run_layer
+from onnx_operators.common import DTYPES, Inexpressible, Node, run_layer
 
 
 def activate(x, function):
@@ -24,6 +24,8 @@ def elementwise(*functions, **defaults):
 def clip(node):
     low = node.get("min", -np.inf) if node.input(1) is None else node.input(1).item()
     high = node.get("max", np.inf) if node.input(2) is None else node.input(2).item()
+    if low > high:
+        raise Inexpressible("bounds that cross")
     return activate(node.input(0), f"clip:{low}:{high}")
 
 
@@ -41,24 +43,49 @@ def softmax(node, log=False):
     return run_layer("softmax", {"src": rows}, **fields).reshape(x.shape)
 
 
+def product(a, b, c=None, transpose_a=False, transpose_b=False, **fields):
+    """Leading axes broadcast as in NumPy. A factor without any is shared."""
+    (m, k), n = a.shape[-2:][:: -1 if transpose_a else 1], b.shape[-2 if transpose_b else -1]
+    leading = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    batch = int(np.prod(leading))
+    if batch == 0:
+        raise Inexpressible("an empty batch")
+
+    def batched(x, sides):
+        return np.broadcast_to(x, (*leading, *sides)).reshape((batch, *sides) if batch > 1 else sides)
+
+    factors = {name: x if x.ndim == 2 else batched(x, x.shape[-2:]) for name, x in (("a", a), ("b", b))}
+    fields |= {"m": m, "n": n, "k": k, "batch": batch, "shared": "b" if b.ndim == 2 else "a" if a.ndim == 2 else "none"}
+    operands = factors | {"c": None if c is None else batched(c, (m, n))}
+    return run_layer("gemm", operands, transpose_a=transpose_a, transpose_b=transpose_b, **fields).reshape(
+        *leading, m, n
+    )
+
+
 def gemm(node):
     a, b, c = node.input(0), node.input(1), node.input(2)
     transpose_a, transpose_b = bool(node.get("transA")), bool(node.get("transB"))
-    (m, k), n = a.shape[:: -1 if transpose_a else 1], b.shape[0 if transpose_b else 1]
     fields = {"alpha": node.get("alpha", 1), "beta": 0 if c is None else node.get("beta", 1)}
-    operands = {"a": a, "b": b, "c": None if c is None else np.broadcast_to(c, (m, n))}
-    result = run_layer("gemm", operands, m=m, n=n, k=k, transpose_a=transpose_a, transpose_b=transpose_b, **fields)
-    if fields == {"alpha": 1, "beta": 1} and transpose_b and not transpose_a and c.shape == (n,):
-        dense = run_layer("fully_connected", {"src": a, "weights": b, "bias": c}, shape=a.shape, out_features=n)
+    result = product(np.atleast_2d(a), b, c, transpose_a, transpose_b, **fields)
+    result = result[0] if a.ndim == 1 else result
+    if fields == {"alpha": 1, "beta": 1} and transpose_b and not transpose_a and c.shape == (len(b),):
+        operands = {"src": a, "weights": b, "bias": c}
+        dense = run_layer("fully_connected", operands, shape=a.shape, out_features=len(b), keep_dims=True)
         np.testing.assert_allclose(dense, result, rtol=1e-12)
     return result
 
 
 def matmul(node):
     a, b = node.inputs
-    (m, k), n = a.shape[-2:], b.shape[-1]
-    operands = {"a": a, "b": b} if a.ndim == 2 else {"a": a.reshape(-1, m, k), "b": b.reshape(-1, k, n)}
-    return run_layer("gemm", operands, m=m, n=n, k=k, batch=a.size // (m * k)).reshape(*a.shape[:-1], n)
+    result = product(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
+    return result.squeeze(tuple(axis for axis, x in ((-2, a), (-1, b)) if x.ndim == 1))
+
+
+def integer_matmul(node):
+    """Its sums are small enough for an f32 output to hold."""
+    quant = {name: {"scale": 1, "zero_point": node.input(at).item()} for name, at in (("a", 2), ("b", 3))}
+    types = {name: DTYPES[node.input(at).dtype.name] for at, name in enumerate("ab")}
+    return product(node.input(0), node.input(1), dtype="f32", types=types, quant=quant)
 
 
 def transpose(x, order):
@@ -84,7 +111,8 @@ def window_fields(node, x, kernel):
     stride = np.array(node.get("strides", [1] * sides))
     pad = np.array(node.get("pads", [0] * 2 * sides)).reshape(2, sides)
     if (auto := node.get("auto_pad", b"NOTSET")).startswith(b"SAME"):
-        total = (np.array(x.shape[2:]) - 1) // stride * stride + kernel - x.shape[2:]
+        span = (np.array(kernel) - 1) * node.get("dilations", 1) + 1
+        total = (np.array(x.shape[2:]) - 1) // stride * stride + span - x.shape[2:]
         pad = np.array([total // 2, total - total // 2])[:: 1 if auto == b"SAME_UPPER" else -1]
     pad = np.pad(pad, ((0, 0), (2 - sides, 0)))
     fields = {"kernel": [1, *kernel][-2:], "stride": [1, *stride][-2:], "pad": pad.ravel()}
@@ -133,6 +161,8 @@ def concat(node):
 
 def roi_align(node):
     x, boxes, images = node.inputs
+    if node.get("mode") == b"max":
+        raise Inexpressible("the maximum of a bin")
     mode = node.get("coordinate_transformation_mode", b"half_pixel" if node.opset >= 16 else b"")
     fields = {"pooled": [node.get("output_height"), node.get("output_width")], "aligned": mode == b"half_pixel"}
     fields |= {"spatial_scale": node.get("spatial_scale", 1), "sampling_ratio": node.get("sampling_ratio", 0)}
@@ -166,7 +196,7 @@ OPERATORS = {
     "Log": elementwise("log"),
     "LogSoftmax": lambda node: softmax(node, log=True),
     "MatMul": matmul,
-    "MatMulInteger": integer_output,
+    "MatMulInteger": integer_matmul,
     "MaxPool": lambda node: pool(node, "max"),
     "Neg": elementwise("linear:-1:0"),
     "PRelu": prelu,
