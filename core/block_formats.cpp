@@ -117,12 +117,14 @@ std::pair<int, int> factors_of(const Q4KLayout& block, int group) {
 }
 
 double offset_in(const Q4KLayout& block, int i) {
-  return from_half(block.minimum_scale) * factors_of(block, i / 32).second;
+  const int factor = factors_of(block, i / 32).second;
+  return from_half(block.minimum_scale) * factor;
 }
 
 double value_in(const Q4KLayout& block, int i) {
   const int code = nibble(block.codes[32 * (i / 64) + i % 32], i / 32 % 2);
-  return from_half(block.scale) * factors_of(block, i / 32).first * code - offset_in(block, i);
+  const int factor = factors_of(block, i / 32).first;
+  return from_half(block.scale) * factor * code - offset_in(block, i);
 }
 
 void quantize_into(Q4KLayout& block, BlockValues values) {
@@ -162,7 +164,8 @@ void tame_scales(Q4KLayout& block) {
 // q6_k
 
 double step_in(const Q6KLayout& block, int i) {
-  return from_half(block.scale) * block.factors[i / 16];
+  const int factor = block.factors[i / 16];
+  return from_half(block.scale) * factor;
 }
 
 double value_in(const Q6KLayout& block, int i) {

@@ -105,9 +105,10 @@ std::vector<Cut> sampled_regions(const Cutter& cutter, const Coverage& coverage)
   bool has_fine_window = false;
   for (auto i = order.rbegin(); i != order.rend(); ++i)
     axes[*i].is_coarse = axes[*i].axis.is_window && std::exchange(has_fine_window, true);
-  const auto coarse = std::ranges::stable_partition(order, [&](std::size_t i) { return !axes[i].is_coarse; });
+  const auto coarse =
+      std::stable_partition(order.begin(), order.end(), [&](std::size_t i) { return !axes[i].is_coarse; });
   Cut lattice(axes.size());
-  auto axes_left = static_cast<double>(axes.size() - coarse.size());
+  auto axes_left = static_cast<double>(coarse - order.begin());
   for (const std::size_t i : order) {
     const SampledAxis& axis = axes[i];
     const auto length = static_cast<double>(axis.rest.count);

@@ -47,7 +47,9 @@ void shrink(Tensor& tensor, int32_t steps) {
   if (is_block_scaled(dtype)) {
     // Blocks change places instead.
     const std::span<std::byte> bytes = tensor.bytes();
-    if (!bytes.empty()) std::ranges::rotate(bytes, bytes.begin() + int64_t{steps} * traits(dtype).block_bytes);
+    if (!bytes.empty())
+      std::rotate(bytes.begin(), bytes.begin() + int64_t{steps} * traits(dtype).block_bytes % std::ssize(bytes),
+                  bytes.end());
     return;
   }
   if (traits(dtype).kind == DTypeKind::integer) return;
