@@ -18,7 +18,7 @@ class WorkGroupTest(QuirkTest):
         return report
 
     def test_gpu_kernels_fit_a_low_limit_for_each_kernel(self):
-        report = self.simulate(QUIRK_KERNEL_GROUP=12)
+        report = self.simulate(" --shard 1/3", QUIRK_KERNEL_GROUP=12)
         self.assertEqual(report["devices"][0]["tuning_class"], "gpu")
 
     def test_gpu_kernels_fit_groups_of_one(self):
