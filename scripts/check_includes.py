@@ -12,17 +12,20 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-SYSTEM_HEADERS = ("bits/stdc++.h", "fmt/core.h")
+SYSTEM_HEADERS = ("bits/stdc++.h", "fmt/core.h", "nlohmann/json.hpp")
 
 
 def without_files(command: list[str]) -> list[str]:
-    return command[: command.index("-o")]
+    """One precompiled header fits all only without OpenMP. Warnings are the real build's job."""
+    return [flag for flag in command[: command.index("-o")] if flag not in ("-g", "-fopenmp")] + ["-w"]
 
 
 def main() -> int:
     folder = Path(sys.argv[1]).resolve()
     entries = json.loads((folder / "compile_commands.json").read_text())
-    commands = [(shlex.split(each["command"]), each["file"]) for each in entries if each["file"].endswith(".cpp")]
+    # Generated files lie in the folder, and do not exist yet.
+    sources = [each for each in entries if each["file"].endswith(".cpp") and folder not in Path(each["file"]).parents]
+    commands = [(shlex.split(each["command"]), each["file"]) for each in sources]
     header = folder / "system.hpp"
     header.write_text("".join(f"#include <{name}>\n" for name in SYSTEM_HEADERS))
     subprocess.run([*without_files(commands[0][0]), "-x", "c++-header", header], check=True)
