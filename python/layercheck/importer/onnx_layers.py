@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx_activations import activation_after, activation_at, short_float, sole_reader
-from onnx_graph import Array, Graph, Shape, attribute, operator
+from .onnx_activations import activation_after, activation_at, short_float, sole_reader
+from .onnx_graph import Array, Graph, Shape, attribute, operator
 
 MAX_RANK = 6
 DTYPES: dict[int, str] = {

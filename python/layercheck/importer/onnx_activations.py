@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import onnx
-from onnx_graph import Graph, attribute, operator
+from .onnx_graph import Graph, attribute, operator
 
 # An activation as a config writes it, and the nodes that compute it, in order.
 Match = tuple[str, list[onnx.NodeProto]]

@@ -1,0 +1,16 @@
+"""The command line: `python -m layercheck.importer MODEL ...`."""
+
+import sys
+
+
+def main() -> int:
+    try:
+        from . import onnx_command
+    except ImportError as missing:
+        print(f"error: {missing}; this needs a current onnx: python3 -m pip install --upgrade onnx", file=sys.stderr)
+        return 2
+    return onnx_command.main(sys.argv[1:])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
