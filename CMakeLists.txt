@@ -20,6 +20,7 @@ layercheck_add_folder(layers HIDE reference backends app tests)
 layercheck_add_folder(reference HIDE backends app tests)
 layercheck_add_folder(backends HIDE reference app tests)
 layercheck_add_folder(app HIDE tests)
+add_subdirectory(python)
 add_subdirectory(scripts/onnx_import)
 
 if(LAYERCHECK_TESTS)

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "backends/plugin/python_command.hpp"
 #include "backends/registry.hpp"
 #include "core/cores.hpp"
 #include "core/file.hpp"
@@ -24,7 +25,8 @@ std::vector<Option> selection_flags(Selection& selection) {
 
 std::vector<Option> WorkerFlags::backend_flags() {
   return {
-      {"--plugin", &plugins, "FILE", "load a backend from a shared library"},
+      {"--plugin", &plugins, "FILE", "load a backend from a shared library or a Python file"},
+      {"--python", &python, "PROGRAM", "the interpreter for Python kernels and importers [python3]"},
       {"--backend-option", &backend_options, "KEY=VALUE", "a backend's setting: " + join(backend_setting_keys(), ", ")},
       {"--timeout", &timeout_seconds, "SECONDS",
        fmt::format("for each case, and for loading a backend [{}]", timeout_seconds), 0.001, 1e7}};
@@ -42,11 +44,16 @@ std::vector<Option> WorkerFlags::flags() {
   return result;
 }
 
+std::string WorkerFlags::interpreter() const {
+  return python.empty() ? plugin::default_python() : python;
+}
+
 WorkerOptions WorkerFlags::options() const {
   WorkerOptions result{.memory_checks = choice_of("--memory-checks", memory_checks, {"off", "on"}) == 1};
   result.samples = choice_of("--judge", judge, {"all", "sample"}) == 1;
   result.require_support = require_support;
   result.oclgrind = oclgrind;
+  result.python = python.find('/') == std::string::npos ? python : std::filesystem::absolute(python).string();
   try {
     if (!cores.empty()) result.cores = parse_cores(cores);
   } catch (const InputError& error) {
@@ -84,6 +91,7 @@ std::string WorkerFlags::replay_flags() const {
   if (oclgrind) line += " --oclgrind";
   if (!cores.empty()) line += " --cores " + cores_text(settled.cores);
   for (const std::string& path : settled.backends.plugins) line += " --plugin " + shell_word(path);
+  if (!python.empty()) line += " --python " + shell_word(settled.python);
   for (const std::string& setting : backend_options) line += " --backend-option " + shell_word(setting);
   return line;
 }

@@ -15,14 +15,17 @@ struct WorkerFlags {
   std::string memory_checks = "on";
   std::string judge = "all";
   std::string cores;
+  std::string python;  ///< Empty unless given.
   bool require_support = false;
   bool oclgrind = false;
   double timeout_seconds = 600;
 
-  /// --plugin, --backend-option and --timeout
+  /// --plugin, --python, --backend-option and --timeout
   std::vector<Option> backend_flags();
   /// Those, and the ones for running cases.
   std::vector<Option> flags();
+  /// That of --python, or the default.
+  std::string interpreter() const;
   /// Throws InputError.
   WorkerOptions options() const;
   Supervision supervision() const { return {timeout_seconds}; }

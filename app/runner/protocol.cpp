@@ -20,7 +20,7 @@ void members(auto& field, SetUp& value) {
   WorkerOptions& options = value.options;
   field("backends", options.backends)("memory_checks", options.memory_checks)("timing", options.timing);
   field("require_support", options.require_support)("samples", options.samples)("cores", options.cores);
-  field("oclgrind", options.oclgrind);
+  field("oclgrind", options.oclgrind)("python", options.python);
 }
 void members(auto& field, ListBackends& value) {
   field("name", value.name);

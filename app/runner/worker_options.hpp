@@ -19,6 +19,7 @@ struct WorkerOptions {
   bool samples = false;          ///< --judge sample
   Cores cores{};                 ///< Confines the worker and every thread that it starts. Empty allows all.
   bool oclgrind = false;         ///< The worker runs under the simulator, whose reports fail a case.
+  std::string python{};          ///< --python. Empty stands for the default of the worker's machine.
 
   int default_parallelism() const {
     return cores.empty() ? usable_cores() : std::min(usable_cores(), static_cast<int>(cores.size()));

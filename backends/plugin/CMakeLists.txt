@@ -5,7 +5,7 @@ add_library(layercheck::plugin ALIAS layercheck_plugin_api)
 target_include_directories(layercheck_plugin_api INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/include ${DLPACK_INCLUDE_DIR})
 
 layercheck_library(plugin device_constants.cpp expression.cpp launch.cpp loader.cpp parameters.cpp plugin_backend.cpp
-                   plain_operands.cpp problem_view.cpp revision.cpp)
+                   plain_operands.cpp problem_view.cpp python_command.cpp revision.cpp)
 target_link_libraries(layercheck_plugin PUBLIC layercheck_layers layercheck::plugin PRIVATE layercheck_cpu
                                                                                             ${CMAKE_DL_LIBS})
 layercheck_optimize_lightly(layercheck_plugin)

@@ -1,0 +1,41 @@
+#include "backends/plugin/python_command.hpp"
+
+#include <cstdlib>
+
+#include "core/error.hpp"
+
+namespace layercheck::plugin {
+namespace {
+
+constexpr const char* kPythonBootstrap = R"(import sys
+if sys.version_info < (3, 10): sys.exit("layercheck needs Python 3.10 or later, and this is " + sys.version)
+if sys.path[0] == "": del sys.path[0]
+import importlib.util, runpy
+spec = importlib.util.spec_from_file_location("layercheck", sys.argv.pop(1) + "/__init__.py")
+sys.modules["layercheck"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["layercheck"])
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True))";
+
+}  // namespace
+
+std::string default_python() {
+  const char* given = std::getenv("LAYERCHECK_PYTHON");
+  return given != nullptr && *given != '\0' ? given : "python3";
+}
+
+std::filesystem::path python_package() {
+  const std::filesystem::path binary_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  // In a build folder, in an install, and in a wheel, where the package holds the binary.
+  for (const char* folder : {"python/layercheck", LAYERCHECK_INSTALLED_ADAPTERS "/python/layercheck", ".."}) {
+    std::error_code absent;
+    if (std::filesystem::exists(binary_folder / folder / "py.typed", absent))
+      return std::filesystem::canonical(binary_folder / folder);
+  }
+  throw InputError("layercheck's Python package is not installed with the binary in {}", binary_folder.string());
+}
+
+Words python_command(const std::string& interpreter, const std::string& module) {
+  return {interpreter, "-c", kPythonBootstrap, python_package().string(), module};
+}
+
+}  // namespace layercheck::plugin

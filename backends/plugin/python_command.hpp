@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/text.hpp"
+
+namespace layercheck::plugin {
+
+/// LAYERCHECK_PYTHON, or else python3.
+std::string default_python();
+
+/// The folder of the package `layercheck` that belongs to this binary. Throws InputError.
+std::filesystem::path python_package();
+
+/// The words that run a module of that package, such as "layercheck.importer", as `python -m` would. Its arguments may
+/// follow. Neither the working folder nor the package's neighbours get on the module path, so no file shadows a
+/// library.
+Words python_command(const std::string& interpreter, const std::string& module);
+
+}  // namespace layercheck::plugin

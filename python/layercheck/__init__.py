@@ -1,0 +1,1 @@
+"""Checks and times neural-network kernels. See docs/python.md."""
