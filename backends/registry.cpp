@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "backends/cuda/devices.hpp"
 #include "backends/opencl/opencl_backend.hpp"
 #include "backends/plugin/plugin_backend.hpp"
 #include "backends/plugin/user_kernel.hpp"
@@ -52,6 +53,7 @@ Words BackendRegistry::default_names() const {
 Words BackendRegistry::all_names() const {
   Words names = cpu_names();
   append(names, opencl_names());
+  for (int ordinal = 0; ordinal < cuda::count_devices(); ++ordinal) names.push_back(fmt::format("cuda:{}", ordinal));
   append(names, plugin::adapter_names());
   append(names, plugin::loaded_names(options_));
   return names;
@@ -108,6 +110,7 @@ std::unique_ptr<Backend> BackendRegistry::make(const std::string& family, const 
   const auto found = std::find_if(known.begin(), known.end(),
                                   [&](const std::string& each) { return lowercase(each) == lowercase(family); });
   if (found != known.end()) return plugin::make_backend(*found, selector, options_);
+  if (family == "cuda") return cuda::make_bare_backend(cuda::select_device(selector));
   if (is_among(family, {"onednn", "ggml", "clblast", "acl"})) {
     throw NothingToRun(
         fmt::format("backend {} is absent: its library was not found when layercheck was built", family));

@@ -24,7 +24,7 @@ class BackendRegistry {
 
   /// The plugins given, or else cpu and every OpenCL device.
   Words default_names() const;
-  /// Every instruction set, OpenCL device, adapter and plugin.
+  /// Every instruction set, OpenCL and CUDA device, adapter and plugin.
   Words all_names() const;
   /// Advice on devices that seem to be missing; may be empty.
   static std::string hint();

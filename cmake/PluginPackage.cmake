@@ -15,4 +15,5 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/layercheck-config.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/layercheck-config-version.cmake DESTINATION ${package_folder})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/backends/plugin/include/ TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/plugins ${PROJECT_SOURCE_DIR}/examples/opencl-kernel
+                  ${PROJECT_SOURCE_DIR}/examples/cuda
         DESTINATION ${CMAKE_INSTALL_DATADIR}/layercheck/examples)

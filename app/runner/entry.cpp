@@ -83,7 +83,10 @@ Json timing_json(const Case& item, const CaseResult& result, const WorkerOptions
                  const Ceilings& ceilings) {
   const Timing& timing = result.timing.value();
   const bool cold = options.timing.value().cold_cache;
-  const Roofline roofline = place_on_roofline(timing, item.dtype, ceilings, !cold);
+  // No dtype stands for fp8, which some devices multiply faster.
+  const DType first = item.problem().input().dtype;
+  const DType multiplied = is_fp8(first) && ceilings.gflops.contains(first) ? first : item.dtype;
+  const Roofline roofline = place_on_roofline(timing, multiplied, ceilings, !cold);
   Words flags;
   if (device.emulated) flags.emplace_back("emulated");
   if (roofline.impossible) flags.emplace_back("impossible_rate");

@@ -87,7 +87,7 @@ const Words& names_of<Refusal::Cause>() {
 
 template <>
 const Words& names_of<DType>() {
-  return dtype_names();
+  return format_names();
 }
 
 }  // namespace layercheck::wire

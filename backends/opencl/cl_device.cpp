@@ -82,7 +82,6 @@ ClDevice::ClDevice(std::size_t index, const BackendOptions& options)
 
 ClDevice::~ClDevice() {
   clFinish(queue());
-  set_timing(false);
 }
 
 Memory ClDevice::make_memory(int64_t bytes, const void* contents) const {

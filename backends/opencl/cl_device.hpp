@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "backends/host/timing_lock.hpp"
 #include "backends/opencl/programs.hpp"
 #include "backends/options.hpp"
 
@@ -22,7 +23,6 @@ class ClDevice final : public Device {
   std::unique_ptr<Buffer> allocate(int64_t bytes, Guard guard, const std::string& label) override;
   void finish() override;
   void run_between(std::span<const Transfer> inputs, const std::function<void()>& run, const Transfer& output) override;
-  /// Processes that share a cache folder take turns at timing.
   void set_timing(bool on) override;
   double time(const std::function<void()>& runs) override;
   void flush_caches() override;
@@ -83,7 +83,7 @@ class ClDevice final : public Device {
   std::optional<KernelSpec> linger_;  ///< Absent if it does not run.
   bool is_clock_checked_ = false;
   bool is_flushed_ = false;  ///< Since the last `time`.
-  int timing_lock_ = -1;     ///< A file descriptor.
+  std::optional<TimingLock> timing_lock_;
 };
 
 }  // namespace layercheck::opencl

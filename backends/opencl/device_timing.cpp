@@ -1,10 +1,7 @@
 // The parts of ClDevice that read its clock, and hold that against the host's.
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <chrono>
+#include <utility>
 
 #include "backends/opencl/cl_device.hpp"
 #include "core/error.hpp"
@@ -30,11 +27,8 @@ bool ClDevice::Interval::is_possible() const {
 }
 
 void ClDevice::set_timing(bool on) {
-  if (timing_lock_ >= 0) close(std::exchange(timing_lock_, -1));
-  if (!on || cache_folder().empty()) return;
-  const std::filesystem::path path = cache_folder() / ("timing-" + hex_digest(stable_hash(hardware_.info.name)));
-  timing_lock_ = open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644);
-  if (timing_lock_ >= 0) flock(timing_lock_, LOCK_EX);
+  timing_lock_.reset();
+  if (on) timing_lock_.emplace(hardware_.info.name);
 }
 
 void ClDevice::linger(cl_int rounds) {

@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "backends/host/cache_folder.hpp"
 #include "backends/opencl/missing_devices.hpp"
 #include "core/embedded.hpp"
 #include "core/error.hpp"
@@ -64,13 +65,6 @@ void write_cached_binary(const std::filesystem::path& path, const std::string& b
 }
 
 }  // namespace
-
-std::filesystem::path cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache != '\0') return std::filesystem::path(cache) / "layercheck";
-  const char* home = std::getenv("HOME");
-  return home == nullptr ? std::filesystem::path() : std::filesystem::path(home) / ".cache" / "layercheck";
-}
 
 std::string build_log(cl_program program, cl_device_id device) {
   const std::string obstacle = platform_obstacle(query<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM));

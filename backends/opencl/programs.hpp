@@ -9,9 +9,6 @@
 
 namespace layercheck::opencl {
 
-/// $XDG_CACHE_HOME/layercheck; empty if the user has no home.
-std::filesystem::path cache_folder();
-
 /// Why a program did not build: the compiler's messages, or what keeps the driver from building any.
 std::string build_log(cl_program program, cl_device_id device);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "backends/host/cache_folder.hpp"
 #include "backends/opencl/programs.hpp"
 #include "backends/opencl/tuning_entries.hpp"
 #include "backends/opencl/tuning_search.hpp"

@@ -7,6 +7,7 @@ target_include_directories(layercheck_plugin_api INTERFACE ${CMAKE_CURRENT_SOURC
 layercheck_library(plugin device_constants.cpp expression.cpp launch.cpp loader.cpp parameters.cpp plugin_backend.cpp
                    plain_operands.cpp problem_view.cpp python_command.cpp revision.cpp)
 target_link_libraries(layercheck_plugin PUBLIC layercheck_layers layercheck::plugin PRIVATE layercheck_cpu
+                                                                                            layercheck_cuda
                                                                                             ${CMAKE_DL_LIBS})
 layercheck_optimize_lightly(layercheck_plugin)
 

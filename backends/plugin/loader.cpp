@@ -48,8 +48,8 @@ void check_members(const lc_plugin& table) {
   if (name == "cpu" || name == "opencl" || name == "file") {
     throw InputError(R"(its name "{}" belongs to a built-in backend)", name);
   }
-  if (table.device_type != kDLCPU && table.device_type != kDLOpenCL) {
-    throw InputError("its device_type is {}; it must be kDLCPU or kDLOpenCL", table.device_type);
+  if (table.device_type != kDLCPU && table.device_type != kDLOpenCL && table.device_type != kDLCUDA) {
+    throw InputError("its device_type is {}; it must be kDLCPU, kDLOpenCL or kDLCUDA", table.device_type);
   }
   if (table.supports == nullptr || table.run == nullptr) throw InputError("its table needs both supports and run");
   if (table.revision < 0) throw InputError("its revision is {}; leave it 0 for that of its header", table.revision);

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "backends/cuda/devices.hpp"
 #include "backends/opencl/opencl_backend.hpp"
 #include "backends/plugin/device_constants.hpp"
 #include "backends/plugin/loader.hpp"
@@ -17,6 +18,17 @@ namespace {
 
 /// Keeps the interface's promise that calls never overlap; the pools of a chain run at once.
 std::mutex plugin_run_mutex;
+
+/// A device, and what a plugin is told of it.
+struct PluginDevice {
+  std::unique_ptr<Device> device;
+  lc_device handles;
+};
+
+/// Another backend, or the plugin itself, may have left another CUDA context current.
+void enter_device(const lc_device& handles) {
+  if (handles.cuda_stream != nullptr) cuda::enter_context(static_cast<int>(handles.cuda_device));
+}
 
 void throw_if_failed(const lc_plugin& table, std::string_view call, const char* failure) {
   end_if_forked_child();
@@ -58,6 +70,7 @@ class PluginKernel final : public Kernel {
       view_.operand(i).device = view_.place();
     }
     void* workspace = arguments.workspace == nullptr ? nullptr : arguments.workspace->handle();
+    enter_device(*view_.get()->device);
     const FloatModeScope scope(float_mode_);
     throw_if_failed(table_, "run", table_.run(view_.get(), state_.get(), workspace));
   }
@@ -99,10 +112,8 @@ class PluginKernel final : public Kernel {
 
 class PluginBackend final : public Backend {
  public:
-  PluginBackend(const LoadedPlugin& plugin, opencl::SharedDevice shared, int threads)
-      : plugin_(plugin),
-        device_(std::move(shared.device)),
-        handles_{sizeof(lc_device), threads, shared.context, shared.device_id, shared.queue} {}
+  PluginBackend(const LoadedPlugin& plugin, PluginDevice opened)
+      : plugin_(plugin), device_(std::move(opened.device)), handles_(opened.handles) {}
 
   Device& device() override { return *device_; }
 
@@ -118,6 +129,7 @@ class PluginBackend final : public Backend {
   std::string unsupported_reason(const Problem& problem) override try {
     if (std::string reason = limit_reason(problem); !reason.empty()) return reason;
     const ProblemView view(problem, handles_);
+    enter_device(handles_);
     femode_t mode = plugin_.float_mode;
     const FloatModeScope scope(mode);
     const char* reason = plugin_.table.supports(view.get());
@@ -134,6 +146,7 @@ class PluginBackend final : public Backend {
     if (problem.layer != last_accepted_) {
       if (const std::string reason = unsupported_reason(problem); !reason.empty()) throw Unsupported(reason);
     }
+    enter_device(handles_);
     return std::make_unique<PluginKernel>(plugin_, *device_, handles_, problem, PlainConstants(problem, constants));
   }
 
@@ -158,15 +171,24 @@ LoadedPlugin find_plugin(const std::string& name, const BackendOptions& options)
   }
 }
 
-opencl::SharedDevice open_plugin_device(const lc_plugin& table, const std::string& selector,
-                                        const BackendOptions& options) {
+PluginDevice open_plugin_device(const lc_plugin& table, const std::string& selector, const BackendOptions& options) {
   if (table.device_type == kDLCPU) {
     if (!selector.empty()) throw InputError(R"({} runs on the host, so it takes no ":{}")", table.name, selector);
     const auto threads = shares_our_openmp(table) ? cpu::KernelThreads::ours : cpu::KernelThreads::unknown;
-    return {cpu::make_device(options, threads), nullptr, nullptr, nullptr};
+    return {cpu::make_device(options, threads), {sizeof(lc_device), options.threads}};
+  }
+  if (table.device_type == kDLCUDA) {
+    const int ordinal = cuda::select_device(selector);
+    return {cuda::make_device(ordinal),
+            {.size = sizeof(lc_device),
+             .threads = options.threads,
+             .cuda_stream = cuda::kernel_stream(),
+             .cuda_device = ordinal}};
   }
 #ifdef LAYERCHECK_OPENCL_PLUGINS
-  return opencl::make_shared_device(opencl::select_device(selector), options);
+  opencl::SharedDevice shared = opencl::make_shared_device(opencl::select_device(selector), options);
+  return {std::move(shared.device),
+          {sizeof(lc_device), options.threads, shared.context, shared.device_id, shared.queue}};
 #else
   throw NothingToRun(fmt::format("{} needs OpenCL, which this build lacks", table.name));
 #endif
@@ -197,8 +219,7 @@ Words adapter_names() {
 std::unique_ptr<Backend> make_backend(const std::string& name, const std::string& device_selector,
                                       const BackendOptions& options) {
   const LoadedPlugin plugin = find_plugin(name, options);
-  return std::make_unique<PluginBackend>(plugin, open_plugin_device(plugin.table, device_selector, options),
-                                         options.threads);
+  return std::make_unique<PluginBackend>(plugin, open_plugin_device(plugin.table, device_selector, options));
 }
 
 }  // namespace layercheck::plugin

@@ -12,7 +12,7 @@ namespace layercheck::plugin {
 Words loaded_names(const BackendOptions& options);
 /// The adapters to other libraries that were built or installed beside this binary. Loads none of them.
 Words adapter_names();
-/// `name` is one of the above; for an OpenCL plugin, `device_selector` is as for opencl::select_device.
+/// `name` is one of the above; `device_selector` is as for opencl::select_device or cuda::select_device.
 /// Throws NothingToRun if the plugin's device or library is absent.
 std::unique_ptr<Backend> make_backend(const std::string& name, const std::string& device_selector,
                                       const BackendOptions& options);

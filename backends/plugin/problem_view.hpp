@@ -23,7 +23,10 @@ class ProblemView {
   DLTensor& operand(std::size_t index) { return tensors_[index].dl; }
 
   /// Where the kernel's buffers lie.
-  DLDevice place() const { return {view_.device->opencl_queue == nullptr ? kDLCPU : kDLOpenCL, 0}; }
+  DLDevice place() const {
+    if (view_.device->cuda_stream != nullptr) return {kDLCUDA, static_cast<int>(view_.device->cuda_device)};
+    return {view_.device->opencl_queue == nullptr ? kDLCPU : kDLOpenCL, 0};
+  }
 
  private:
   void add_tensor(Operand& operand, DType format);

@@ -45,7 +45,9 @@ MEMBER(lc_device, 8, int32_t, threads);
 MEMBER(lc_device, 16, void*, opencl_context);
 MEMBER(lc_device, 24, void*, opencl_device);
 MEMBER(lc_device, 32, void*, opencl_queue);
-ENDS_WITH(lc_device, opencl_queue);
+MEMBER(lc_device, 40, void*, cuda_stream);
+MEMBER(lc_device, 48, int64_t, cuda_device);
+ENDS_WITH(lc_device, cuda_device);
 
 MEMBER(lc_problem, 0, size_t, size);
 MEMBER(lc_problem, 8, const char*, layer);

@@ -95,6 +95,6 @@ const lc_plugin* layercheck_plugin(void) {
   if (is("no_run")) table.known.run = NULL;
   if (is("no_name")) table.known.name = NULL;
   if (is("taken_name")) table.known.name = "cpu";
-  if (is("other_device")) table.known.device_type = kDLCUDA;
+  if (is("other_device")) table.known.device_type = kDLMetal;
   return is("no_table") ? NULL : &table.known;
 }

@@ -63,9 +63,12 @@ typedef struct lc_param {
 typedef struct lc_device {
   size_t size;
   int32_t threads;      /* How many a host kernel should use. */
-  void* opencl_context; /* cl_context; these three are NULL on the host. */
+  void* opencl_context; /* cl_context; these three are NULL unless the device is OpenCL's. */
   void* opencl_device;  /* cl_device_id */
   void* opencl_queue;   /* cl_command_queue, in order */
+  /* Always there for a plugin of kDLCUDA. The device's primary context is current during each call. */
+  void* cuda_stream;   /* cudaStream_t or CUstream; NULL on other devices. */
+  int64_t cuda_device; /* The ordinal, as for cudaSetDevice. */
 } lc_device;
 
 /* One case. It and all that it points to are valid during one call only. */
@@ -98,14 +101,14 @@ typedef struct lc_kernel {
 typedef struct lc_plugin {
   size_t size;         /* sizeof(lc_plugin) */
   int32_t abi_version; /* LC_ABI_VERSION */
-  int32_t device_type; /* kDLCPU or kDLOpenCL */
+  int32_t device_type; /* kDLCPU, kDLOpenCL or kDLCUDA */
   const char* name;    /* The backend's name: lower-case letters, digits, '_' and '-'. */
   const char* version; /* Optional, for the report. */
   /* Whether the plugin can compute this case. No tensor has data yet. */
   const char* (*supports)(const lc_problem* problem);
   /* Computes the case; the only call that is timed. Every tensor has data on the device, constants too, and may lie
    * elsewhere at the next run. `workspace` is an address aligned to 64 bytes or a cl_mem, with arbitrary contents, or
-   * NULL if none was asked for. On OpenCL, enqueue the work and return. */
+   * NULL if none was asked for. On OpenCL and CUDA, enqueue the work and return. */
   const char* (*run)(const lc_problem* problem, void* state, void* workspace);
   /* Optional: compiles code and packs weights. Only the constants have data, and that is in host memory. */
   const char* (*prepare)(const lc_problem* problem, lc_kernel* kernel);
@@ -145,7 +148,7 @@ static inline const lc_param* lc_field(const lc_problem* problem, const char* na
   return NULL;
 }
 
-/* The first element of a tensor in host memory. */
+/* The first element of a tensor in the memory of the host or of a CUDA device. */
 static inline void* lc_data(const lc_tensor* tensor) {
   return (char*)tensor->dl.data + tensor->dl.byte_offset;
 }

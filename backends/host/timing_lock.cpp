@@ -1,0 +1,25 @@
+#include "backends/host/timing_lock.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "backends/host/cache_folder.hpp"
+#include "core/text.hpp"
+
+namespace layercheck {
+
+TimingLock::TimingLock(const std::string& device_name) {
+  if (cache_folder().empty()) return;
+  std::error_code unwritable;
+  std::filesystem::create_directories(cache_folder(), unwritable);
+  const std::filesystem::path path = cache_folder() / ("timing-" + hex_digest(stable_hash(device_name)));
+  file_ = open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644);
+  if (file_ >= 0) flock(file_, LOCK_EX);
+}
+
+TimingLock::~TimingLock() {
+  if (file_ >= 0) close(file_);
+}
+
+}  // namespace layercheck
