@@ -2,10 +2,12 @@ add_executable(
   layercheck
   compare_command.cpp
   explore_command.cpp
+  export_command.cpp
   layer_help.cpp
   list_command.cpp
   main.cpp
   merge_command.cpp
+  model_import.cpp
   run_command.cpp
   schema_command.cpp
   selftest_command.cpp

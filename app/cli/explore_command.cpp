@@ -47,7 +47,7 @@ class ExploreCommand {
     Words flag_names;
     for (const Option& option : flags()) flag_names.push_back(option.name);
     const explore::Pins pins(settings_from_flags(layer, words_, flag_names));
-    for (const char* key : {"actual", "dataset", "name", "tags", "occurrences"}) {
+    for (const char* key : {"actual", "dataset", "name", "tags", "occurrences", "nodes", "phase"}) {
       if (pins.has(key)) throw InputError("{}: explore draws its own cases", flag_name(key));
     }
     if (pins.has("opencl_kernel") && layer == nullptr) throw InputError("name the layer that the kernel computes");

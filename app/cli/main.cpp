@@ -8,6 +8,7 @@
 
 #include "app/cli/compare_command.hpp"
 #include "app/cli/explore_command.hpp"
+#include "app/cli/export_command.hpp"
 #include "app/cli/layer_help.hpp"
 #include "app/cli/list_command.hpp"
 #include "app/cli/merge_command.hpp"
@@ -27,6 +28,7 @@ std::vector<Command> all_commands(const std::string& command_line) {
   return {
       run_command(command_line),
       bench_command(command_line),
+      export_command(),
       compare_command(),
       merge_command(),
       explore_command(command_line),

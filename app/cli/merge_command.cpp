@@ -6,6 +6,7 @@
 #include "app/report/merge.hpp"
 #include "app/report/output_paths.hpp"
 #include "app/report/style.hpp"
+#include "app/report/totals.hpp"
 #include "core/error.hpp"
 
 namespace layercheck {
@@ -36,8 +37,10 @@ ExitCode run_merge(const MergeFlags& flags) {
   if (!flags.junit.empty()) write_junit(flags.junit, *merged.header, merged.cases);
 
   const StatusCounts counts = count_statuses(merged.cases);
+  const std::string partial = printable_line(partial_verdict(*merged.header, counts));
   show(uses_standard_output(outputs) ? stderr : stdout,
-       fmt::format("{}{}\n", counts.to_string(), merged.gaps.empty() ? "" : " (incomplete)"));
+       fmt::format("{}{}{}\n", counts.to_string(), merged.gaps.empty() ? "" : " (incomplete)",
+                   partial.empty() ? "" : "; " + partial));
   if (counts.any_went_wrong() || !merged.gaps.empty()) return kExitFailed;
   return counts.total() > counts[Status::unsupported] ? kExitPassed : kExitNothingRan;
 }

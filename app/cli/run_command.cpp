@@ -2,9 +2,11 @@
 
 #include <csignal>
 
+#include "app/cli/model_import.hpp"
 #include "app/cli/worker_flags.hpp"
 #include "app/config/flags.hpp"
 #include "app/report/style.hpp"
+#include "app/runner/model_plan.hpp"
 #include "app/runner/supervisor.hpp"
 
 namespace layercheck {
@@ -32,11 +34,13 @@ class SweepCommand {
     for (Option& option : selection_flags(selection_)) result.push_back(std::move(option));
     for (Option& option : worker_.flags()) result.push_back(std::move(option));
     if (!times_) return result;
-    result.insert(result.end(), {{"--cache", &cache_, "hot|cold", "cold flushes the caches before each sample [hot]"},
-                                 {"--min-time", &timing_.min_seconds, "SECONDS",
-                                  "sample each case at least this long [0.1]", 0, 3600},
-                                 {"--max-time", &timing_.max_seconds, "SECONDS",
-                                  "stop sampling even if the median is not yet tight [1]", 0, 3600}});
+    result.insert(
+        result.end(),
+        {{"--cache", &cache_, "hot|cold|model",
+          "cold flushes the caches before each sample, and model only the weights [hot; model for a large model]"},
+         {"--min-time", &timing_.min_seconds, "SECONDS", "sample each case at least this long [0.1]", 0, 3600},
+         {"--max-time", &timing_.max_seconds, "SECONDS", "stop sampling even if the median is not yet tight [1]", 0,
+          3600}});
     return result;
   }
 
@@ -46,9 +50,13 @@ class SweepCommand {
     settle_options();
     Words flag_names;
     for (const Option& option : flags()) flag_names.push_back(option.name);
-    const std::vector<PlannedCase> cases = plan_cases(tests_from_words(words_, flag_names), selection_);
+    const std::vector<PlannedCase> cases =
+        plan_cases(tests_from_words(with_models_imported(words_, worker_.interpreter()), flag_names), selection_,
+                   &options_.unselected);
     if (cases.empty()) throw NothingToRun("no case matched");
     if (dry_run_) return print_ids(cases);
+    if (times_ && cache_.empty())
+      options_.worker.timing->cold_weights = weights_outgrow_caches(cases, options_.unselected);
 
     return exit_code_of(run_sweep(cases, options_), "this shard has no case");
   }
@@ -61,7 +69,9 @@ class SweepCommand {
     if (!selection_.tags.empty()) selection_.tags = split(join(selection_.tags, ","), ',');
     if (!times_) return;
     if (worker_.oclgrind) throw InputError("--oclgrind: a simulator's times mean nothing; use `run`");
-    timing_.cold_cache = choice_of("--cache", cache_, {"hot", "cold"}) == 1;
+    const std::size_t cache = cache_.empty() ? 0 : choice_of("--cache", cache_, {"hot", "cold", "model"});
+    timing_.cold_cache = cache == 1;
+    timing_.cold_weights = cache == 2;
     options_.worker.timing = timing_;
     options_.jobs = 1;
   }
@@ -83,7 +93,7 @@ class SweepCommand {
   WorkerFlags worker_;
   Selection selection_;
   TimingOptions timing_;
-  std::string cache_ = "hot";
+  std::string cache_;
   std::string shard_;
   Words expected_failures_;
   bool dry_run_ = false;
@@ -91,16 +101,19 @@ class SweepCommand {
 };
 
 Command sweep_command(const std::string& name, const std::string& summary, const std::shared_ptr<SweepCommand>& state) {
-  return {name,
-          summary,
-          state->flags(),
-          [state] { return state->run(); },
-          fmt::format("Examples:\n"
-                      "  layercheck {0} softmax --shape 8x1000 --dtype f32,f16\n"
-                      "  layercheck {0} configs/quickstart.json --backend cpu --report out.json\n"
-                      "`layercheck {0} LAYER --help` lists a layer's fields, each of which is a flag.",
-                      name),
-          [state](const Words& words) { state->take_words(words); }};
+  return {
+      name,
+      summary,
+      state->flags(),
+      [state] { return state->run(); },
+      fmt::format("Examples:\n"
+                  "  layercheck {0} softmax --shape 8x1000 --dtype f32,f16\n"
+                  "  layercheck {0} configs/quickstart.json --backend cpu --report out.json\n"
+                  "  layercheck {0} model.onnx --dim sequence_length=128    # also --shape, --weights, --activations\n"
+                  "  layercheck {0} model.gguf --context 2048    # also --prefill-tokens, --kv-type, --weights\n"
+                  "`layercheck {0} LAYER --help` lists a layer's fields, each of which is a flag.",
+                  name),
+      [state](const Words& words) { state->take_words(words); }};
 }
 
 }  // namespace

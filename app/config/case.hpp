@@ -59,7 +59,7 @@ struct Case : CommonFields {
   std::map<std::string, InputSource> inputs;
   std::map<std::string, QuantChoice> quant;
   std::optional<Tolerance> tolerance;
-  std::filesystem::path actual;
+  std::filesystem::path actual;  ///< A file, or with a final slash the case's own folder.
   Declarations declares;
   std::optional<UserKernel> opencl_kernel;
 
@@ -83,6 +83,8 @@ Json case_settings(const Case& item);
 Json case_params(const Case& item, const std::map<std::string, Quantization>& quant);
 /// From the content alone, so the same on every backend and machine.
 std::string case_id(const Case& item);
+/// The same for cases that a device computes alike, and that differ at most in how they are judged.
+std::string work_key(const Case& item);
 /// The same for cases that differ only in how the answer is computed, stored or judged.
 std::string reference_key(const Case& item);
 /// The layer and its flags, which always name the seed.

@@ -132,10 +132,7 @@ Case parse_case(const Json& settings, bool is_quant_loose) {
   read_key(settings, "declares", [&](const Json& value) {
     for (const std::string& word : read_words(value)) item.declares.add(word);
   });
-  read_key(settings, "actual", [&](const Json& value) {
-    if (is_chain) throw InputError("a chain is judged step by step, so one output file cannot stand for it");
-    item.actual = read_path(value);
-  });
+  read_key(settings, "actual", [&](const Json& value) { item.actual = read_path(value); });
   read_key(settings, "opencl_kernel", [&](const Json& value) {
     if (is_chain) throw InputError("one kernel cannot stand for a chain");
     item.opencl_kernel = read_user_kernel(value, item.problem());

@@ -162,6 +162,10 @@ std::string case_id(const Case& item) {
   return id_without(item, {});
 }
 
+std::string work_key(const Case& item) {
+  return id_without(item, {"tolerance"});
+}
+
 std::string reference_key(const Case& item) {
   return id_without(item, {"layout", "tensor_padding", "offsets", "in_place", "tolerance"}, FieldRole::algorithm);
 }

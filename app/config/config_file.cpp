@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "app/config/field_json.hpp"
 #include "app/config/json_file.hpp"
 #include "datasets/builtin.hpp"
@@ -74,11 +76,14 @@ void check_version(const Json& document, int newest) {
 std::vector<Test> read_config(const std::filesystem::path& path) {
   const SettingsFile file(path);
   const Json& root = file.root();
+  ModelRecord model{path.filename().string()};
   try {
     if (!root.is_object())
       throw FieldError("", R"(a config is an object with a list of "tests", not {})", describe(root));
     check_version(root, kConfigVersion);
-    check_keys(root, {"version", "defaults", "tests", "description", "$schema"});
+    check_keys(root, {"version", "defaults", "tests", "model", "description", "$schema"});
+    if (root.contains("model"))
+      model = within_field("model", [&] { return read_model_record(root["model"], model.name); });
     if (!root.contains("tests") || !root["tests"].is_array())
       throw FieldError("tests", R"(a config needs a list of "tests")");
   } catch (const FieldError& error) {
@@ -89,6 +94,10 @@ std::vector<Test> read_config(const std::filesystem::path& path) {
     base = {{file.part(root["defaults"], "defaults")}, 1};
     base.sources.front().is_defaults = true;
   }
+  const auto counts_layers = [](const Json& settings) { return settings.contains("occurrences"); };
+  if (model.is_declared || counts_layers(root.value("defaults", Json())) ||
+      std::any_of(root["tests"].begin(), root["tests"].end(), counts_layers))
+    base.model = std::make_shared<const ModelRecord>(std::move(model));
   std::vector<Test> tests(root["tests"].size(), base);
   for (std::size_t i = 0; i < tests.size(); ++i)
     tests[i].sources.push_back(file.part(root["tests"][i], fmt::format("tests/{}", i)));

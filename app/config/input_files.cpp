@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "app/config/export_folder.hpp"
 #include "app/config/stored_bytes.hpp"
 #include "datasets/npy.hpp"
 
@@ -39,8 +40,20 @@ void InputFileChecker::check(Case& item) {
     file->digest =
         within_field("inputs/" + entry.first, [&] { return checked_digest(item.graph, operand, file->path); });
   }
-  if (!item.actual.empty())
-    within_field("actual", [&] { return checked_digest(item.graph, *item.graph.find("dst"), item.actual); });
+  std::error_code absent;
+  if (item.actual.empty() || std::filesystem::is_directory(item.actual, absent)) return;
+  within_field("actual", [&] {
+    if (!std::filesystem::exists(item.actual, absent) && !item.actual.has_extension())
+      throw InputError("{}: there is no such file or folder", item.actual.string());
+    if (item.network.chain)
+      throw InputError("a chain is judged step by step, so one output file cannot stand for it; use `export`");
+    const Operand& dst = *item.graph.find("dst");
+    if (is_raw_file(item.actual)) {
+      load_output(item.graph, dst, item.actual);
+    } else {
+      checked_digest(item.graph, dst, item.actual);
+    }
+  });
 }
 
 const std::string& InputFileChecker::checked_digest(const Graph& graph, const Operand& operand,

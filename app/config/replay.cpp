@@ -1,6 +1,7 @@
 #include "app/config/replay.hpp"
 
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -22,8 +23,8 @@ std::filesystem::path folder_named_by(const char* variable, const char* inside) 
 }
 
 std::filesystem::path state_folder() {
-  const std::filesystem::path chosen = folder_named_by("XDG_STATE_HOME", "layercheck/replays");
-  return chosen.empty() ? folder_named_by("HOME", ".local/state/layercheck/replays") : chosen;
+  const std::filesystem::path chosen = folder_named_by("XDG_STATE_HOME", "layercheck");
+  return chosen.empty() ? folder_named_by("HOME", ".local/state/layercheck") : chosen;
 }
 
 std::filesystem::path temporary_folder() {
@@ -36,24 +37,26 @@ std::filesystem::path temporary_folder() {
 }
 
 /// The file is named by its content, so runs share it. Empty if it cannot be saved.
-std::filesystem::path save_config(const std::string& text) {
-  for (const auto find_folder : {state_folder, temporary_folder}) {
-    const std::filesystem::path folder = find_folder();
-    if (folder.empty()) continue;
-    std::filesystem::path path = folder / (hex_digest(stable_hash(text)) + ".json");
-    std::error_code ignored;
-    std::filesystem::create_directories(folder, ignored);
-    try {
-      replace_file(path, text);
-      return path;
-    } catch (const InputError&) {
-      continue;
-    }
-  }
+std::filesystem::path save_config(const std::string& text) try {
+  std::filesystem::path path = lasting_folder("replays") / (hex_digest(stable_hash(text)) + ".json");
+  replace_file(path, text);
+  return path;
+} catch (const InputError&) {
   return {};
 }
 
 }  // namespace
+
+std::filesystem::path lasting_folder(const std::string& name) {
+  for (const auto find_folder : {state_folder, temporary_folder}) {
+    const std::filesystem::path parent = find_folder();
+    if (parent.empty()) continue;
+    std::error_code ignored;
+    std::filesystem::create_directories(parent / name, ignored);
+    if (access((parent / name).c_str(), W_OK | X_OK) == 0) return parent / name;
+  }
+  throw InputError("no folder can be written; set XDG_STATE_HOME to one");
+}
 
 std::string replay_line(const std::string& flags, const std::string& settings, const std::string& options,
                         std::string_view command) {

@@ -96,6 +96,16 @@ Json setting_schema(const Setting& setting) {
   return schema;
 }
 
+Json model_schema() {
+  const Json text{{"type", "string"}};
+  Json nodes = closed_object({{"operator", text},
+                              {"count", {{"type", "integer"}, {"minimum", 1}}},
+                              {"reason", text},
+                              {"nodes", {{"type", Json::array({"array", "string"})}, {"items", text}}}});
+  nodes["required"] = Json::array({"operator"});
+  return closed_object({{"name", text}, {"left_out", {{"type", "array"}, {"items", nodes}}}});
+}
+
 /// Every key of every layer. A name that several layers use may take any of their forms.
 Json all_properties() {
   Json properties;
@@ -129,6 +139,7 @@ std::string config_schema_text() {
   schema.update(closed_object({{"version", {{"const", kConfigVersion}}},
                                {"$schema", {{"type", "string"}}},
                                {"description", {{"type", "string"}}},
+                               {"model", model_schema()},
                                {"defaults", {{"$ref", "#/definitions/settings"}}},
                                {"tests", {{"type", "array"}, {"items", test}}}}));
   schema["required"] = Json::array({"tests"});

@@ -6,6 +6,7 @@
 
 #include "app/config/choices.hpp"
 #include "app/config/config_file.hpp"
+#include "app/config/export_folder.hpp"
 #include "app/config/field_json.hpp"
 #include "app/config/input_files.hpp"
 #include "app/config/operand_settings.hpp"
@@ -52,7 +53,8 @@ class Sweep {
   Sweep(const Test& test, const LayerInfo& info) : test_(test), layer_name_(info.name) {
     Network network = Network::of(info);
     CommonFields common;
-    std::vector<Field> fields = network.fields();
+    const std::vector<Field> own_fields = network.fields();
+    std::vector<Field> fields = own_fields;
     for (Field& field : common.fields()) fields.push_back(std::move(field));
     const Words& keys = keys_of(info);
     for (const SettingsSource& source : test.sources) {
@@ -66,7 +68,9 @@ class Sweep {
       const SettingsSource* source = source_with(test.sources, key);
       if (source == nullptr || key == "layer" || key == "dataset") continue;
       const auto choices = [&] { return Choices(key, source->values->at(key), find_field(fields, key)); };
-      axes_.push_back({key, source, at_place(*source, key, choices)});
+      const Field* own = find_field(own_fields, key);
+      const bool changes_layer = own != nullptr ? own->role != FieldRole::algorithm : key == "steps";
+      axes_.push_back({key, source, at_place(*source, key, choices), changes_layer});
     }
   }
 
@@ -76,16 +80,19 @@ class Sweep {
     return product;
   }
 
-  void expand(InputFileChecker& files, const std::function<void(const Case&, const CaseLabels&)>& take) const {
+  void expand(int64_t number, InputFileChecker& files,
+              const std::function<void(const Case&, const CaseLabels&)>& take) const {
     Shape sizes;
     for (const Axis& axis : axes_) sizes.push_back(axis.choices.size());
     for (int64_t index = 0; index < element_count(sizes); ++index) {
       const Shape picks = unravel(index, sizes);
       Case item;
-      CaseLabels labels;
+      CaseLabels labels{.sweep = number};
       try {
         item = parse_case(settings_at(picks, labels), has_command_line_quant());
         files.check(item);
+        labels.export_folder = find_case_folder(item);
+        place_in_model(picks, labels);
         choose_backends(item, labels.backends);
       } catch (const FieldError& error) {
         throw InputError("{}: {}", place_of(error.field(), picks), error.what());
@@ -101,6 +108,7 @@ class Sweep {
     std::string key;
     const SettingsSource* source;
     Choices choices;
+    bool changes_layer;
   };
 
   bool has_command_line_quant() const {
@@ -124,22 +132,38 @@ class Sweep {
     return settings;
   }
 
+  void place_in_model(const Shape& picks, CaseLabels& labels) const {
+    static const auto unnamed = std::make_shared<const ModelRecord>();
+    labels.model = test_.model || labels.occurrences == 0 ? test_.model : unnamed;
+    for (std::size_t i = 0; labels.model && i < axes_.size(); ++i) {
+      const Axis& axis = axes_[i];
+      if (axis.choices.size() > 1 && !axis.changes_layer && axis.key != "phase")
+        labels.alternative.emplace_back(axis.key, flag_text(axis.choices.at(picks[i])));
+    }
+  }
+
   static void read_label(const std::string& key, const Json& value, CaseLabels& labels) {
     if (key == "name") labels.name = read_string(value);
     if (key == "tags") labels.tags = read_words(value);
+    if (key == "nodes") labels.nodes = read_words(value);
+    if (key == "phase") labels.phase = read_string(value);
     if (key == "occurrences") labels.occurrences = read_integer(value, 1, kMaxElements);
     if (key != "backend") return;
     for (const std::string& name : read_words(value)) labels.backends.push_back(lowercase(name));
     if (labels.backends.empty()) throw InputError("an empty list names no backend");
   }
 
-  /// `actual` and `opencl_kernel` each bring their own backend, which replaces those of the defaults.
+  /// `actual` and `opencl_kernel` each bring their own backend, which replaces those of the defaults. A folder
+  /// of outputs replaces the tests' too.
   void choose_backends(const Case& item, Words& backends) const {
     const bool names_file = std::find(backends.begin(), backends.end(), "file") != backends.end();
     if (item.actual.empty() && names_file)
-      throw FieldError("backend", "the file backend needs actual, the .npy file to judge");
+      throw FieldError("backend", "the file backend needs actual, the file or folder to judge");
     if (item.actual.empty() && !item.opencl_kernel) return;
-    if (!backends.empty() && source_with(test_.sources, "backend")->is_defaults && !names_file) backends.clear();
+    if (!backends.empty() && !names_file) {
+      const SettingsSource& source = *source_with(test_.sources, "backend");
+      if (source.is_defaults || (has_actual_folder(item) && !source.is_command_line)) backends.clear();
+    }
     if (!item.actual.empty() && !names_file) backends.insert(backends.begin(), "file");
     if (item.opencl_kernel && backends.empty()) backends.emplace_back("opencl");
   }
@@ -213,7 +237,9 @@ void expand_tests(const std::vector<Test>& tests, const std::function<void(const
     });
   }
   InputFileChecker files;
-  for (const Test& test : tests) for_each_sweep(test, datasets, [&](const Sweep& sweep) { sweep.expand(files, take); });
+  int64_t number = 0;
+  for (const Test& test : tests)
+    for_each_sweep(test, datasets, [&](const Sweep& sweep) { sweep.expand(number++, files, take); });
 }
 
 }  // namespace layercheck

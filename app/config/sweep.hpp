@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "app/config/case.hpp"
+#include "app/config/model_record.hpp"
 
 namespace layercheck {
 
@@ -25,13 +26,22 @@ struct SettingsSource {
 struct Test {
   std::vector<SettingsSource> sources;
   std::size_t own = 0;  ///< The test itself; a dataset's rows come just before it.
+  std::shared_ptr<const ModelRecord> model{};
 };
 
 struct CaseLabels {
   std::string name;
   Words tags;
   int64_t occurrences = 0;
-  Words backends;  ///< Empty stands for the default ones.
+  Words backends;                         ///< Empty stands for the default ones.
+  std::filesystem::path export_folder{};  ///< If `actual` named one.
+
+  Words nodes{};
+  std::string phase{};
+  std::shared_ptr<const ModelRecord> model{};  ///< Null unless the case is a layer of one. The rest needs it.
+  int64_t sweep = 0;                           ///< The same for the cases of one test, layer and dataset row.
+  /// The choices of that sweep that are other ways to run one layer, such as its dtype, and not further layers.
+  std::vector<std::pair<std::string, std::string>> alternative{};
 };
 
 /// Checks every case of the tests and their files, and hands each to `take` in order. Throws InputError with the place.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <list>
 
-#include "app/config/input_files.hpp"
 #include "app/judge/dump.hpp"
 #include "app/judge/judged_result.hpp"
 #include "app/judge/managed_runs.hpp"
@@ -214,39 +213,6 @@ CaseResult check_on_backend(const Case& item, CaseData& data, Backend& backend, 
   return GraphCheck(item, data, backend, options).run();
 } catch (const Unsupported& limit) {
   return {Status::unsupported, limit.what()};
-}
-
-CaseResult check_actual_file(const Case& item, CaseData& data, const CheckOptions& options) {
-  const Oracle& oracle = data.own()->first();
-  const Problem& problem = oracle.problem();
-  // A file cannot declare anything, so the case's fields stand for that.
-  Trial trial{{Declarations(item.declares).add(item.problem().layer->implied_declarations()), item.tolerance}, {}, {}};
-  std::vector<double> given = load_operand_values(item.graph, *item.graph.find("dst"), item.actual);
-  if (is_fp8(problem.output().dtype)) {
-    for (int64_t i = 0; i < std::ssize(given); ++i) given[i] /= scale_at(problem.output(), i);
-  }
-  trial.outputs.push_back(Tensor::from_raw(problem.output(), given));
-  if (!options.dump.empty()) {
-    dump_case_data(options.dump, data);
-    dump_references(options.dump, oracle);
-    dump_actuals(options.dump, problem, trial.outputs);
-  }
-  trial.assessment = assess(oracle, trial.outputs, trial.criterion);
-
-  CaseResult result = judged_result(oracle, trial, Layout::nchw);
-  warn_of_blind_spots(item, result);
-  const Operand& dst = problem.outputs().front();
-  const bool is_calibrated =
-      is_asymmetric8(dst.desc.dtype) && dst.quant_rule == QuantRule::calibrated && !item.quant.contains(dst.name);
-  if (result.status == Status::failed && is_calibrated && oracle.coverage().share < 1)
-    result.diagnosis.emplace_back(
-        "a sample gives dst another scale than the whole does; if the file was computed for that one, name it with "
-        "--quant");
-  for (const Operand& other : problem.outputs().subspan(1))
-    result.warnings.push_back(fmt::format("{} was not judged: actual holds only dst", other.name));
-  result.quant = chosen_quantization(data.settled(item.graph));
-  result.implementation = "file/" + item.actual.filename().string();
-  return result;
 }
 
 }  // namespace layercheck

@@ -17,7 +17,4 @@ std::string early_refusal(Backend& backend, const Case& item);
 /// reference_key.
 CaseResult check_on_backend(const Case& item, CaseData& data, Backend& backend, const CheckOptions& options);
 
-/// Judges the case's `actual` file.
-CaseResult check_actual_file(const Case& item, CaseData& data, const CheckOptions& options);
-
 }  // namespace layercheck

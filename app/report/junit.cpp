@@ -62,6 +62,7 @@ std::string junit_totals(const JunitSuite& suite) {
 std::string failure_story(const Json& entry) {
   Words lines{entry.value("reason", "")};
   for (const std::string& sentence : entry.value("diagnosis", Words{})) lines.push_back(sentence);
+  if (entry.contains("nodes")) lines.push_back("nodes: " + join(entry.value("nodes", Words{}), ", "));
   for (const char* key : {"name", "implementation", "output", "dump", "replay"}) {
     const std::string value = entry.value(key, "");
     if (!value.empty()) lines.push_back(fmt::format("{}: {}", key, value));
@@ -97,6 +98,15 @@ void write_junit(const std::filesystem::path& path, const Json& header, const st
   };
   for (const CaseEntry& entry : cases) {
     if (!entry.text.empty()) add(entry.status, Json::parse(entry.text));
+  }
+  for (const Json& model : header.value("models", Json::array())) {
+    for (const Json& each : model.value("left_out", Json::array())) {
+      add(Status::unsupported, {{"backend", "layercheck"},
+                                {"layer", "left_out"},
+                                {"id", fmt::format("{}: {} {}", model.value("name", ""), each.value("count", 1),
+                                                   each.value("operator", ""))},
+                                {"reason", each.value("reason", "the model's config has no test for it")}});
+    }
   }
   if (!header.value("complete", true)) {
     // JUnit has no word for an unfinished run, which would otherwise look green.

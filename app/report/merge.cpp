@@ -6,6 +6,7 @@
 #include <map>
 
 #include "app/report/report_file.hpp"
+#include "app/report/totals.hpp"
 #include "core/error.hpp"
 
 namespace layercheck {
@@ -188,6 +189,7 @@ MergedReport merge_shards(const Words& paths) {
   header["run"] = merge_runs(shards, merged.warnings);
   header["devices"] = merge_devices(shards, merged.warnings);
   header["complete"] = merged.gaps.empty();
+  add_up_totals(header, merged.cases);
   merged.header = std::make_shared<const Json>(std::move(header));
   return merged;
 }

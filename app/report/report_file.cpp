@@ -14,7 +14,23 @@ namespace layercheck {
 namespace {
 
 const KeyRules& header_rules() {
+  static const KeyRule left_out{
+      "left_out", Holds::objects, false, {{"operator", Holds::text}, {"count", Holds::count}, {"reason", Holds::text}}};
+  static const KeyRules layer{
+      {"id", Holds::text, true}, {"occurrences", Holds::amount, true}, {"name", Holds::text},   {"index", Holds::count},
+      {"status", Holds::text},   {"median_us", Holds::amount},         {"share", Holds::amount}};
   static const KeyRules rules{
+      {"models", Holds::objects, false, {{"name", Holds::text}, left_out}},
+      {"totals",
+       Holds::objects,
+       false,
+       {{"backend", Holds::text, true},
+        {"total_us", Holds::amount, true},
+        {"model", Holds::text},
+        {"phase", Holds::text},
+        {"with", Holds::object},
+        left_out,
+        {"layers", Holds::objects, true, layer}}},
       {"tool", Holds::object, false, {{"version", Holds::text}}},
       {"host", Holds::object, false, {{"name", Holds::text}}},
       {"run",
@@ -47,6 +63,7 @@ const KeyRules& outcome_rules() {
       {"status", Holds::text, true},
       {"index", Holds::count},
       {"name", Holds::text},
+      {"nodes", Holds::texts},
       {"params", Holds::object, false, {{"dtype", Holds::text}}},
       {"implementation", Holds::text},
       {"reason", Holds::text},

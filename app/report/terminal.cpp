@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include <cmath>
+#include <algorithm>
+
+#include "app/report/bench_table.hpp"
+#include "app/report/totals.hpp"
 
 namespace layercheck {
 namespace {
@@ -39,6 +42,16 @@ std::string worst_elements(const Json& worst) {
   return text;
 }
 
+std::vector<Table> closing_tables(const Json& header, const std::vector<CaseEntry>& cases) {
+  if (header["run"]["mode"] != "bench") return {};
+  std::vector<Table> tables{bench_table(header, cases)};
+  if (tables.front().rows.empty()) return {};
+  if (!header.contains("totals")) return tables;
+  for (Table& table : total_tables(header["totals"], header["run"].value("cache", "")))
+    tables.push_back(std::move(table));
+  return tables;
+}
+
 Colour colour_of(Status status) {
   return status == Status::passed ? Colour::green : went_wrong(status) ? Colour::red : Colour::yellow;
 }
@@ -59,6 +72,7 @@ std::string device_line(const Json& device) {
 
 std::string failure_details(const Json& entry) {
   std::string text = lines_at(entry, "reason", "    ");
+  if (entry.contains("nodes")) text += "    nodes: " + printable_line(nodes_text(entry)) + "\n";
   if (entry.contains("accuracy") && entry["accuracy"].contains("worst"))
     text += worst_elements(entry["accuracy"]["worst"]);
   for (const Json& sentence : entry.value("diagnosis", Json::array()))
@@ -79,7 +93,7 @@ void Terminal::print(const std::string& text) {
 void Terminal::start(const Json& header, int64_t total, const StatusCounts& resumed) {
   total_ = total;
   counts_ = resumed;
-  shows_every_case_ = shows_every_case_ || total <= kMostCasesListed || header["run"]["mode"] == "bench";
+  shows_every_case_ = shows_every_case_ || (total <= kMostCasesListed && header["run"]["mode"] != "bench");
   for (const Json& device : header["devices"]) {
     print(device_line(device));
     backend_width_ = std::max(backend_width_, text_at(device, "backend").size());
@@ -88,24 +102,10 @@ void Terminal::start(const Json& header, int64_t total, const StatusCounts& resu
   progress_.update(counts_.total(), total_, counts_.to_string());
 }
 
-std::string Terminal::timing_text(const Json& entry) {
+std::string Terminal::timing_text(const Json& entry) const {
   const Json& timing = entry["timing"];
-  const auto median = timing["median_us"].get<double>();
-  const bool counts_flops = timing["flops"].get<double>() > 0;
-  std::string text =
-      fmt::format("{:>9} +-{:4.1f}%  {:9.1f} {:<7}", format_microseconds(median),
-                  50 * (timing["median_high_us"].get<double>() - timing["median_low_us"].get<double>()) / median,
-                  timing[counts_flops ? "gflops" : "gbytes_per_s"].get<double>(), counts_flops ? "GFLOP/s" : "GB/s");
-  if (timing.contains("roofline"))
-    text += fmt::format("  {:3.0f}% of roofline", 100 * timing["roofline"]["share"].get<double>());
-  if (entry["id"] != baseline_.id) {
-    baseline_ = {entry["id"], text_at(entry, "backend"), median};
-  } else {
-    text += fmt::format("  {:.2f}x the time of {}", median / baseline_.median_us, baseline_.backend);
-    Ratios& ratios = ratios_[text_at(entry, "backend") + " / " + baseline_.backend];
-    ratios.log_sum += std::log(median / baseline_.median_us);
-    ++ratios.count;
-  }
+  std::string text = fmt::format("{:>9} {:<7}  {:>12}  {}", format_microseconds(timing["median_us"]),
+                                 uncertainty_text(timing), rate_text(timing), roofline_text(timing));
   for (const Json& flag : timing["flags"])
     text += "  " + style_.paint(Colour::yellow, printable_line(flag.get<std::string>()));
   for (const Json& step : timing.value("steps", Json::array())) {
@@ -148,20 +148,20 @@ void Terminal::show(const Json& entry) {
   progress_.update(counts_.total(), total_, counts_.to_string());
 }
 
-void Terminal::finish(const StatusCounts& counts, double seconds, bool can_resume) {
+void Terminal::finish(const Json& header, const std::vector<CaseEntry>& cases, double seconds, bool can_resume) {
+  const StatusCounts counts = count_statuses(cases);
+  for (const Table& table : closing_tables(header, cases)) print(terminal_table(table, style_));
   for (const auto& [reason, count] : unsupported_) print(fmt::format("{} unsupported on {}\n", count, reason));
   if (hidden_warnings_ > 0)
     print(fmt::format("{} more cases have warnings; --verbose or --report shows them\n", hidden_warnings_));
-  for (const auto& [pair, ratios] : ratios_) {
-    print(fmt::format("time of {}: {:.2f}x, the geometric mean of {} case(s)\n", pair,
-                      std::exp(ratios.log_sum / static_cast<double>(ratios.count)), ratios.count));
-  }
   if (counts.total() < total_) {
     print(fmt::format("interrupted after {} of {} cases{}\n", counts.total(), total_,
                       can_resume ? "; add --resume to continue" : ""));
   }
-  print(fmt::format("{} in {:.2f} s\n",
-                    style_.paint(counts.any_went_wrong() ? Colour::red : Colour::green, counts.to_string()), seconds));
+  const std::string partial = printable_line(partial_verdict(header, counts));
+  const Colour colour = counts.any_went_wrong() ? Colour::red : partial.empty() ? Colour::green : Colour::yellow;
+  print(fmt::format("{} in {:.2f} s{}\n", style_.paint(colour, counts.to_string()), seconds,
+                    partial.empty() ? "" : "; " + style_.paint(Colour::yellow, partial)));
 }
 
 }  // namespace layercheck

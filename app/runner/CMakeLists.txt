@@ -3,17 +3,20 @@ layercheck_library(
   case_files.cpp
   entry.cpp
   expected_failures.cpp
+  export.cpp
   fault_handler.cpp
   host.cpp
   id_pattern.cpp
   journal.cpp
   line_buffer.cpp
+  model_plan.cpp
   oclgrind.cpp
   oclgrind_report.cpp
   pattern_program.cpp
   plan.cpp
   protocol.cpp
   resume.cpp
+  returned_case.cpp
   run_record.cpp
   scheduler.cpp
   software.cpp

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "app/config/export_folder.hpp"
 #include "core/file.hpp"
 
 namespace layercheck {
@@ -85,7 +86,8 @@ Words CaseFiles::note_inputs(const Case& item) {
     if (sources.empty()) sources = source_with_includes(kernel->file, options);
     outside_id = sources;
   }
-  if (!item.actual.empty()) outside_id.push_back(item.actual);
+  if (!item.actual.empty()) std::ranges::copy(returned_files(item), std::back_inserter(outside_id));
+  if (has_actual_folder(item)) outside_id.push_back(item.actual / kCaseFile);
   for (const std::string& path : outside_id) note_input_file(path);
   for (const auto& input : item.inputs) {
     if (const auto* file = std::get_if<InputFile>(&input.second)) note_input_file(file->path);

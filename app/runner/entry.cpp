@@ -104,7 +104,7 @@ Json timing_json(const Case& item, const CaseResult& result, const WorkerOptions
       {"gbytes_per_s", figure(timing.gbytes_per_s())},
       {"flops", timing.flops},
       {"bytes", timing.bytes},
-      {"cache", cold ? "cold" : "hot"},
+      {"cache", options.timing.value().cache_name()},
       {"threads", options.backends.threads},
       {"roofline", {{"share", figure(roofline.share)}, {"bound", roofline.compute_bound ? "compute" : "memory"}}},
       {"flags", flags}};

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "app/config/export_folder.hpp"
 #include "app/judge/blocks/block_plan.hpp"
 #include "app/runner/case_files.hpp"
 #include "app/runner/id_pattern.hpp"
@@ -52,6 +53,7 @@ void estimate_needs(const Case& item, PlannedCase& planned) {
       // Two sets of data and the kernel's buffer. Laying out takes another copy, and packing may widen.
       const int64_t copies = operand.role == Role::constant ? 6 : operand.desc.is_dense() ? 3 : 5;
       planned.memory_bytes += copies * operand.desc.storage_bytes();
+      planned.weight_bytes += operand.role == Role::constant ? operand.desc.storage_bytes() : 0;
       planned.timing_bytes += operand.role == Role::constant ? 0 : 4 * operand.desc.storage_bytes();
     }
   }
@@ -93,7 +95,8 @@ Shard parse_shard(const std::string& text) {
   throw InputError(R"(--shard: expected I/N with I from 1 to N and N at most {}, got "{}")", kMostShards, text);
 }
 
-std::vector<PlannedCase> plan_cases(const std::vector<Test>& tests, const Selection& selection) {
+std::vector<PlannedCase> plan_cases(const std::vector<Test>& tests, const Selection& selection,
+                                    std::vector<PlannedCase>* unselected) {
   std::vector<IdPattern> filters;
   try {
     for (const std::string& filter : selection.filters) filters.emplace_back(filter);
@@ -106,15 +109,19 @@ std::vector<PlannedCase> plan_cases(const std::vector<Test>& tests, const Select
   expand_tests(tests, [&](const Case& item, const CaseLabels& labels) {
     Words files_outside_id = files.note_inputs(item);  // Selected or not, they are the user's.
     const Words& tags = selection.tags;
+    const auto leave_out = [&] {
+      if (unselected != nullptr && labels.model) unselected->push_back(plan_case(item, labels));
+    };
     if (!tags.empty() &&
         std::find_first_of(tags.begin(), tags.end(), labels.tags.begin(), labels.tags.end()) == tags.end())
-      return;
+      return leave_out();
     std::string id = case_id(item);
     if (!(filters.empty() && ids.empty()) && !ids.contains(id) &&
         std::none_of(filters.begin(), filters.end(), [&](const IdPattern& filter) { return filter.is_found_in(id); }))
-      return;
+      return leave_out();
     cases.push_back(planned_with_id(std::move(id), item, labels));
     cases.back().files_outside_id = std::move(files_outside_id);
+    if (selection.names_folders) cases.back().folder = case_folder_name(item);
   });
   return cases;
 }
@@ -132,16 +139,34 @@ Words named_backends(const std::vector<PlannedCase>& cases) {
 std::vector<PlannedEntry> plan_entries(const std::vector<PlannedCase>& cases,
                                        const std::map<std::string, Words>& backends) {
   std::vector<PlannedEntry> entries;
-  std::unordered_set<uint64_t> seen;
+  std::unordered_map<uint64_t, std::size_t> positions;
   for (const PlannedCase& item : cases) {
     for (const std::string& name : backends_of(item)) {
       for (const std::string& backend : backends.at(name)) {
-        if (seen.insert(stable_hash(item.id + "\n" + backend, item.variant)).second)
-          entries.push_back({&item, backend, std::ssize(entries)});
+        const auto [known, is_new] =
+            positions.try_emplace(stable_hash(item.id + "\n" + backend, item.variant), entries.size());
+        if (is_new) entries.push_back({&item, backend, std::ssize(entries)});
+        PlannedEntry& entry = entries[known->second];
+        if (&item != (entry.duplicates.empty() ? entry.item : entry.duplicates.back()))
+          entry.duplicates.push_back(&item);
       }
     }
   }
   return entries;
+}
+
+CaseLabels merged_labels(const PlannedEntry& entry) {
+  CaseLabels labels = entry.item->labels;
+  std::unordered_set<int64_t> sweeps{labels.sweep};
+  for (const PlannedCase* duplicate : entry.duplicates) {
+    const CaseLabels& other = duplicate->labels;
+    if (!labels.model || other.model != labels.model || other.phase != labels.phase ||
+        !sweeps.insert(other.sweep).second)
+      continue;
+    labels.occurrences = std::max<int64_t>(labels.occurrences, 1) + std::max<int64_t>(other.occurrences, 1);
+    labels.nodes.insert(labels.nodes.end(), other.nodes.begin(), other.nodes.end());
+  }
+  return labels;
 }
 
 std::string plan_digest(const std::vector<PlannedEntry>& entries) {

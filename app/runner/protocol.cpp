@@ -14,7 +14,8 @@ void members(auto& field, BackendOptions& value) {
   field("threads", value.threads)("plugins", value.plugins)("settings", value.settings);
 }
 void members(auto& field, TimingOptions& value) {
-  field("cold_cache", value.cold_cache)("min_seconds", value.min_seconds)("max_seconds", value.max_seconds);
+  field("cold_cache", value.cold_cache)("cold_weights", value.cold_weights)("min_seconds", value.min_seconds)(
+      "max_seconds", value.max_seconds);
 }
 void members(auto& field, SetUp& value) {
   WorkerOptions& options = value.options;

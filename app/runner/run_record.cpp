@@ -7,7 +7,9 @@
 #include "app/report/printable.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/entry.hpp"
+#include "app/runner/model_plan.hpp"
 #include "app/runner/oclgrind.hpp"
+#include "app/runner/returned_case.hpp"
 
 namespace layercheck {
 namespace {
@@ -69,7 +71,7 @@ void RunRecord::describe_run() {
                    {"jobs", options.jobs},
                    {"timeout", options.supervision.timeout_seconds},
                    {"memory_checks", options.worker.memory_checks}};
-  if (const auto& timing = options.worker.timing) header["run"]["cache"] = timing->cold_cache ? "cold" : "hot";
+  if (const auto& timing = options.worker.timing) header["run"]["cache"] = timing->cache_name();
   if (options.worker.samples) header["run"]["judge"] = "sample";
   if (const auto& shard = options.shard) header["run"]["shard"] = {{"index", shard->index}, {"count", shard->count}};
   if (options.worker.backends.threads == options.worker.default_parallelism()) header["run"]["all_cores"] = true;
@@ -85,14 +87,27 @@ void RunRecord::describe_plan(const std::vector<PlannedEntry>& whole) {
   header["run"]["planned"] = whole.size();
 }
 
+void RunRecord::describe_cases(const std::vector<PlannedCase>& cases, const std::vector<PlannedEntry>& whole) {
+  if (const auto file = devices.find("file"); file != devices.end()) {
+    name_returning_device(cases, file->second.info);
+    header["devices"][file->second.position] = device_json(file->first, file->second.info);
+  }
+  if (Json models = declared_models(cases); !models.empty()) header["models"] = std::move(models);
+  if (!options.worker.timing) return;
+  if (Json totals = planned_totals(cases, options.unselected, whole); !totals.empty())
+    header["totals"] = std::move(totals);
+}
+
 Json RunRecord::entry(const PlannedEntry& planned, Json result, double seconds,
                       const std::filesystem::path& dump) const {
-  const CaseLabels& labels = planned.item->labels;
+  const CaseLabels labels = merged_labels(planned);
   Json entry{{"id", planned.item->id}, {"index", planned.index}};
-  entry.get_ref<Json::object_t&>().reserve(result.size() + 12);  // Growing would copy every value.
+  entry.get_ref<Json::object_t&>().reserve(result.size() + 14);  // Growing would copy every value.
   if (!labels.name.empty()) entry["name"] = labels.name;
   if (!labels.tags.empty()) entry["tags"] = labels.tags;
   if (labels.occurrences > 0) entry["occurrences"] = labels.occurrences;
+  if (!labels.nodes.empty()) entry["nodes"] = labels.nodes;
+  if (!labels.phase.empty()) entry["phase"] = labels.phase;
   entry["layer"] = result["params"]["layer"];
   entry["backend"] = planned.backend;
   for (auto& part : result.get_ref<Json::object_t&>()) entry.emplace(part.first, std::move(part.second));

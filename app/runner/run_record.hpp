@@ -20,6 +20,8 @@ struct RunRecord {
   RunRecord(const SweepOptions& sweep, WorkerProcess& worker, const Words& named_backends);
 
   void describe_plan(const std::vector<PlannedEntry>& whole);
+  /// What the cases bring: their models, the totals to be, and the device of an export.
+  void describe_cases(const std::vector<PlannedCase>& cases, const std::vector<PlannedEntry>& whole);
   /// `result` is the worker's.
   Json entry(const PlannedEntry& planned, Json result, double seconds, const std::filesystem::path& dump = {}) const;
 

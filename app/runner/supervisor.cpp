@@ -8,6 +8,7 @@
 
 #include "app/report/junit.hpp"
 #include "app/report/terminal.hpp"
+#include "app/report/totals.hpp"
 #include "app/runner/entry.hpp"
 #include "app/runner/journal.hpp"
 #include "app/runner/resume.hpp"
@@ -29,6 +30,7 @@ class Supervisor {
         record_(options, first_worker(), named_backends(cases)) {
     std::vector<PlannedEntry> whole = plan_entries(cases, record_.meanings);
     record_.describe_plan(whole);
+    record_.describe_cases(cases, whole);
     entries_ = entries_of_shard(std::move(whole), options.shard.value_or(Shard{}));
     results_.resize(entries_.size());
     if (!options.report.empty() || !options.junit.empty() || !options.dump.empty()) record_conditions(cases);
@@ -49,7 +51,8 @@ class Supervisor {
     const SweepOutcome outcome{count_statuses(results_), signal};
     record_.header["run"]["seconds"] = std::round(clock_.seconds() * 1e3) / 1e3;
     record_.header["complete"] = outcome.counts.total() == std::ssize(entries_);
-    terminal_.finish(outcome.counts, clock_.seconds(), signal != 0 && journal_);
+    add_up_totals(record_.header, results_);
+    terminal_.finish(record_.header, results_, clock_.seconds(), signal != 0 && journal_);
     if (!options_.report.empty()) write_report(options_.report, record_.header, results_);
     if (!options_.junit.empty()) write_junit(options_.junit, record_.header, results_);
     if (journal_ && record_.header["complete"] == true) journal_->remove();

@@ -21,8 +21,9 @@ struct SweepOptions {
   std::string junit;
   std::string dump;
   ExpectedFailures expected_failures;
-  std::string command;       ///< The command line, for the report.
-  std::string replay_flags;  ///< Those of its options that a replay needs too.
+  std::string command;                  ///< The command line, for the report.
+  std::string replay_flags;             ///< Those of its options that a replay needs too.
+  std::vector<PlannedCase> unselected;  ///< Layers of models, whose totals lack them.
 };
 
 struct SweepOutcome {

@@ -13,6 +13,7 @@
 #include "app/runner/entry.hpp"
 #include "app/runner/fault_handler.hpp"
 #include "app/runner/oclgrind.hpp"
+#include "app/runner/returned_case.hpp"
 #include "app/runner/supervisor_link.hpp"
 #include "backends/registry.hpp"
 #include "core/file.hpp"
@@ -118,13 +119,8 @@ class Worker {
     }
     if (!data_ || request.reference_key != reference_key_) data_.emplace(item, options_.samples);
     reference_key_ = request.reference_key;
-    if (request.backend == kFileBackend) return check_actual_file(item, *data_, options);
-    Backend& backend = backends_.open(request.backend, item.opencl_kernel);
-    install_fault_handler();
-    reset_float_mode();  // A driver may have just been loaded.
-    CaseResult result = check_on_backend(item, *data_, backend, options);
-    if (options_.oclgrind) backend.device().finish();  // Or what is still queued would run in the next case.
-    if (result.status == Status::failed && !backend.suspicion().empty()) result.reason += "; " + backend.suspicion();
+    CaseResult result = request.backend == kFileBackend ? check_returned_case(item, *data_, options)
+                                                        : run_kernel(item, request, options);
     if (options_.require_support && result.status == Status::unsupported) {
       result.status = Status::failed;
       result.reason = "support is required, and the backend declined: " + result.reason;
@@ -132,7 +128,18 @@ class Worker {
     return result;
   }
 
+  CaseResult run_kernel(const Case& item, const RunCase& request, const CheckOptions& options) {
+    Backend& backend = backends_.open(request.backend, item.opencl_kernel);
+    install_fault_handler();
+    reset_float_mode();  // A driver may have just been loaded.
+    CaseResult result = check_on_backend(item, *data_, backend, options);
+    if (options_.oclgrind) backend.device().finish();  // Or what is still queued would run in the next case.
+    if (result.status == Status::failed && !backend.suspicion().empty()) result.reason += "; " + backend.suspicion();
+    return result;
+  }
+
   Json timing_of(const Case& item, const CaseResult& result, const RunCase& request) {
+    if (request.backend == kFileBackend) return returned_timing_json(item, result);
     const DeviceInfo device = backends_.open(request.backend, item.opencl_kernel).info();
     Json timing = timing_json(item, result, options_, device, request.ceilings);
     if (request.ceilings.gflops.empty() && request.ceilings.gbytes_per_s == 0) timing.erase("roofline");

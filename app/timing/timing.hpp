@@ -13,6 +13,9 @@ struct TimingOptions {
   bool cold_cache = false;
   double min_seconds = 0.1;
   double max_seconds = 1;
+  bool cold_weights = false;  ///< And all else warm, as in a model that is larger than the caches.
+
+  std::string cache_name() const { return cold_cache ? "cold" : cold_weights ? "model" : "hot"; }
 };
 
 struct StepTiming {

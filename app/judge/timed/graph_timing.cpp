@@ -1,5 +1,7 @@
 #include "app/judge/timed/graph_timing.hpp"
 
+#include <algorithm>
+
 #include "app/judge/timed/judged_timing.hpp"
 #include "app/judge/watched_buffer.hpp"
 #include "app/timing/stopwatch.hpp"
@@ -54,6 +56,17 @@ TimedWork chain_work(const ManagedGraph& managed, const Round& own, const Round&
   return work;
 }
 
+/// A second kernel for each node. After a flush, running it warms the code, the inputs and the scratch memory, as a
+/// model's earlier layers would, and leaves the first kernel's weights cold. None if there are no weights.
+std::vector<std::unique_ptr<Kernel>> prepare_twins(Backend& backend, const Graph& graph, const Round& round) {
+  std::vector<std::unique_ptr<Kernel>> twins;
+  if (std::ranges::none_of(graph.values, [](const Operand& value) { return value.role == Role::constant; }))
+    return twins;
+  for (const Node& node : graph.nodes)
+    twins.push_back(backend.prepare(node.problem, round.nodes[twins.size()].data->constants()));
+  return twins;
+}
+
 /// To send the inputs and fetch the outputs, once the buffers are in use.
 double transfer_seconds(const TimedWork& work) {
   const std::vector<Tensor> inputs = work.stored_inputs(work.own);
@@ -71,16 +84,26 @@ Timing time_graph(Backend& backend, const ManagedGraph& managed, const Round& ow
                   const TimingOptions& options) {
   Device& device = backend.device();
   const std::vector<Node>& nodes = managed.graph().nodes;
-  const TimedWork whole =
+  TimedWork whole =
       nodes.size() == 1 ? node_work(backend, managed, 0, own.nodes.front()) : chain_work(managed, own, other);
+  std::vector<std::unique_ptr<Kernel>> twins;
+  if (options.cold_weights) twins = prepare_twins(backend, managed.graph(), own);
+  const auto twins_of = [&](std::size_t first, std::size_t end) -> std::function<void()> {
+    if (twins.empty()) return {};
+    return [&, first, end] {
+      for (std::size_t node = first; node < end; ++node) twins[node]->run(managed.arguments(0, node));
+    };
+  };
+  whole.run_twin = twins_of(0, nodes.size());
   Timing timing;
   timing.run = sample_judged_runs(device, whole, options);
   if (!device.is_host()) timing.transfer_us = 1e6 * transfer_seconds(whole);
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     timing.add_work(nodes[node].problem, own.nodes[node].trial.criterion.declared);
     if (nodes[node].name.empty()) continue;
-    timing.steps.push_back(
-        {nodes[node].name, sample_judged_runs(device, node_work(backend, managed, node, own.nodes[node]), options)});
+    TimedWork step = node_work(backend, managed, node, own.nodes[node]);
+    step.run_twin = twins_of(node, node + 1);
+    timing.steps.push_back({nodes[node].name, sample_judged_runs(device, step, options)});
   }
   return timing;
 }

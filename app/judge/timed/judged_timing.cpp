@@ -39,13 +39,18 @@ SampleSummary sample_then_change_all(Device& device, const TimedWork& work, std:
   const std::function<void()>& run = work.is_in_place() ? counted_run : work.run;
   const auto after_each = [&] {
     if (std::exchange(runs, 0) <= 1 && witness) witness->check();
+    if (work.run_twin) {
+      device.flush_caches();
+      work.run_twin();
+      device.finish();
+    }
     if (work.is_in_place()) work.send(own);
     if (witness) witness->change();
   };
 
   const std::vector<Tensor> other = work.stored_inputs(work.other);
   const TimingScope scope(device);
-  const SampleSummary summary = sample_runs(scope, run, after_each, !work.is_in_place(), options);
+  const SampleSummary summary = sample_runs(scope, run, after_each, !work.is_in_place() && !work.run_twin, options);
   do {
     work.send(other);
     device.time(run);

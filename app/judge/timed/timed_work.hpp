@@ -33,6 +33,8 @@ struct TimedWork {
   bool repeats_bits;
   JudgedData own;  ///< The case's data, on which it is timed.
   JudgedData other;
+  /// If set, it comes between any two samples, and does the same work with other copies of the weights.
+  std::function<void()> run_twin{};
 
   /// Then a run destroys its input.
   bool is_in_place() const { return outputs.front().buffer == inputs.front().buffer; }

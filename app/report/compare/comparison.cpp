@@ -1,11 +1,14 @@
 #include "app/report/compare/comparison.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
 #include <unordered_map>
 
 #include "app/report/compare/pairing.hpp"
+#include "app/report/totals.hpp"
 #include "core/error.hpp"
 
 namespace layercheck {
@@ -153,6 +156,8 @@ ReportComparison compare_reports(const std::vector<LoadedReport>& reports, const
   label_columns(comparison);
   for (const LoadedReport& report : reports) {
     if (!report.complete) comparison.notes.push_back(fmt::format("{} is incomplete.", report.path));
+    if (reports.size() > 1 && !report.partial.empty())
+      comparison.notes.push_back(fmt::format("{} is {}.", report.path, report.partial));
   }
   for (Column& column : comparison.columns) column.results.resize(comparison.rows.size());
   for (Column& column : comparison.columns) {
@@ -160,6 +165,30 @@ ReportComparison compare_reports(const std::vector<LoadedReport>& reports, const
     add_column_notes(comparison, column);
   }
   return comparison;
+}
+
+Json compared_totals(const ReportComparison& comparison) {
+  Json totals = Json::array();
+  std::map<std::string, std::size_t> positions;
+  for (std::size_t index = 0; index < comparison.columns.size(); ++index) {
+    const Column& column = comparison.columns[index];
+    const LoadedReport& report = comparison.reports[column.report];
+    if (!report.totals) continue;
+    for (Json total : *report.totals) {
+      if (total["backend"] != column.device.backend) continue;
+      positions.try_emplace(total_title(total), positions.size());
+      total.update({{"backend", column.label},
+                    {"column", index},
+                    {"title", total_title(total)},
+                    {"cache", column.device.backend == "file" ? "" : report.cache},
+                    {"gaps", total_gaps(total)}});
+      totals.push_back(std::move(total));
+    }
+  }
+  std::stable_sort(totals.begin(), totals.end(), [&](const Json& a, const Json& b) {
+    return positions.at(a.value("title", "")) < positions.at(b.value("title", ""));
+  });
+  return totals;
 }
 
 }  // namespace layercheck

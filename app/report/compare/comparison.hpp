@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -8,23 +7,10 @@
 #include <vector>
 
 #include "app/report/compare/change.hpp"
+#include "app/report/geometric_mean.hpp"
 #include "app/report/report.hpp"
 
 namespace layercheck {
-
-class GeometricMean {
- public:
-  void add(double value) {
-    log_sum_ += std::log(value);
-    ++count_;
-  }
-  int64_t count() const { return count_; }
-  double value() const { return std::exp(log_sum_ / static_cast<double>(count_)); }
-
- private:
-  double log_sum_ = 0;
-  int64_t count_ = 0;
-};
 
 /// One backend of one report.
 struct Column {
@@ -59,5 +45,9 @@ struct ReportComparison {
 /// Measures every later report against the first, or the backends of a single report against each other.
 /// Throws NothingToRun if a report shares no case with the first, and InputError for an unknown baseline.
 ReportComparison compare_reports(const std::vector<LoadedReport>& reports, const CompareSettings& settings);
+
+/// The reports' totals, in the order of their titles and then of the columns. Each has its `column`, whose label
+/// stands for its `backend`, and its `title`, `cache` and `gaps`.
+Json compared_totals(const ReportComparison& comparison);
 
 }  // namespace layercheck

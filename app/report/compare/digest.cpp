@@ -1,19 +1,18 @@
 #include "app/report/compare/digest.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <functional>
+
+#include "app/report/totals.hpp"
 
 namespace layercheck {
 namespace {
 
 std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string ratio_text(double ratio) {
-  return ratio < 0.1 ? fmt::format("{:.2g}x", ratio) : fmt::format("{:.{}f}x", ratio, ratio < 100 ? 2 : 0);
 }
 
 std::string amount_text(std::optional<double> amount) {
@@ -43,8 +42,8 @@ class RowPicker {
       : row_count_(comparison.rows.size()), most_rows_(most_rows) {}
 
   /// `weigh` gives nothing for a row that does not belong. Heavier rows come first, equal ones in the order planned.
-  DigestTable fill(DigestTable table, const std::function<std::optional<double>(std::size_t)>& weigh,
-                   const std::function<DigestRow(std::size_t)>& describe) const {
+  Table fill(Table table, const std::function<std::optional<double>(std::size_t)>& weigh,
+             const std::function<TableRow(std::size_t)>& describe) const {
     std::vector<std::pair<double, std::size_t>> order;
     for (std::size_t row = 0; row < row_count_; ++row) {
       if (const std::optional<double> weight = weigh(row)) order.emplace_back(-*weight, row);
@@ -66,8 +65,8 @@ std::optional<double> weight_if(bool belongs, double weight = 0) {
   return belongs ? std::optional(weight) : std::nullopt;
 }
 
-DigestTable overview_table(const ReportComparison& comparison) {
-  DigestTable table{"", {"backend", "device", "verdicts"}, "lll"};
+Table overview_table(const ReportComparison& comparison) {
+  Table table{"", {"backend", "device", "verdicts"}, "lll"};
   for (const Column& column : comparison.columns) {
     const std::string verdicts = column.counts.total() == 0 ? "not in the report" : column.counts.to_string();
     const ReportedDevice& device = column.device;
@@ -76,24 +75,24 @@ DigestTable overview_table(const ReportComparison& comparison) {
   return table;
 }
 
-DigestTable faults_table(const RowPicker& picker, const Column& column) {
+Table faults_table(const RowPicker& picker, const Column& column) {
   const auto& results = column.results;
   return picker.fill(
       {"Went wrong on " + column.label, {"status", "case", "reason"}, "lll"},
       [&](std::size_t row) { return weight_if(results[row] != nullptr && went_wrong(results[row]->status)); },
       [&](std::size_t row) {
-        return DigestRow{{to_string(results[row]->status), case_title(*results[row]), results[row]->reason},
-                         Colour::red};
+        return TableRow{{to_string(results[row]->status), case_title(*results[row]), results[row]->reason},
+                        Colour::red};
       });
 }
 
 /// For a column with nothing to compare it with: the slowest cases, or else the least accurate.
-DigestTable cases_table(const RowPicker& picker, const Column& column) {
+Table cases_table(const RowPicker& picker, const Column& column) {
   const auto& results = column.results;
   const bool timed = std::any_of(results.begin(), results.end(), [](const auto* result) { return result->timing; });
   return picker.fill(
-      timed ? DigestTable{"Slowest cases", {"median", "GFLOP/s", "GB/s", "budget used", "case"}, "rrrrl"}
-            : DigestTable{"Least accurate cases", {"budget used", "case"}, "rl"},
+      timed ? Table{"Slowest cases", {"median", "GFLOP/s", "GB/s", "budget used", "case"}, "rrrrl"}
+            : Table{"Least accurate cases", {"budget used", "case"}, "rl"},
       [&](std::size_t row) {
         const auto& timing = results[row]->timing;
         return timed ? weight_if(timing.has_value(), timing ? timing->median_us : 0) : results[row]->budget_used;
@@ -104,7 +103,7 @@ DigestTable cases_table(const RowPicker& picker, const Column& column) {
           cells.insert(cells.begin(), {format_microseconds(timing->median_us), amount_text(timing->gflops),
                                        amount_text(timing->gbytes_per_s)});
         }
-        return DigestRow{cells};
+        return TableRow{cells};
       });
 }
 
@@ -114,7 +113,7 @@ class ChangeTables {
   ChangeTables(const RowPicker& picker, const Column& before, const Column& after)
       : picker_(picker), before_(before), after_(after), changes_(after.changes) {}
 
-  DigestTable verdicts() const {
+  Table verdicts() const {
     return picker_.fill(
         {"Changed verdicts", {before_.label, after_.label, "case", "reason"}, "llll"},
         [&](std::size_t row) {
@@ -124,23 +123,23 @@ class ChangeTables {
                            trend == Trend::worse ? 1 : 0);
         },
         [&](std::size_t row) {
-          return DigestRow{
+          return TableRow{
               {to_string(before(row).status), to_string(after(row).status), case_title(after(row)), after(row).reason},
               trend_colour(changes_[row].verdict, changes_[row].regression)};
         });
   }
 
-  DigestTable failures() const {
+  Table failures() const {
     return picker_.fill(
         {"Changed failures", {"case", before_.label, after_.label}, "lll"},
         [&](std::size_t row) { return weight_if(changes_[row].fails_differently); },
         [&](std::size_t row) {
-          return DigestRow{{case_title(after(row)), failure_text(before(row)), failure_text(after(row))},
-                           Colour::yellow};
+          return TableRow{{case_title(after(row)), failure_text(before(row)), failure_text(after(row))},
+                          Colour::yellow};
         });
   }
 
-  DigestTable accuracy() const {
+  Table accuracy() const {
     return picker_.fill(
         {"Changed accuracy, as budget used", {before_.label, after_.label, "case"}, "rrl"},
         [&](std::size_t row) -> std::optional<double> {
@@ -148,13 +147,13 @@ class ChangeTables {
           return *after(row).budget_used - *before(row).budget_used;
         },
         [&](std::size_t row) {
-          return DigestRow{
+          return TableRow{
               {amount_text(before(row).budget_used), amount_text(after(row).budget_used), case_title(after(row))},
               trend_colour(changes_[row].accuracy, false)};
         });
   }
 
-  DigestTable speed(const std::string& title, Trend trend) const {
+  Table speed(const std::string& title, Trend trend) const {
     return picker_.fill(
         {title, {before_.label, after_.label, "speed-up", "noise", "case"}, "rrrrl"},
         [&](std::size_t row) {
@@ -163,25 +162,25 @@ class ChangeTables {
         },
         [&](std::size_t row) {
           const Change& change = changes_[row];
-          return DigestRow{
+          return TableRow{
               {format_microseconds(before(row).timing->median_us), format_microseconds(after(row).timing->median_us),
                ratio_text(*change.speedup), fmt::format("{:.0f}%", 100 * change.noise), case_title(after(row))},
               trend_colour(trend, change.regression)};
         });
   }
 
-  DigestTable one_sided(const std::string& title, Trend trend) const {
+  Table one_sided(const std::string& title, Trend trend) const {
     const Column& holder = trend == Trend::missing ? before_ : after_;
     return picker_.fill(
         {title, {holder.label, "case"}, "ll"},
         [&](std::size_t row) { return weight_if(changes_[row].verdict == trend); },
         [&](std::size_t row) {
-          return DigestRow{{to_string(holder.results[row]->status), case_title(*holder.results[row])}};
+          return TableRow{{to_string(holder.results[row]->status), case_title(*holder.results[row])}};
         });
   }
 
-  DigestTable layers() const {
-    DigestTable table{"Speed-up by layer, as geometric means", {"layer", "cases", "speed-up"}, "lrr"};
+  Table layers() const {
+    Table table{"Speed-up by layer, as geometric means", {"layer", "cases", "speed-up"}, "lrr"};
     const auto add = [&](const std::string& name, const GeometricMean& mean, std::optional<Colour> colour) {
       table.rows.push_back({{name, std::to_string(mean.count()), ratio_text(mean.value())}, colour});
     };
@@ -206,7 +205,8 @@ std::string comparison_conclusion(const ReportComparison& comparison) {
   if (comparison.reports.size() == 1) {
     StatusCounts counts;
     for (const ReportedResult& result : comparison.reports[0].results) counts.add(result.status);
-    return counts.to_string();
+    const std::string& partial = comparison.reports[0].partial;
+    return counts.to_string() + (partial.empty() ? "" : "; " + partial);
   }
   int64_t verdicts = 0;
   int64_t missing = 0;
@@ -235,6 +235,11 @@ std::string comparison_conclusion(const ReportComparison& comparison) {
 Digest make_digest(const ReportComparison& comparison, std::size_t most_rows) {
   const RowPicker picker(comparison, most_rows);
   std::vector<DigestSection> sections{{"", {overview_table(comparison)}}};
+  const std::string& cache = comparison.reports[0].cache;
+  const bool share_cache =
+      std::ranges::all_of(comparison.reports, [&](const LoadedReport& report) { return report.cache == cache; });
+  for (Table& table : total_tables(compared_totals(comparison), share_cache ? cache : "", most_rows))
+    sections[0].tables.push_back(std::move(table));
   for (const Column& column : comparison.columns) {
     if (comparison.reports.size() == 1) sections[0].tables.push_back(faults_table(picker, column));
     if (comparison.columns.size() == 1) sections[0].tables.push_back(cases_table(picker, column));
@@ -249,7 +254,7 @@ Digest make_digest(const ReportComparison& comparison, std::size_t most_rows) {
                          tables.one_sided("New cases", Trend::added)}});
   }
   for (DigestSection& section : sections)
-    std::erase_if(section.tables, [](const DigestTable& table) { return table.rows.empty(); });
+    std::erase_if(section.tables, [](const Table& table) { return table.rows.empty(); });
   return {std::move(sections), comparison_conclusion(comparison)};
 }
 

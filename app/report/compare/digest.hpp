@@ -1,30 +1,16 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "app/report/compare/comparison.hpp"
-#include "app/report/style.hpp"
+#include "app/report/table.hpp"
 
 namespace layercheck {
 
-struct DigestRow {
-  Words cells;
-  std::optional<Colour> colour{};
-};
-
-struct DigestTable {
-  std::string title;
-  Words headings;
-  std::string alignment;  ///< 'l' or 'r' for each heading.
-  std::vector<DigestRow> rows{};
-  std::size_t left_out = 0;  ///< Rows past the limit.
-};
-
 struct DigestSection {
   std::string title;  ///< Empty for the overview.
-  std::vector<DigestTable> tables;
+  std::vector<Table> tables;
 };
 
 /// What people read of a comparison, in the terminal or as Markdown.

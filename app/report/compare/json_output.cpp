@@ -63,6 +63,7 @@ std::string comparison_as_json(const ReportComparison& comparison) {
             {"notes", comparison.notes}};
   for (const LoadedReport& report : comparison.reports) head["reports"].push_back(Json::parse(report.details));
   for (const Column& column : comparison.columns) head["columns"].push_back(column_json(column));
+  if (Json totals = compared_totals(comparison); !totals.empty()) head["totals"] = std::move(totals);
 
   std::string text = to_text(head, 2);
   text.erase(text.rfind('\n'));

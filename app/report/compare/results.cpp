@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "app/report/report_file.hpp"
+#include "app/report/totals.hpp"
 
 namespace layercheck {
 namespace {
@@ -79,8 +80,13 @@ LoadedReport load_report(const std::string& path, bool with_details) {
     report.devices.push_back({device.value("backend", ""), device.value("name", ""), device.value("driver", ""),
                               device.value("model", ""), device.value("driver_identity", ""), to_text(device)});
   }
+  StatusCounts counts;
+  for (const ReportedResult& result : report.results) counts.add(result.status);
+  report.partial = partial_verdict(header, counts);
+  report.cache = header.value("run", Json::object()).value("cache", "");
+  if (header.contains("totals")) report.totals = std::make_shared<const Json>(std::move(header["totals"]));
   header["file"] = path;
-  report.details = to_text(without_keys(header, {"version", "devices", "summary"}));
+  report.details = to_text(without_keys(header, {"version", "devices", "summary", "totals"}));
   return report;
 }
 

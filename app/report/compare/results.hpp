@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "app/json.hpp"
 #include "app/report/status.hpp"
 
 namespace layercheck {
@@ -51,6 +53,9 @@ struct LoadedReport {
   std::string details;  ///< As JSON: the file's name, tool, host and run.
   std::vector<ReportedDevice> devices;
   std::vector<ReportedResult> results;
+  std::shared_ptr<const Json> totals{};  ///< Null if it has none.
+  std::string cache{};
+  std::string partial{};  ///< What its verdict on a model leaves out.
 };
 
 /// Only the JSON and HTML outputs need the results' details, which double the time and memory. Throws InputError.

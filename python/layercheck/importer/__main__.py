@@ -4,6 +4,10 @@ import sys
 
 
 def main() -> int:
+    if any(word.lower().endswith(".gguf") for word in sys.argv[1:]):
+        from . import gguf_command
+
+        return gguf_command.main(sys.argv[1:])
     try:
         from . import onnx_command
     except ImportError as missing:

@@ -97,7 +97,8 @@ function drawSummary() {
   const files = comparison.reports.map((report) => report.file.split("/").pop()).join(", ");
   const alone = comparison.reports.length === 1;
   const isRed = alone ? cells.some((cell) => wentWrong(cell.result)) : comparison.regressions > 0;
-  const calmTone = !alone && cells.some((cell) => cell.change?.failure) ? "warn" : "good";
+  const hasDoubts = alone ? comparison.conclusion.includes("; partial") : cells.some((cell) => cell.change?.failure);
+  const calmTone = hasDoubts ? "warn" : "good";
   document.title = `layercheck: ${files}`;
   showIn("files", `${files} · ${formatCount(cases.length)} ${cases.length === 1 ? "case" : "cases"}`);
   showIn("conclusion", html("span", { class: `badge ${isRed ? "bad" : calmTone}` }, comparison.conclusion));
