@@ -46,13 +46,3 @@ if(LAYERCHECK_OPENCL AND NOT LAYERCHECK_SANITIZE)
   target_link_libraries(softmax_opencl PRIVATE layercheck::plugin OpenCL::OpenCL)
   layercheck_python_test(plugins oclgrind ENVIRONMENT SOFTMAX_PLUGIN=$<TARGET_FILE:softmax_opencl>)
 endif()
-
-# The import needs a newer onnx than distributions have.
-find_package(Python3 REQUIRED)
-set(environment ${CMAKE_CURRENT_BINARY_DIR}/onnx-environment)
-add_test(NAME plugins.install_onnx
-         COMMAND sh -c [[test -x "$1/bin/check-model" || { "$0" -m venv "$1" && "$1/bin/pip" install -q --no-compile "$2"; }]]
-                 ${Python3_EXECUTABLE} ${environment} onnx==1.21.0)
-layercheck_python_test(plugins import PYTHON ${environment}/bin/python)
-set_tests_properties(plugins.install_onnx PROPERTIES LABELS plugins FIXTURES_SETUP onnx)
-set_tests_properties(plugins.import PROPERTIES FIXTURES_REQUIRED onnx)

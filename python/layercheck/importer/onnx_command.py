@@ -1,19 +1,21 @@
 """Turns an ONNX model into a layercheck config of its distinct layers."""
 
 import argparse
-import hashlib
-import json
 import re
 import sys
-from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import onnx
-
-from .onnx_graph import Array, Graph, ModelError, Shape
-from .onnx_layers import Layer, find_layers
+from .from_onnx.layers.finding import CONVERTERS, find_layers
+from .from_onnx.node import Array, ModelError, Shape
+from .from_onnx.reading.model import data_files, load_model, set_shapes
+from .from_onnx.reading.reader import read_graph
+from .from_onnx.reading.recording import load_feeds, record, shapes_of
+from .from_onnx.writing.config import config_text, summary
+from .from_onnx.writing.data_folder import DataFolder
+from .from_onnx.writing.retyping import DTYPES
+from .from_onnx.writing.tests import Choices, distinct_tests
 
 EXIT_BAD_INPUT = 2
 EXIT_NO_LAYERS = 3
@@ -21,8 +23,8 @@ EXIT_NO_LAYERS = 3
 
 def named_shape(text: str) -> tuple[str, Shape]:
     name, _, extents = text.rpartition("=")
-    if not name or not re.fullmatch(r"[1-9][0-9]{0,8}(x[1-9][0-9]{0,8})*", extents):
-        raise argparse.ArgumentTypeError(f'"{text}" is not a name, "=" and a size of 1 to 999999999')
+    if not name or not re.fullmatch(r"[0-9]{1,9}(x[0-9]{1,9})*", extents):
+        raise argparse.ArgumentTypeError(f'"{text}" is not a name, "=" and a size of 0 to 999999999')
     return name, [int(extent) for extent in extents.split("x")]
 
 
@@ -31,79 +33,81 @@ def named_size(text: str) -> tuple[str, int]:
     return name, size
 
 
+def words_among(meanings: dict[str, str]) -> Callable[[str], list[str]]:
+    def words(text: str) -> list[str]:
+        given = [word.strip().lower() for word in text.split(",")]
+        if unknown := [word for word in given if word not in meanings]:
+            raise argparse.ArgumentTypeError(f'"{unknown[0]}" is none of {", ".join(dict.fromkeys(meanings.values()))}')
+        return list(dict.fromkeys(meanings[word] for word in given))
+
+    return words
+
+
 def parse_arguments(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("layercheck-import-onnx", description=__doc__)
-    parser.add_argument("model", type=Path, help="an .onnx file")
-    parser.add_argument("-o", "--output", type=Path, help="the config to write (default: standard output)")
+    add = parser.add_argument
     repeated: dict[str, Any] = {"action": "append", "default": []}
-    parser.add_argument("--dim", type=named_size, metavar="NAME=N", help="the size of a dynamic dimension", **repeated)
-    parser.add_argument("--shape", type=named_shape, metavar="INPUT=NxN", help="the shape of an input", **repeated)
-    parser.add_argument("--dtype", help="types to sweep in place of the model's own, separated by commas")
-    parser.add_argument("--layout", help="layouts to sweep, separated by commas")
-    parser.add_argument("--weights", action="store_true", help="save the real weights in a folder beside the config")
+    layouts = words_among({"nchw": "nchw", "nhwc": "nhwc"})
+    add("model", type=Path, help="an .onnx file")
+    add("-o", "--output", type=Path, help="the config to write (default: standard output)")
+    add("--dim", type=named_size, metavar="NAME=N", help="the size of a dynamic dimension", **repeated)
+    add("--shape", type=named_shape, metavar="INPUT=NxN", help="the shape of an input", **repeated)
+    add("--dtype", type=words_among(DTYPES), default=[], help="types to sweep in place of the model's own, with commas")
+    add("--layout", type=layouts, default=[], help="layouts to sweep, with commas")
+    add("--weights", action="store_true", help="save the real weights in a folder beside the config")
+    add(
+        "--activations",
+        metavar="[INPUT=]FILE",
+        help="run the model on a .npy or .npz file, and save each layer's inputs",
+        **repeated,
+    )
     arguments = parser.parse_args(argv)
-    if arguments.weights and not arguments.output:
-        parser.error("--weights needs --output")
-    if arguments.weights and not set((arguments.dtype or "f32").split(",")) <= {"f32", "f16", "bf16"}:
-        parser.error("--weights goes only with the types f32, f16 and bf16")
-    if arguments.output and arguments.output.resolve() == arguments.model.resolve():
-        parser.error("--output names the model itself")
+    if (arguments.weights or arguments.activations) and not arguments.output:
+        parser.error(f"{'--weights' if arguments.weights else '--activations'} needs --output")
     return arguments
 
 
-def save_array(array: Array, config: Path) -> str:
-    """Gives the path as the config writes it. Files are named by content, so equal layers stay equal."""
-    values = np.ascontiguousarray(array, np.float32)
-    digest = hashlib.sha256(str(values.shape).encode() + values.tobytes()).hexdigest()[:16]
-    relative = Path(f"{config.stem}-weights", f"{digest}.npy")
-    (config.parent / relative).parent.mkdir(exist_ok=True)
-    np.save(config.parent / relative, values)
-    return relative.as_posix()
+def refuse_overwriting(output: Path | None, inputs: set[Path]) -> None:
+    if output and output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
+        raise ModelError("--output names the model itself, or a file that is read with it")
 
 
-def distinct_tests(layers: list[Layer], arguments: argparse.Namespace) -> list[dict[str, Any]]:
-    sweeps = {name: words.split(",") for name in ("dtype", "layout") if (words := getattr(arguments, name))}
-    tests: dict[str, dict[str, Any]] = {}
-    for layer in layers:
-        fields = layer.fields | sweeps
-        if arguments.weights and (constants := layer.constants()):
-            fields["inputs"] = {operand: save_array(array, arguments.output) for operand, array in constants.items()}
-        first = {"name": layer.nodes[0].name or layer.nodes[0].output[0], **fields, "occurrences": 0}
-        tests.setdefault(json.dumps(fields), first)["occurrences"] += 1
-    return list(tests.values())
-
-
-def config_text(tests: list[dict[str, Any]]) -> str:
-    lines = ",\n".join(f"    {json.dumps(test)}" for test in tests)
-    return f'{{\n  "version": 1,\n  "tests": [\n{lines}\n  ]\n}}\n'
-
-
-def print_counts(heading: str, counts: Counter[str]) -> None:
-    print(
-        f"{heading}: {', '.join(f'{count} {name}' for name, count in counts.most_common()) or 'none'}", file=sys.stderr
-    )
-
-
-def import_model(arguments: argparse.Namespace) -> int:
-    layers, left_out = find_layers(Graph(arguments.model, dict(arguments.dim), dict(arguments.shape)))
-    tests = distinct_tests(layers, arguments)
-    print_counts(f"{len(layers)} layers, {len(tests)} distinct", Counter(test["layer"] for test in tests))
-    print_counts("left out", left_out)
+def import_model(arguments: argparse.Namespace, saves_outputs: bool) -> int:
+    path, output = arguments.model, arguments.output
+    model, dimensions, shapes = load_model(path), dict(arguments.dim), dict(arguments.shape)
+    arrays = {Path(each) for text in arguments.activations for each in (text, text.partition("=")[2])}
+    refuse_overwriting(output, {path, *data_files(model, path.parent), *arrays})
+    feeds: dict[str, Array] = {}
+    if arguments.activations:
+        feeds = load_feeds(model, arguments.activations)
+        shapes = shapes_of(feeds, model, dimensions, shapes)
+    is_reshaped = set_shapes(model, dimensions, shapes)
+    recorded = record(model, path.parent, feeds) if feeds else {}
+    found = find_layers(read_graph(model, path.parent, recorded, set(CONVERTERS), is_reshaped))
+    folder = DataFolder(output) if arguments.weights or feeds else None
+    tests = distinct_tests(found.layers, Choices(arguments.dtype, arguments.layout, folder, saves_outputs))
+    report(*summary(found, tests, folder))
     if not tests:
         return EXIT_NO_LAYERS
-    if arguments.output:
-        arguments.output.write_text(config_text(tests))
-    else:
-        sys.stdout.write(config_text(tests))
+    text = config_text(path.name, found, tests)
+    output.write_text(text) if output else sys.stdout.write(text)
     return 0
 
 
-def main(argv: list[str]) -> int:
+def report(*lines: str) -> None:
+    for line in lines:
+        print("".join(each if each.isprintable() else ascii(each)[1:-1] for each in line), file=sys.stderr)
+
+
+def main(argv: list[str], saves_outputs: bool = False) -> int:
+    """`saves_outputs` is for checking the importer: each test gets ONNX Runtime's result as its `actual`."""
     arguments = parse_arguments(argv)
     try:
-        return import_model(arguments)
+        return import_model(arguments, saves_outputs)
     except OSError as error:
-        print(f"error: {error.filename or arguments.output}: {error.strerror}", file=sys.stderr)
-    except (ModelError, onnx.checker.ValidationError) as error:
-        print(f"error: {arguments.model}: {error}", file=sys.stderr)
+        report(f"error: {error.filename or arguments.output}: {error.strerror}")
+    except ModelError as error:
+        report(f"error: {arguments.model}: {' '.join(str(error).split())}")
+    except Exception as error:  # A damaged model can fail anywhere in onnx and NumPy.
+        report(f"error: {arguments.model}: it cannot be read ({type(error).__name__}: {' '.join(str(error).split())})")
     return EXIT_BAD_INPUT

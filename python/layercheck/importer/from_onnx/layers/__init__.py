@@ -1,0 +1,1 @@
+"""Finds layercheck's layers in a graph."""

@@ -1,0 +1,135 @@
+"""Gives every node of a graph to a layer, or says why it has none."""
+
+import contextlib
+from dataclasses import dataclass, field, replace
+
+import onnx
+from onnx import TensorProto
+
+from ..graph import Graph
+from ..node import SIDE_OUTPUTS, LeftOut, ModelError, Node, Origin, reason_of, require
+from . import (
+    activations,
+    arithmetic,
+    attention,
+    conversions,
+    copies,
+    images,
+    low_bit,
+    norms,
+    products,
+    rope,
+    spelled_attention,
+)
+from .fusion import fuse
+from .layer import BYTES, Converter, Layer, Recognizer
+from .quantization import quantize_all
+
+CONVERTERS: dict[str, Converter] = {
+    **activations.CONVERTERS,
+    **arithmetic.CONVERTERS,
+    **attention.CONVERTERS,
+    **conversions.CONVERTERS,
+    **copies.CONVERTERS,
+    **images.CONVERTERS,
+    **low_bit.CONVERTERS,
+    **norms.CONVERTERS,
+    **products.CONVERTERS,
+    **rope.CONVERTERS,
+}
+RECOGNIZERS: list[Recognizer] = [
+    *spelled_attention.RECOGNIZERS,
+    *rope.RECOGNIZERS,
+    *norms.RECOGNIZERS,
+    *activations.RECOGNIZERS,
+    *conversions.RECOGNIZERS,
+    *products.RECOGNIZERS,
+]
+INDEX_TYPES = (TensorProto.INT32, TensorProto.INT64, TensorProto.BOOL)
+SECOND_OUTPUT = "no layer gives its further outputs"
+
+
+@dataclass
+class Findings:
+    layers: list[Layer] = field(default_factory=list)
+    left_out: dict[Origin, str] = field(default_factory=dict)
+    # Nodes that only turn the model's integer inputs into indices and masks, which layers take as given.
+    preparing: set[Origin] = field(default_factory=set)
+
+
+def index_work(graph: Graph) -> set[Node]:
+    """The nodes on whole numbers or flags that see nothing but the model's inputs of those types, and constants."""
+    derived = {name for name in graph.inputs if graph.element_type(name) in INDEX_TYPES}
+    nodes = set()
+    for node in graph.nodes:
+        varying = [name for name in node.values_read() if not graph.is_constant(name)]
+        is_lookup = (
+            "Gather" in node.op
+            and graph.element_type(node.output()) not in INDEX_TYPES
+            and node.inputs[0] not in derived
+        )
+        if (
+            varying
+            and derived.issuperset(varying)
+            and not is_lookup
+            and onnx.defs.has(node.op)
+            and not node.subgraphs()
+        ):
+            derived.update(node.outputs)
+            if any(graph.element_type(name) in INDEX_TYPES for name in [*varying, *node.outputs]):
+                nodes.add(node)
+    return nodes
+
+
+def recognized(graph: Graph, node: Node) -> Layer | None:
+    """A pattern that cannot be a layer is no match, and its nodes become layers one by one."""
+    for recognize in RECOGNIZERS:
+        with contextlib.suppress(LeftOut, ValueError, IndexError):
+            layer = recognize(graph, node)
+            # A last cast belongs to a pattern only if it restores the type.
+            if layer and (node.op != "Cast" or layer.first.format in (layer.dst.format, *BYTES)):
+                layer.check_limits()
+                return layer
+    return None
+
+
+def converted(graph: Graph, node: Node) -> list[Layer]:
+    if node.op in (SIDE_OUTPUTS, "SplitToSequence") and not any(map(graph.is_used, node.outputs)):
+        return []
+    if node.op != SIDE_OUTPUTS and all(graph.has_shape(name) and not graph.size(name) for name in node.outputs):
+        return []
+    require(not node.obstacle, node.obstacle)
+    require(node.op != SIDE_OUTPUTS, SECOND_OUTPUT)
+    require(not node.subgraphs(), "it has a body whose runs depend on the data")
+    require(
+        node.op in CONVERTERS,
+        "no layer computes it" if node.op == node.origin.op else f"no layer computes its {node.op}",
+    )
+    result = CONVERTERS[node.op](graph, node)
+    layers = result if isinstance(result, list) else [result]
+    for layer in layers:
+        layer.check_limits()
+    return [replace(layer, nodes=[node]) for layer in layers]
+
+
+def find_layers(graph: Graph) -> Findings:
+    """Walks backwards, so that a pattern is met at its last node, before any of its parts."""
+    found, covered, preparing = Findings(), set[Node](), index_work(graph)
+    for node in reversed(graph.nodes):
+        if node in covered:
+            continue
+        try:
+            layer = None if node.obstacle else recognized(graph, node)
+            found.layers += [layer] if layer else reversed(converted(graph, node))
+            covered.update(layer.nodes if layer else [])
+            if node.op != "DynamicQuantizeLinear":
+                require(not any(map(graph.is_used, filter(None, node.outputs[1:]))), SECOND_OUTPUT)
+        except ModelError:
+            raise
+        except Exception as error:
+            if node in preparing:
+                found.preparing.add(node.origin)
+            else:
+                found.left_out[node.origin] = reason_of(error)
+    found.layers = quantize_all(graph, fuse(graph, found.layers[::-1]))
+    return found

@@ -1,0 +1,1 @@
+"""Writes layers as the tests of a config, and their data as files."""
