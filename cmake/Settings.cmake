@@ -33,11 +33,18 @@ else()
   find_package(fmt REQUIRED)
 endif()
 
+# For code that also goes into the library which Python loads. The linker makes the binary's calls direct again.
+function(layercheck_relocatable target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endfunction()
+
 # layercheck_library(<name> <source>...): the static library layercheck_<name>.
 function(layercheck_library name)
   add_library(layercheck_${name} STATIC ${ARGN})
   target_include_directories(layercheck_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   add_dependencies(layercheck_${name} folder_order)
+  layercheck_relocatable(layercheck_${name})
 endfunction()
 
 # For a library whose files register themselves: the linker takes from an archive only the objects that something names.

@@ -29,6 +29,7 @@ function(layercheck_variants name header lanes)
   set(target layercheck_cpu_${name})
   add_library(${target} OBJECT ${arg_SOURCES})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  layercheck_relocatable(${target})
   target_compile_definitions(
     ${target} PRIVATE LAYERCHECK_ISA=${name} "LAYERCHECK_FEATURES=(${features})" LAYERCHECK_LANES=${lanes}
                       LAYERCHECK_ISA_HEADER="backends/cpu/simd/${header}.hpp")
