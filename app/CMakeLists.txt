@@ -14,3 +14,7 @@ add_subdirectory(selftest)
 add_subdirectory(shrink)
 add_subdirectory(explore)
 add_subdirectory(cli)
+# AddressSanitizer must be loaded before any interpreter.
+if(NOT LAYERCHECK_SANITIZE)
+  add_subdirectory(python)
+endif()

@@ -6,6 +6,7 @@
 #include "backends/cuda/devices.hpp"
 #include "backends/opencl/opencl_backend.hpp"
 #include "backends/plugin/plugin_backend.hpp"
+#include "backends/plugin/python_plugin.hpp"
 #include "backends/plugin/user_kernel.hpp"
 
 namespace layercheck {
@@ -110,12 +111,13 @@ std::unique_ptr<Backend> BackendRegistry::make(const std::string& family, const 
   const auto found = std::find_if(known.begin(), known.end(),
                                   [&](const std::string& each) { return lowercase(each) == lowercase(family); });
   if (found != known.end()) return plugin::make_backend(*found, selector, options_);
+  if (!plugin::python_module_of(family).empty()) return plugin::make_python_backend(family, selector, options_);
   if (family == "cuda") return cuda::make_bare_backend(cuda::select_device(selector));
   if (is_among(family, {"onednn", "ggml", "clblast", "acl"})) {
     throw NothingToRun(
         fmt::format("backend {} is absent: its library was not found when layercheck was built", family));
   }
-  append(known, {"cpu", "opencl", std::string(kFileBackend)});
+  append(known, {"cpu", "opencl", "torch", "onnxruntime", std::string(kFileBackend)});
   throw NothingToRun(unknown_word_message("backend", family, known));
 }
 

@@ -106,6 +106,8 @@ std::string Terminal::timing_text(const Json& entry) const {
   const Json& timing = entry["timing"];
   std::string text = fmt::format("{:>9} {:<7}  {:>12}  {}", format_microseconds(timing["median_us"]),
                                  uncertainty_text(timing), rate_text(timing), roofline_text(timing));
+  if (timing.contains("call_overhead_us"))
+    text += fmt::format("  (call overhead {})", format_microseconds(timing["call_overhead_us"]));
   for (const Json& flag : timing["flags"])
     text += "  " + style_.paint(Colour::yellow, printable_line(flag.get<std::string>()));
   for (const Json& step : timing.value("steps", Json::array())) {

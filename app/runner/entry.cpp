@@ -108,6 +108,7 @@ Json timing_json(const Case& item, const CaseResult& result, const WorkerOptions
       {"threads", options.backends.threads},
       {"roofline", {{"share", figure(roofline.share)}, {"bound", roofline.compute_bound ? "compute" : "memory"}}},
       {"flags", flags}};
+  if (timing.call_overhead_us) value["call_overhead_us"] = figure(*timing.call_overhead_us);
   if (device.kind == "cpu") {
     value["probe_us"] = figure(timing.run.probe);
     value["samples_set_aside"] = timing.run.set_aside;

@@ -31,6 +31,7 @@ void name_guard_hit(int signal, siginfo_t* info, void* context) {
                     .out;
     SupervisorLink::send_last_words({line.data(), end});
   }
+  raise(SIGURG);  // An interpreter prints its stack; otherwise this signal is ignored.
   raise(signal);
 }
 

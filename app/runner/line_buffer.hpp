@@ -9,6 +9,9 @@ namespace layercheck {
 /// Cuts what comes from a descriptor into lines.
 class LineBuffer {
  public:
+  LineBuffer() = default;
+  explicit LineBuffer(std::string received) : received_(std::move(received)) {}
+
   /// Reads once, waiting for data if there is none. False at the end.
   bool read_from(int descriptor);
   /// A whole line, without its end.

@@ -46,6 +46,9 @@ void members(auto& field, RunCase& value) {
 void members(auto& field, Refusal& value) {
   field("cause", value.cause)("message", value.message);
 }
+void members(auto& field, Loading& value) {
+  field("is_over", value.is_over);
+}
 void members(auto& field, LastWords& value) {
   field("text", value.text);
 }
@@ -101,8 +104,8 @@ constexpr std::string_view kMessageStart = R"({"protocol":)";
 // In the order of the variants.
 constexpr std::array kRequestTypes{"set_up",       "list_backends", "describe_device",   "measure_ceilings",
                                    "list_support", "describe_host", "describe_software", "run_case"};
-constexpr std::array kReplyTypes{"refusal", "last_words", "backends", "device", "ceilings",
-                                 "support", "host",       "software", "outcome"};
+constexpr std::array kReplyTypes{"refusal", "last_words", "backends", "device",  "ceilings",
+                                 "support", "host",       "software", "outcome", "loading"};
 
 template <class Message, std::size_t kTypes>
 std::string encode_message(Message& message, const std::array<const char*, kTypes>& types) {
@@ -156,6 +159,7 @@ const KeyRules& result_rules() {
       {"flops", Holds::amount, true},
       {"gflops", Holds::amount, true},
       {"gbytes_per_s", Holds::amount, true},
+      {"call_overhead_us", Holds::amount},
       {"flags", Holds::texts, true},
       {"roofline", Holds::object, false, {{"share", Holds::amount, true}}},
       {"steps", Holds::objects, false, {{"name", Holds::text, true}, {"median_us", Holds::amount, true}}}};

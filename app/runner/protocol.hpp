@@ -48,6 +48,11 @@ struct LastWords {
 /// Starts the line of LastWords, which is plain text because a signal handler cannot allocate.
 constexpr std::string_view kLastWordsPrefix = "layercheck fault: ";
 
+/// Brackets the start of an interpreter or its imports, which a case's timeout does not count. It answers no request.
+struct Loading {
+  bool is_over = false;
+};
+
 /// The first request to a worker, and the only one without an answer.
 struct SetUp {
   WorkerOptions options;
@@ -96,8 +101,8 @@ struct RunCase {
 
 using RequestBody = std::variant<SetUp, ListBackends, DescribeDevice, MeasureCeilings, ListSupport, DescribeHost,
                                  DescribeSoftware, RunCase>;
-using ReplyBody =
-    std::variant<Refusal, LastWords, BackendList, DeviceInfo, Ceilings, SupportTable, HostInfo, Software, CaseOutcome>;
+using ReplyBody = std::variant<Refusal, LastWords, BackendList, DeviceInfo, Ceilings, SupportTable, HostInfo, Software,
+                               CaseOutcome, Loading>;
 
 struct Request {
   int64_t id = 0;

@@ -43,7 +43,7 @@ void die_with_supervisor() {
 
 }  // namespace
 
-SupervisorLink::SupervisorLink() {
+SupervisorLink::SupervisorLink(std::string unread) : requests_(std::move(unread)) {
   constexpr int kBeyondStrayWrites = 24;
   worker_pid = getpid();
   request_stream = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, kBeyondStrayWrites);
@@ -69,6 +69,10 @@ void SupervisorLink::send(Reply reply) {
   if (getpid() != worker_pid) _exit(0);  // A child that a plugin or driver forked has come back here.
   // The first line end closes anything that a shell's start-up files printed.
   write_to_supervisor("\n" + encode_reply(std::move(reply)) + "\n");
+}
+
+std::array<int, 2> SupervisorLink::streams() {
+  return {request_stream, reply_stream};
 }
 
 void SupervisorLink::send_last_words(std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "app/runner/line_buffer.hpp"
@@ -11,13 +12,18 @@ namespace layercheck {
 /// prints to standard error. When nobody reads the replies any more, it kills the worker and its children.
 class SupervisorLink {
  public:
-  SupervisorLink();
+  /// `unread` was taken from standard input earlier.
+  explicit SupervisorLink(std::string unread);
 
   /// Nothing at the end. Throws ProtocolError.
   std::optional<Request> receive();
-  void send(Reply reply);
+  static void send(Reply reply);
   /// Safe in a signal handler.
   static void send_last_words(std::string_view text);
+
+  /// For handing the conversation over: the descriptors of the requests and the replies, and what `receive` holds.
+  static std::array<int, 2> streams();
+  std::string unread() const { return LineBuffer(requests_).take_rest(); }
 
  private:
   LineBuffer requests_;

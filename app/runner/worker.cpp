@@ -13,6 +13,7 @@
 #include "app/runner/entry.hpp"
 #include "app/runner/fault_handler.hpp"
 #include "app/runner/oclgrind.hpp"
+#include "app/runner/python_worker.hpp"
 #include "app/runner/returned_case.hpp"
 #include "app/runner/supervisor_link.hpp"
 #include "backends/registry.hpp"
@@ -172,15 +173,20 @@ void set_up_process() {
 
 }  // namespace
 
-void serve_supervisor() {
+void serve_supervisor(std::string unread) {
   constexpr const char* kNotForPeople = "layercheck starts its workers itself";
   if (isatty(STDIN_FILENO) != 0) throw InputError("{}", kNotForPeople);
   set_up_process();
-  SupervisorLink link;
+  SupervisorLink link(std::move(unread));
   std::optional<Request> request = link.receive();
   if (!request || !std::holds_alternative<SetUp>(request->body)) throw InputError("{}", kNotForPeople);
-  Worker worker(std::get<SetUp>(request->body).options);
-  while ((request = link.receive())) link.send({request->id, worker.answer(request->body)});
+  const WorkerOptions options = std::get<SetUp>(request->body).options;
+  Worker worker(options);
+  while ((request = link.receive())) {
+    SupervisorLink::send({request->id, must_become_python(options, request->body)
+                                           ? become_python(options, *request, link)
+                                           : worker.answer(request->body)});
+  }
 }
 
 }  // namespace layercheck

@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view kTimeoutReason = "no answer within";
 constexpr std::size_t kOutputKept = 2000;
 constexpr std::size_t kLongestReply = std::size_t{256} << 20;
+constexpr double kLeastForImports = 30;  // PyTorch takes that long from a cold disk.
 constexpr double kSecondsBetweenPolls = 0.1;
 constexpr int kMostBlocksPerPoll = 32;  // A worker that writes without end must still time out.
 
@@ -82,7 +83,7 @@ void WorkerProcess::send(RequestBody request) {
   output_.clear();
   last_words_.clear();
   busy_ = true;
-  seconds_allowed_ = time_allowed(request);
+  seconds_allowed_ = seconds_for_request_ = time_allowed(request);
   seconds_waited_ = 0;
   since_poll_ = {};
   unsent_ += encode_request({++request_id_, std::move(request)}) + "\n";
@@ -134,6 +135,9 @@ std::optional<ReplyBody> WorkerProcess::take_answer() {
       if (!line->empty()) keep_output(*line + "\n");
     } else if (const auto* words = std::get_if<LastWords>(&reply->body)) {
       last_words_ = words->text;
+    } else if (const auto* loading = std::get_if<Loading>(&reply->body)) {
+      seconds_waited_ = 0;
+      seconds_allowed_ = std::max(seconds_for_request_, loading->is_over ? 0 : kLeastForImports);
     } else if (reply->id == request_id_) {
       return std::move(reply->body);
     }

@@ -85,7 +85,8 @@ class WorkerProcess {
   std::string last_words_;
   int64_t request_id_ = 0;
   bool busy_ = false;
-  double seconds_allowed_ = 0;
+  double seconds_for_request_ = 0;
+  double seconds_allowed_ = 0;  ///< More while Python loads.
   double seconds_waited_ = 0;
   Stopwatch since_poll_;
 };

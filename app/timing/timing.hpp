@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,9 @@ struct Timing {
   SampleSummary run{};
   double prepare_us = 0;
   double transfer_us = 0;
-  double flops = 0;       ///< Of the plain algorithm.
-  double flops_done = 0;  ///< Fewer with Winograd.
+  std::optional<double> call_overhead_us{};  ///< The part of a run that is spent on reaching a Python function.
+  double flops = 0;                          ///< Of the plain algorithm.
+  double flops_done = 0;                     ///< Fewer with Winograd.
   int64_t bytes = 0;
   std::vector<StepTiming> steps{};
 

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/float_mode.hpp"
+#include "core/program.hpp"
 
 namespace layercheck::plugin {
 namespace {
@@ -55,12 +56,28 @@ void check_members(const lc_plugin& table) {
   if (table.revision < 0) throw InputError("its revision is {}; leave it 0 for that of its header", table.revision);
 }
 
+LoadedPlugin load_python(const PythonSource& source, femode_t& mode) {
+  require(python_loader != nullptr, "this worker has not become Python");
+  const PythonTable* table = [&] {
+    const FloatModeScope scope(mode);
+    return &python_loader(source);
+  }();
+  check_members(table->plugin);
+  return {table->plugin, mode, table};
+}
+
 }  // namespace
+
+LoadedPlugin load_python_backend(const PythonSource& source) {
+  static femode_t mode = current_float_mode();
+  return load_python(source, mode);
+}
 
 LoadedPlugin load_plugin(const std::filesystem::path& file) {
   static std::map<std::filesystem::path, femode_t> modes;  // A library's constructors run only the first time.
   femode_t& mode = modes.try_emplace(file, current_float_mode()).first->second;
   try {
+    if (is_python_file(file.string())) return load_python({.file = file}, mode);
     const lc_plugin table = [&] {
       const FloatModeScope scope(mode);
       return copy_known_members(exported_table(file));
@@ -81,7 +98,7 @@ bool shares_our_openmp(const lc_plugin& table) {
 }
 
 std::map<std::string, std::filesystem::path> find_adapters() {
-  const std::filesystem::path binary_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const std::filesystem::path binary_folder = program_path().parent_path();
   std::map<std::string, std::filesystem::path> adapters;
   for (const char* folder : {LAYERCHECK_BUILT_ADAPTERS, LAYERCHECK_INSTALLED_ADAPTERS}) {
     std::error_code absent;

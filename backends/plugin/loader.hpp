@@ -7,15 +7,20 @@
 #include <map>
 #include <string>
 
+#include "backends/plugin/python_plugin.hpp"
+
 namespace layercheck::plugin {
 
 struct LoadedPlugin {
   lc_plugin table;      ///< Checked. Members that the plugin's header did not have yet are null.
   femode_t float_mode;  ///< As loading left it.
+  const PythonTable* python = nullptr;
 };
 
 /// The library stays loaded: drivers and thread pools do not survive unloading. Throws InputError.
 LoadedPlugin load_plugin(const std::filesystem::path& file);
+/// One of the Python package's backends. Throws NothingToRun if its library is missing.
+LoadedPlugin load_python_backend(const PythonSource& source);
 
 /// Whether a loaded plugin links the OpenMP runtime that this program does.
 bool shares_our_openmp(const lc_plugin& table);

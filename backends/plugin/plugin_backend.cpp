@@ -32,6 +32,8 @@ void enter_device(const lc_device& handles) {
 
 void throw_if_failed(const lc_plugin& table, std::string_view call, const char* failure) {
   end_if_forked_child();
+  if (failure != nullptr && std::string_view(failure).starts_with(kDeclinedInPython))
+    throw Unsupported(failure + kDeclinedInPython.size());
   if (failure != nullptr) throw std::runtime_error(fmt::format("{}: {} failed: {}", table.name, call, failure));
 }
 
@@ -47,11 +49,12 @@ Declarations parse_roundings(const lc_plugin& table, const char* roundings) {
   return declarations;
 }
 
-class PluginKernel final : public Kernel {
+class PluginKernel final : public InterpretedKernel {
  public:
   PluginKernel(const LoadedPlugin& plugin, Device& device, const lc_device& handles, const Problem& problem,
                const PlainConstants& constants)
       : table_(plugin.table),
+        python_(plugin.python),
         float_mode_(plugin.float_mode),
         view_(problem, handles),
         constants_(device, view_.plain(), constants),
@@ -59,11 +62,19 @@ class PluginKernel final : public Kernel {
     if (table_.prepare != nullptr) prepare(view_.plain(), constants);
   }
 
-  std::string implementation() const override { return implementation_; }
+  std::string implementation() const override {
+    const std::string remark = python_ == nullptr ? "" : python_->remark(state_.get());
+    return remark.empty() ? implementation_ : implementation_ + ", " + remark;
+  }
   int64_t workspace_bytes() const override { return workspace_bytes_; }
   Declarations declarations() const override { return declarations_; }
 
-  void run(const Arguments& arguments) const override {
+  bool is_interpreted() const override { return python_ != nullptr; }
+  void run(const Arguments& arguments) const override { call(table_.run, arguments); }
+  void run_empty(const Arguments& arguments) const override { call(python_->run_empty, arguments); }
+
+ private:
+  void call(decltype(lc_plugin::run) function, const Arguments& arguments) const {
     const std::lock_guard lock(plugin_run_mutex);
     for (std::size_t i = 0; i < view_.plain().operands.size(); ++i) {
       view_.operand(i).data = constants_.handle(arguments, i);
@@ -72,10 +83,9 @@ class PluginKernel final : public Kernel {
     void* workspace = arguments.workspace == nullptr ? nullptr : arguments.workspace->handle();
     enter_device(*view_.get()->device);
     const FloatModeScope scope(float_mode_);
-    throw_if_failed(table_, "run", table_.run(view_.get(), state_.get(), workspace));
+    throw_if_failed(table_, "run", function(view_.get(), state_.get(), workspace));
   }
 
- private:
   void prepare(const Problem& problem, const PlainConstants& constants) {
     for (std::size_t i = problem.count(Role::input); i < problem.input_count(); ++i) {
       view_.operand(i).data = const_cast<std::byte*>(constants.bytes(problem.operands[i].name).data());
@@ -101,6 +111,7 @@ class PluginKernel final : public Kernel {
   }
 
   lc_plugin table_;
+  const PythonTable* python_;
   mutable femode_t float_mode_;  ///< A copy for each case, so that no verdict depends on the cases before.
   mutable ProblemView view_;     ///< Its data pointers change under plugin_run_mutex.
   DeviceConstants constants_;
@@ -219,7 +230,20 @@ Words adapter_names() {
 std::unique_ptr<Backend> make_backend(const std::string& name, const std::string& device_selector,
                                       const BackendOptions& options) {
   const LoadedPlugin plugin = find_plugin(name, options);
-  return std::make_unique<PluginBackend>(plugin, open_plugin_device(plugin.table, device_selector, options));
+  const bool file_chooses = plugin.python != nullptr && device_selector.empty();
+  return std::make_unique<PluginBackend>(
+      plugin,
+      open_plugin_device(plugin.table, file_chooses ? plugin.python->device_selector : device_selector, options));
+}
+
+std::unique_ptr<Backend> make_python_backend(const std::string& name, const std::string& selector,
+                                             const BackendOptions& options) {
+  const LoadedPlugin plugin = load_python_backend({.backend = lowercase(name),
+                                                   .module = python_module_of(name),
+                                                   .selector = selector,
+                                                   .settings = options.settings});
+  return std::make_unique<PluginBackend>(plugin,
+                                         open_plugin_device(plugin.table, plugin.python->device_selector, options));
 }
 
 }  // namespace layercheck::plugin

@@ -16,5 +16,8 @@ Words adapter_names();
 /// Throws NothingToRun if the plugin's device or library is absent.
 std::unique_ptr<Backend> make_backend(const std::string& name, const std::string& device_selector,
                                       const BackendOptions& options);
+/// `torch` or `onnxruntime`, whose module gets the selector. Throws NothingToRun if its library is absent.
+std::unique_ptr<Backend> make_python_backend(const std::string& name, const std::string& selector,
+                                             const BackendOptions& options);
 
 }  // namespace layercheck::plugin

@@ -36,12 +36,13 @@ lc_param param_view(const Parameter& parameter) {
 }  // namespace
 
 ProblemView::ProblemView(const Problem& problem, const lc_device& device)
-    : problem_(with_plain_operands(problem)),
+    : given_(problem),
+      problem_(with_plain_operands(problem)),
       layer_name_(problem_.layer->name()),
       // A plugin that checks only this word must not take the case for one that it knows.
       dtype_name_(problem_.mixes_formats ? "mixed" : to_string(problem_.dtype)),
       parameters_(parameters_of(problem)),
-      view_{sizeof(lc_problem), layer_name_.c_str(), dtype_name_.c_str(), "nchw", &device} {
+      view_{{sizeof(lc_problem), layer_name_.c_str(), dtype_name_.c_str(), "nchw", &device}, this} {
   for (Operand& operand : problem_.operands) {
     const int given = problem.find(operand.name);
     add_tensor(operand, (given < 0 ? operand : problem.operands[given]).desc.dtype);

@@ -18,8 +18,12 @@ class ProblemView {
   ProblemView& operator=(const ProblemView&) = delete;
 
   const lc_problem* get() const { return &view_; }
+  /// The view whose `get` gave that.
+  static const ProblemView& behind(const lc_problem* problem) { return *static_cast<const Linked*>(problem)->owner; }
+  const Problem& given() const { return given_; }
   /// See `with_plain_operands`.
   const Problem& plain() const { return problem_; }
+  std::span<const lc_tensor> tensors() const { return tensors_; }
   DLTensor& operand(std::size_t index) { return tensors_[index].dl; }
 
   /// Where the kernel's buffers lie.
@@ -29,8 +33,13 @@ class ProblemView {
   }
 
  private:
+  struct Linked : lc_problem {
+    const ProblemView* owner;
+  };
+
   void add_tensor(Operand& operand, DType format);
 
+  Problem given_;
   Problem problem_;
   std::string layer_name_;
   std::string dtype_name_;
@@ -40,7 +49,7 @@ class ProblemView {
   std::vector<lc_param> params_;
   std::vector<const lc_tensor*> tensor_pointers_;
   std::vector<const lc_param*> param_pointers_;
-  lc_problem view_{};
+  Linked view_{};
 };
 
 }  // namespace layercheck::plugin

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "core/program.hpp"
 
 namespace layercheck::plugin {
 namespace {
@@ -16,6 +17,17 @@ sys.modules["layercheck"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["layercheck"])
 runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True))";
 
+/// The first of these files that exists beside the binary.
+std::filesystem::path python_file(std::initializer_list<const char*> places) {
+  const std::filesystem::path binary_folder = program_path().parent_path();
+  for (const char* place : places) {
+    std::error_code absent;
+    if (std::filesystem::exists(binary_folder / place, absent))
+      return std::filesystem::canonical(binary_folder / place);
+  }
+  throw InputError("the layercheck in {} was installed without its {}", binary_folder.string(), *places.begin());
+}
+
 }  // namespace
 
 std::string default_python() {
@@ -24,14 +36,14 @@ std::string default_python() {
 }
 
 std::filesystem::path python_package() {
-  const std::filesystem::path binary_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   // In a build folder, in an install, and in a wheel, where the package holds the binary.
-  for (const char* folder : {"python/layercheck", LAYERCHECK_INSTALLED_ADAPTERS "/python/layercheck", ".."}) {
-    std::error_code absent;
-    if (std::filesystem::exists(binary_folder / folder / "py.typed", absent))
-      return std::filesystem::canonical(binary_folder / folder);
-  }
-  throw InputError("layercheck's Python package is not installed with the binary in {}", binary_folder.string());
+  return python_file(
+             {"python/layercheck/py.typed", LAYERCHECK_INSTALLED_ADAPTERS "/python/layercheck/py.typed", "../py.typed"})
+      .parent_path();
+}
+
+std::filesystem::path python_worker_library() {
+  return python_file({"python/worker.so", LAYERCHECK_INSTALLED_ADAPTERS "/python/worker.so"});
 }
 
 Words python_command(const std::string& interpreter, const std::string& module) {

@@ -5,6 +5,7 @@
 #include "app/judge/timed/judged_timing.hpp"
 #include "app/judge/watched_buffer.hpp"
 #include "app/timing/stopwatch.hpp"
+#include "backends/plugin/python_plugin.hpp"
 
 namespace layercheck {
 namespace {
@@ -78,6 +79,24 @@ double transfer_seconds(const TimedWork& work) {
   return transferring.seconds();
 }
 
+/// Nothing for compiled kernels. It leaves wrong outputs behind.
+std::optional<double> call_overhead_us(Device& device, const ManagedGraph& managed, TimingOptions options) {
+  std::vector<const plugin::InterpretedKernel*> kernels;
+  for (std::size_t node = 0; node < managed.graph().nodes.size(); ++node) {
+    kernels.push_back(dynamic_cast<const plugin::InterpretedKernel*>(&managed.kernel(node)));
+    if (kernels.back() == nullptr || !kernels.back()->is_interpreted()) return std::nullopt;
+  }
+  const std::function<void()> run = [&] {
+    for (std::size_t node = 0; node < kernels.size(); ++node) kernels[node]->run_empty(managed.arguments(0, node));
+  };
+  run();
+  options.min_seconds /= 10;
+  options.max_seconds = std::min(options.max_seconds, 2 * options.min_seconds);
+  return sample_runs(
+             TimingScope(device), run, [] {}, true, options)
+      .median;
+}
+
 }  // namespace
 
 Timing time_graph(Backend& backend, const ManagedGraph& managed, const Round& own, const Round& other,
@@ -105,6 +124,7 @@ Timing time_graph(Backend& backend, const ManagedGraph& managed, const Round& ow
     step.run_twin = twins_of(node, node + 1);
     timing.steps.push_back({nodes[node].name, sample_judged_runs(device, step, options)});
   }
+  timing.call_overhead_us = call_overhead_us(device, managed, options);
   return timing;
 }
 

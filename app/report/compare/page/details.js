@@ -60,6 +60,7 @@ function resultFacts({ implementation, accuracy, timing, memory, signal, dump })
     besides: sentence(
       timing?.prepare_us && `preparation ${formatTime(timing.prepare_us)}`,
       timing?.transfer_us && `transfers ${formatTime(timing.transfer_us)}`,
+      timing?.call_overhead_us && `call overhead ${formatTime(timing.call_overhead_us)}`,
     ),
     rate: sentence(
       timing?.gflops && `${formatAmount(timing.gflops)} GFLOP/s`,

@@ -1,0 +1,10 @@
+# The worker as a library for an interpreter to load; see app/runner/python_worker.hpp.
+add_library(layercheck_python_worker MODULE description.cpp entry.cpp)
+target_link_libraries(layercheck_python_worker PRIVATE layercheck_runner)
+# Its copies of inline functions stay its own, whatever else the interpreter has loaded.
+target_link_options(layercheck_python_worker PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(layercheck_python_worker PROPERTIES PREFIX "" OUTPUT_NAME worker LIBRARY_OUTPUT_DIRECTORY
+                                                                                       ${PROJECT_BINARY_DIR}/python)
+layercheck_optimize_lightly(layercheck_python_worker)
+add_dependencies(layercheck layercheck_python_worker)
+install(TARGETS layercheck_python_worker DESTINATION ${CMAKE_INSTALL_LIBDIR}/layercheck/python)

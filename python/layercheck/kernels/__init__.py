@@ -1,0 +1,1 @@
+"""Makes plugins of Python files, inside a worker."""

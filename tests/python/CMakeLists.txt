@@ -1,0 +1,5 @@
+if(TARGET layercheck_python_worker)
+  set(path PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/plugins:${PROJECT_SOURCE_DIR}/python)
+  layercheck_python_test(python kernels ENVIRONMENT ${path})
+  layercheck_python_test(python check ENVIRONMENT ${path})
+endif()
