@@ -66,7 +66,7 @@ void Subtensor::for_each_run(const std::function<void(const Run& in_whole, int64
 TensorDesc Subtensor::take(const TensorDesc& whole) const {
   TensorDesc part = whole.logical();
   part.shape = shape();
-  if (whole.quant.scales.size() == 1) return part;
+  if (whole.quant.scales.size() == 1 || std::ssize(whole.quant.scales) != whole_.front()) return part;
   part.quant.scales.clear();
   for (const Run& run : axes_.front()) {
     for (int64_t channel = run.first; channel < run.end(); ++channel)

@@ -41,7 +41,7 @@ class FillSource {
   double operator()(int64_t i) const {
     switch (fill_.kind) {
       case FillKind::random_sign:
-        return random_.sign(i) * random_.uniform(i, 0.5, 1);
+        return random_.sign(i) * random_.uniform(i, 0.5, 1) * (is_fp8(dtype_) ? fp8_factor(i) : 1);
       case FillKind::uniform:
         return random_.uniform(i, fill_.a, fill_.b);
       case FillKind::normal:
@@ -145,6 +145,13 @@ class FillSource {
 
   int64_t term_of(int64_t i) const { return i / role_.term_stride % role_.terms; }
   bool is_end(int64_t term) const { return term == 0 || term == role_.terms - 1; }
+
+  /// fp8 has so few bits that terms of one size add up exactly in a short accumulator. So a quarter of them are
+  /// smaller, down to the subnormals of e4m3.
+  double fp8_factor(int64_t i) const {
+    if (role_.factor != 2 || is_end(term_of(i))) return 1;
+    return std::ldexp(1.0, static_cast<int>(std::min<int64_t>(random_.integer(INT64_MAX - i, -7, 20), 0)));
+  }
 
   /// Neighbouring sums take turns, so that together they hold every term.
   bool is_on_stripe(int64_t i) const {

@@ -2,6 +2,9 @@
 
 // Further bases for the few layers that need them.
 
+#include <map>
+#include <string>
+
 #include "core/subtensor.hpp"
 
 namespace layercheck {
@@ -20,6 +23,17 @@ class PlacedByCuts {
   virtual ~PlacedByCuts() = default;
   /// Comes before the extents shrink. `axis` is FreeAxis::axis.
   virtual void note_cut(int64_t axis, const Runs& kept) = 0;
+};
+
+/// A layer with several operands that steer, whose data must fit together.
+class SteeredJointly {
+ public:
+  /// Row-major, by operand. It lacks those that the layer generates.
+  using GivenSteering = std::map<std::string, std::vector<double>>;
+
+  virtual ~SteeredJointly() = default;
+  /// Each has passed Layer::check. Throws FieldError.
+  virtual void check_together(const GivenSteering& given) const = 0;
 };
 
 }  // namespace layercheck

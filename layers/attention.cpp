@@ -48,7 +48,8 @@ int64_t Attention::length_in(std::span<const Tensor> inputs, int64_t sequence) c
 int64_t Attention::cache_row_in(std::span<const Tensor> inputs, int64_t sequence, int64_t kv_head, int64_t key) const {
   if (!is_paged()) return (sequence * kv_heads + kv_head) * keys + key;
   const auto page = static_cast<int64_t>(inputs[table_input()].raw(sequence * pages_per_sequence() + key / page_size));
-  return (page * kv_heads + kv_head) * page_size + key % page_size;
+  // Only a hidden key may have no page, and then any will do.
+  return (std::max<int64_t>(page, 0) * kv_heads + kv_head) * page_size + key % page_size;
 }
 
 const LayerInfo& Attention::description() {
@@ -72,7 +73,8 @@ std::vector<Field> Attention::fields() {
       extent(required({"head_size", &head_size, "channels of q and k"})),
       extent({"value_size", &value_size, "channels of v and dst; by default head_size"}),
       often_taken_as({1, inverse(std::sqrt(size)), inverse(size), inverse(std::sqrt(value_size))},
-                     {"scale", &scale, "factor on the scores; 0 stands for 1/sqrt(head_size)", 0, kLargestScoreFactor}),
+                     {"scale", &scale, "factor on the scores; 0 stands for 1/sqrt(head_size)", -kLargestScoreFactor,
+                      kLargestScoreFactor}),
       {"causal", enum_member(causal, "causal form", {"none", "top_left", "bottom_right"}),
        "hide later keys; the first query lies at the first key, or the last at the last"},
       often_taken_as(other_windows, {"window", &window, "a query sees only keys less than this far from its position"}),
@@ -159,7 +161,7 @@ void Attention::draw(Dice& dice, DType /*dtype*/) {
   queries = dice.one_in(3) ? 1 : keys <= 40 && dice.one_in(2) ? keys : dice.extent(20, 110);
   head_size = dice.one_in(2) ? dice.pick<int64_t>({16, 32, 64}) : dice.extent(24, 140);
   value_size = dice.one_in(4) ? dice.extent(24, 140) : head_size;
-  scale = dice.one_in(4) ? 0.3F : 0;
+  scale = dice.one_in(4) ? dice.pick<float>({0.3F, 0.3F, -0.2F}) : 0;
   causal = static_cast<Causal>(dice.roll(0, 2));
   window = dice.one_in(4) ? dice.roll(1, keys) : 0;
   softcap = dice.one_in(4) ? dice.pick<float>({5, 30, 50}) : 0;
@@ -216,11 +218,30 @@ std::vector<double> Attention::generate(const Operand& operand, uint64_t seed) c
 
 void Attention::check(const Operand& operand, const Tensor& data) const {
   const bool holds_lengths = operand.name == "lengths";
+  const int64_t least = holds_lengths ? 0 : -1;
   const int64_t most = holds_lengths ? keys : pages() - 1;
   for (int64_t i = 0; i < data.desc().elements(); ++i) {
-    if (data.raw(i) >= 0 && data.raw(i) <= static_cast<double>(most)) continue;
-    throw InputError("element {} of {} is {}, but a {} here is from 0 to {}", i, operand.name, data.raw(i),
-                     holds_lengths ? "length" : "page", most);
+    if (data.raw(i) >= static_cast<double>(least) && data.raw(i) <= static_cast<double>(most)) continue;
+    throw InputError("element {} of {} is {}, but a {} here is from 0 to {}{}", i, operand.name, data.raw(i),
+                     holds_lengths ? "length" : "page", most, holds_lengths ? "" : ", or -1 where it is unused");
+  }
+}
+
+void Attention::check_together(const GivenSteering& given) const {
+  const auto table = given.find("block_table");
+  if (table == given.end() || queries == 0) return;
+  const auto lengths = given.find("lengths");
+  for (int64_t i = 0; i < std::ssize(table->second); ++i) {
+    if (table->second[i] >= 0) continue;
+    const int64_t sequence = i / pages_per_sequence();
+    if (ragged && lengths == given.end())
+      throw FieldError("inputs/block_table", "element {} is -1, so lengths must be given too, to leave it unused", i);
+    const int64_t length = ragged ? static_cast<int64_t>(lengths->second[sequence]) : keys;
+    const int64_t start = i % pages_per_sequence() * page_size;
+    const int64_t key = std::max(start, visible_keys(0, length).first);
+    if (key < std::min(start + page_size, visible_keys(queries - 1, length).end()))
+      throw FieldError("inputs/block_table", "element {} is -1, but sequence {} reads its key {} from that page", i,
+                       sequence, key);
   }
 }
 

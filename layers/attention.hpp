@@ -13,8 +13,8 @@ enum class AttentionMask : uint8_t { none, boolean, additive };
 ///   k, v         [batch, kv_heads, keys, head_size or value_size]; paged, [pages(), kv_heads, page_size, the same]
 ///   mask         [batch, heads, queries, keys], if there is one
 ///   lengths      [batch], if ragged
-///   block_table  [batch, pages_per_sequence()], if paged
-struct Attention final : LayerOf<Attention>, ShapedByInputs, PlacedByCuts {
+///   block_table  [batch, pages_per_sequence()], if paged; -1 may stand for a page that no query sees
+struct Attention final : LayerOf<Attention>, ShapedByInputs, PlacedByCuts, SteeredJointly {
   static constexpr std::size_t kQ = 0;
   static constexpr std::size_t kK = 1;
   static constexpr std::size_t kV = 2;
@@ -65,6 +65,7 @@ struct Attention final : LayerOf<Attention>, ShapedByInputs, PlacedByCuts {
   void poison_unused(std::span<Tensor> inputs) const override;
   std::vector<double> generate(const Operand& operand, uint64_t seed) const override;
   void check(const Operand& operand, const Tensor& data) const override;
+  void check_together(const GivenSteering& given) const override;
   Words axis_nouns() const override { return {"sequence", "head", "query", "channel"}; }
   std::vector<Misreading> misreadings() const override;
   void take_input_shapes(const std::vector<Shape>& shapes) override;

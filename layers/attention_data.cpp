@@ -16,10 +16,11 @@ struct QueryKind {
   bool weighs_beyond;  ///< The hidden keys next to the ends too.
   bool weighs_any;     ///< One key at random, which raises the maximum somewhere on the way.
   double offset;       ///< Of all its scores.
+  double spread = 1;   ///< Their deviation.
 };
 constexpr std::array<QueryKind, 7> kQueryKinds{{{true, true, false, -12},
                                                 {true, false, false, 0},
-                                                {false, false, false, 0},
+                                                {false, false, false, 0, 0.25},
                                                 {true, false, false, -115},
                                                 {true, true, false, 0},
                                                 {false, false, true, 0},
@@ -38,7 +39,7 @@ class AttentionData {
         mask_(seed, "mask"),
         lengths_(layer.ragged ? drawn_lengths(layer, seed) : Shape{}),
         // The largest offset must still fit f16.
-        gain_(std::clamp(1 / double{layer.scale}, 0x1p-10, 0x1p10)),
+        gain_(std::copysign(std::clamp(1 / std::abs(double{layer.scale}), 0x1p-10, 0x1p10), layer.scale)),
         root_(std::sqrt(layer.head_size)) {
     if (!layer.is_paged()) return;
     const Shape table = drawn_block_table(layer, seed);
@@ -67,22 +68,13 @@ class AttentionData {
     if (kind.weighs_any) lean_toward(q_.integer(INT64_MAX - row.number, row.keys.first, row.keys.end()));
     // Leaning scatters the other scores by about its boost over the root of the head size.
     constexpr double kMeanSquare = 7.0 / 12;
-    return gain_ / root_ * (1.5 * signed_draw(q_, index) + lean * std::min(boost / root_, 1.0) / kMeanSquare);
+    return gain_ / root_ *
+           (1.5 * kind.spread * signed_draw(q_, index) + lean * std::min(boost / root_, 1.0) / kMeanSquare);
   }
 
   double k(int64_t index) const {
     const int64_t channel = index % layer_.head_size;
-    const int64_t slots = layer_.is_paged() ? layer_.page_size : layer_.keys;
-    const int64_t row = index / layer_.head_size;
-    const int64_t kv_head = row / slots % layer_.kv_heads;
-    int64_t sequence = row / slots / layer_.kv_heads;
-    int64_t key = row % slots;
-    if (layer_.is_paged()) {
-      if (layer_.pages() == 1) return 0;
-      const int64_t place = places_of_pages_[sequence];
-      sequence = place / layer_.pages_per_sequence();
-      key += place % layer_.pages_per_sequence() * slots;
-    }
+    const auto [sequence, kv_head, key] = cache_row(index / layer_.head_size);
     if (channel == steering_channel(kv_head, 0)) return kSteeringSize;
     const double plain = plain_key(sequence, kv_head, key, channel);
     if (channel != steering_channel(kv_head, 1)) return plain;
@@ -90,10 +82,14 @@ class AttentionData {
   }
 
   /// Keys take turns at being large in a channel. There a key has few rivals, so that its loss shows among thousands.
+  /// Every fourth channel is left out of that, and swings instead.
   double v(int64_t index) const {
     constexpr int64_t kFewestTurns = 16;
+    const auto swings = [](int64_t channel) { return channel % 4 == 2; };
+    const int64_t channel = index % layer_.value_size;
+    if (swings(channel)) return swing_at(cache_row(index / layer_.value_size)) * v_.uniform(index, 0.5, 1);
     const int64_t turn = index / layer_.value_size % std::max(layer_.value_size, kFewestTurns);
-    return (turn == index % layer_.value_size ? 8 : 1) * signed_draw(v_, index);
+    return (turn - (swings(turn) ? 1 : 0) == channel ? 8 : 1) * signed_draw(v_, index);
   }
 
   /// Of every five rows, one hides all keys and one the first half. A quarter of the keys between the ends are hidden.
@@ -117,17 +113,43 @@ class AttentionData {
     Run keys;
   };
 
+  struct CacheRow {
+    int64_t sequence;
+    int64_t kv_head;
+    int64_t key;
+  };
+
   static double signed_draw(const RandomStream& random, int64_t index) {
     return random.sign(index) * random.uniform(index, 0.5, 1);
   }
 
-  int64_t length_of(int64_t sequence) const { return layer_.ragged ? lengths_[sequence] : layer_.keys; }
+  /// An empty batch still has its spare page.
+  int64_t length_of(int64_t sequence) const { return lengths_.empty() ? layer_.keys : lengths_[sequence]; }
 
   QueryRow query_row(int64_t number) const {
     const int64_t head = number / layer_.queries;
     const int64_t sequence = head / layer_.heads;
     return {number, sequence, head % layer_.heads / layer_.group(),
             layer_.visible_keys(number % layer_.queries, length_of(sequence))};
+  }
+
+  CacheRow cache_row(int64_t number) const {
+    const int64_t slots = layer_.is_paged() ? layer_.page_size : layer_.keys;
+    const int64_t outer = number / slots / layer_.kv_heads;
+    const int64_t kv_head = number / slots % layer_.kv_heads;
+    if (!layer_.is_paged() || layer_.pages() == 1) return {outer, kv_head, number % slots};
+    const int64_t place = places_of_pages_[outer];
+    return {place / layer_.pages_per_sequence(), kv_head, place % layer_.pages_per_sequence() * slots + number % slots};
+  }
+
+  /// Stretches of the last query's keys have the signs + - - +, and the heavy keys count for little. A running sum then
+  /// grows far beyond its result, so that rounding it to 16 bits shows beside weights that are rounded so.
+  double swing_at(const CacheRow& row) const {
+    constexpr int64_t kLongestStretch = 256;
+    const Run last = layer_.visible_keys(layer_.queries - 1, length_of(row.sequence));
+    const int64_t count = std::max<int64_t>(last.count, 1);
+    const int64_t stretch = std::abs(row.key - last.first) / ceil_div(count, 2 * ceil_div(count, 2 * kLongestStretch));
+    return ((stretch + 1) / 2 % 2 == 0 ? 1 : -1) * (is_marked(row.sequence, row.key) ? 0x1p-6 : 1);
   }
 
   /// Never the first or the last, which a kernel is likeliest to drop. The smallest heads have none.

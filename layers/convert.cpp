@@ -17,11 +17,16 @@ std::vector<DType> floats_and(std::span<const DType> others) {
 
 /// Half of them lie around the range of an 8-bit `dst`. The others are where casts go wrong: ties of each narrow format
 /// and their neighbours, every size from below the subnormals to beyond the largest number, and the limits themselves.
+/// Every 13th is too large for an int32.
 double awkward_for_casts(const RandomStream& random, int64_t index, const DTypeTraits& type) {
   constexpr std::array kFractionBits{2, 3, 7, 10};
   constexpr std::array kLimits{0.0,     0.0,     448.0,   464.0,   480.0,   57344.0, 61440.0,
                                65504.0, 65519.0, 65520.0, 0x1p-25, 0x1p-17, 0x1p-10};
   const int64_t first = 8 * index;
+  if (index % 13 == 2 && type.highest > 0x1p101) {
+    const double size = std::ldexp(random.uniform(first + 1, 1, 2), static_cast<int>(random.integer(first, 32, 100)));
+    return index % 3 == 1 ? -size : size;
+  }
   const int64_t kind = random.integer(first, 0, 7);
   if (kind < 4) return random.uniform(first + 1, -1.1, 1.1);
   double fraction = random.unit(first + 1);

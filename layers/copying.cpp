@@ -9,9 +9,21 @@
 namespace layercheck {
 
 bool takes_channel_scales(const Layer& layer, const Operand& operand) {
-  // Scales that changed along a sum could not be taken out of it.
-  if (operand.is_weights()) return operand.fill_role.summed_axis != 0;
+  if (operand.is_weights()) return true;
   return dynamic_cast<const Copying*>(&layer) != nullptr && !operand.other_formats.empty();
+}
+
+int64_t channel_count(const Problem& problem, const Operand& operand) {
+  return has_inputs_first(operand) ? problem.output().shape[1] : operand.desc.shape[0];
+}
+
+float scale_at(const Operand& operand, int64_t index) {
+  const TensorDesc& desc = operand.desc;
+  if (!has_inputs_first(operand) || desc.quant.scales.size() == 1) return scale_at(desc, index);
+  const int64_t outputs = desc.shape[1];
+  const int64_t filter = index / (desc.elements() / desc.shape[0] / outputs);
+  const int64_t inputs = desc.shape[0] * outputs / std::ssize(desc.quant.scales);
+  return desc.quant.scales[filter / outputs / inputs * outputs + filter % outputs];
 }
 
 float scale_at(const TensorDesc& desc, int64_t index) {

@@ -11,9 +11,17 @@ struct Copying {
   virtual ~Copying() = default;
 };
 
-/// Whether an operand of a lone layer may have a scale for each index of its first axis.
+/// Whether these are weights of the shape [inputs, outputs of one group, ...], as a transposed convolution's are.
+inline bool has_inputs_first(const Operand& operand) {
+  return operand.is_weights() && operand.fill_role.summed_axis == 0;
+}
+
+/// Whether an operand of a lone layer may have a scale for each channel: of the output if it is weights, and otherwise
+/// of its own first axis.
 bool takes_channel_scales(const Layer& layer, const Operand& operand);
-/// The scale of the element with that row-major index.
+int64_t channel_count(const Problem& problem, const Operand& operand);
+/// The scale of the element with that row-major index. The second is not for weights.
+float scale_at(const Operand& operand, int64_t index);
 float scale_at(const TensorDesc& desc, int64_t index);
 
 /// Problem::traffic_bytes, without the part of a table that no output comes from.

@@ -1,56 +1,13 @@
 #include "layers/norms.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 
 #include "core/error.hpp"
-#include "datasets/random.hpp"
 #include "layers/building_blocks.hpp"
 #include "layers/dice.hpp"
 
 namespace layercheck {
 namespace {
-
-/// Of the values in a row whose mean square is near epsilon, as far as the type's normal numbers reach.
-double size_that_shows(float epsilon, DType dtype) {
-  const double size = std::clamp(3 * std::sqrt(double{epsilon}), dtype == DType::f16 ? 0x1p-12 : 0x1p-20, 512.0);
-  return std::ldexp(1.0, std::ilogb(size));
-}
-
-/// The rows of the fill `scaled_rows`, and after each smallest one a row far from zero.
-struct CenteredNormFill {
-  RandomStream random;
-  RandomStream of_rows;  ///< The same for `src` and `residual`, so that a 16-bit sum keeps the far rows' spread.
-  int64_t length;
-  DType dtype;
-  double smallest;
-
-  double operator()(int64_t i) const {
-    const int64_t row = i / length;
-    if (row % 4 == 1) return far_value(i);
-    constexpr double kLargest = 16384;  // Two of them still add up in f16.
-    const double size = (row % 4 == 0 ? smallest : row % 4 == 2 ? 512 : 1) * of_rows.sign(row);
-    // The first two differ in sign, so that even a short row has a spread.
-    const bool is_opposed = i % length < 2 ? i % length == 0 : random.integer(INT64_MAX - i, 1, 4) == 1;
-    if (i % length < length - 1) return (is_opposed ? -size : size) * random.uniform(i, 0.25, 1);
-    const double weight = std::max({2.0, std::sqrt(length) / 10, static_cast<double>(length) / 4096});
-    return std::clamp(size * weight, -kLargest, kLargest) * random.uniform(i, 0.75, 1);
-  }
-
-  /// The mean is up to 4,096 deviations from zero. E[x^2] - E[x]^2 then has no digit left in f32, while a sum in order
-  /// still finds the mean. A few peaks hold most of the variance, and so show it whatever the mean's error: one in
-  /// every other row, and more in the rest, since the sums of 16-bit values with one peak can be exact.
-  double far_value(int64_t i) const {
-    const int64_t row = i / length;
-    const double mean = round_to(dtype, of_rows.uniform(row, 8300, 12300));
-    const double deviation = mean / std::clamp(0x1p23 / static_cast<double>(length), 256.0, 4096.0);
-    const int64_t period = row % 8 == 1 ? length : std::min(length, of_rows.integer(INT64_MAX - row, 16, 64));
-    if (i % length % period != of_rows.integer(INT64_MAX / 2 - row, 0, period - 1))
-      return mean + deviation * random.uniform(i, -1, 1);
-    return mean + std::clamp(deviation * std::sqrt(period), step_at(dtype, mean), mean);
-  }
-};
 
 Field norm_axis_field(int64_t& member) {
   return axis_field(member, "a row runs from this axis to the last");
@@ -95,7 +52,7 @@ NormRows Norm::rows() const {
 }
 
 std::vector<Operand> Norm::tensors(DType dtype) const {
-  const Fill fill = centers ? Fill{FillKind::own} : Fill{FillKind::scaled_rows, size_that_shows(epsilon, dtype)};
+  const Fill fill = centers ? Fill{FillKind::own} : Fill{FillKind::scaled_rows, size_that_shows_epsilon(dtype)};
   Operand src = input_operand("src", shape, dtype, fill);
   src.fill_role.axis = row_axis();
   const Operand scale{"scale", {scale_shape(), dtype}, Role::constant};
@@ -107,14 +64,6 @@ std::vector<Operand> Norm::tensors(DType dtype) const {
   all.push_back(dst);
   if (residual) all.emplace_back(dst).name = "sum";
   return all;
-}
-
-std::function<double(int64_t)> Norm::rows_of_all_kinds(const Operand& operand, uint64_t seed) const {
-  return CenteredNormFill{{seed, operand.name},
-                          {seed, "rows"},
-                          rows().length,
-                          operand.desc.dtype,
-                          size_that_shows(epsilon, operand.desc.dtype)};
 }
 
 const LayerInfo& RmsNorm::description() {

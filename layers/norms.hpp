@@ -35,8 +35,12 @@ struct Norm {
  protected:
   /// `src`, `residual`, `scale`, `bias`, `dst` and `sum`, as far as it has them.
   std::vector<Operand> tensors(DType dtype) const;
-  /// The fill `own` of a layer that centers.
-  std::function<double(int64_t)> rows_of_all_kinds(const Operand& operand, uint64_t seed) const;
+  /// The fills `own` and `far_positive` of a layer that centers; otherwise null.
+  std::function<double(int64_t)> centered_fill(const Operand& operand, const Fill& fill, uint64_t seed) const;
+
+ private:
+  /// Of the values in a row whose mean square is near epsilon, as far as the type's normal numbers reach.
+  double size_that_shows_epsilon(DType dtype) const;
 };
 
 template <class Derived>
@@ -47,7 +51,7 @@ struct NormOf : LayerOf<Derived>, Norm {
     return {{"rows", rows().count}, {"row_length", rows().length}};
   }
   std::function<double(int64_t)> own_fill(const Operand& operand, const Fill& fill, uint64_t seed) const override {
-    return fill.kind == FillKind::own ? rows_of_all_kinds(operand, seed) : nullptr;
+    return centered_fill(operand, fill, seed);
   }
 };
 

@@ -38,8 +38,8 @@ std::vector<Field> Pad::fields() {
           required({"pads", &pads, "the border before each axis, then that after each; negative ones crop", -INT32_MAX,
                     INT32_MAX}),
           {"mode", enum_member(mode, "mode", {"constant", "reflect", "edge", "wrap"}), "what the borders hold"},
-          often_taken_as({0}, {"constant_value", &constant_value, "the real value of a constant border", -kLargestFloat,
-                               kLargestFloat}),
+          often_taken_as(
+              {0}, {"constant_value", &constant_value, "the real value of a constant border", -HUGE_VAL, HUGE_VAL}),
           listed_axes_field(axes, "the axes to pad (all if not set)")};
 }
 
@@ -84,7 +84,7 @@ std::vector<FreeAxis> Pad::free_axes() {
 void Pad::draw(Dice& dice, DType /*dtype*/) {
   shape = dice.any_shape();
   mode = dice.pick<PadMode>({PadMode::constant, PadMode::constant, PadMode::reflect, PadMode::edge, PadMode::wrap});
-  if (mode == PadMode::constant) constant_value = dice.pick<float>({0, 0, 0.3F, -1, 1e4F});
+  if (mode == PadMode::constant) constant_value = dice.pick<float>({0, 0, 0.3F, -1, 1e4F, -INFINITY});
   const int64_t rank = std::ssize(shape);
   const int64_t count = dice.one_in(3) ? dice.roll(1, rank) : rank;
   if (count < rank) axes = draw_listed_axes(dice, count, rank);

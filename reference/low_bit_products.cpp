@@ -5,14 +5,11 @@
 
 #include "core/block_formats.hpp"
 #include "core/tasks.hpp"
+#include "layers/low_bit.hpp"
 #include "reference/int8_activations.hpp"
 
 namespace layercheck::reference {
 namespace {
-
-bool has_low_bit_weights(const Problem& problem) {
-  return is_float(problem.dtype) && traits(problem.input(1).dtype).bits <= 8;
-}
 
 bool quantizes_src(const Question& question) {
   return question.int8_activations.size > 0 && has_low_bit_weights(question.problem) &&

@@ -20,7 +20,21 @@ struct NormParts {
   double bias;
 };
 
-std::vector<Omission> norm_omissions(const Norm& layer, std::vector<RowMoments> moments) {
+/// E[x^2] - E[x]^2 is a multiple of the step of f32 at E[x^2]. At best it is the nearest.
+double one_pass_variance(const NormParts& parts) {
+  const double step = step_at(DType::f32, parts.mean * parts.mean + parts.variance);
+  return step * std::nearbyint(parts.variance / step);
+}
+
+/// Only for a lone row is that fault worth a run on other data, since the default fill makes the second row a far one.
+/// The sums of a few bf16 values are exact, and in a very long row a correct sum errs as much.
+bool needs_far_row(const Problem& problem) {
+  const NormRows rows = dynamic_cast<const Norm&>(problem.whole_layer ? *problem.whole_layer : *problem.layer).rows();
+  return rows.count == 1 && (rows.length > 16 || problem.input().dtype != DType::bf16) && rows.length <= 65536;
+}
+
+std::vector<Omission> norm_omissions(const Problem& problem, std::vector<RowMoments> moments) {
+  const auto& layer = problem.as<Norm>();
   const int64_t length = layer.rows().length;
   const auto count = static_cast<double>(length);
   const auto shared = std::make_shared<const std::vector<RowMoments>>(std::move(moments));
@@ -54,8 +68,11 @@ std::vector<Omission> norm_omissions(const Norm& layer, std::vector<RowMoments> 
     omissions.push_back({"lost_epsilon", "a lost epsilon", without([](NormParts& parts, double) { parts.epsilon = 0; }),
                          layer.epsilon >= least_shown});
   }
-  if (layer.centers)
-    omissions.push_back({"lost_mean", "a lost mean", without([](NormParts& parts, double) { parts.mean = 0; })});
+  if (!layer.centers) return omissions;
+  omissions.push_back({"lost_mean", "a lost mean", without([](NormParts& parts, double) { parts.mean = 0; })});
+  omissions.push_back({"one_pass_variance", "a variance taken as E[x^2] - E[x]^2",
+                       without([](NormParts& parts, double) { parts.variance = one_pass_variance(parts); }),
+                       needs_far_row(problem)});
   return omissions;
 }
 
@@ -82,7 +99,7 @@ std::vector<Answer> norm(const Question& question) {
   answers.push_back({.values = std::move(values),
                      .derive_budget = norm_budget,
                      .approximation = approximation_of(layer.activation),
-                     .omissions = norm_omissions(layer, std::move(moments)),
+                     .omissions = norm_omissions(question.problem, std::move(moments)),
                      .deviations = norm_deviations,
                      .is_flat_on_purpose = has_single_elements});
   if (layer.residual) answers.push_back(residual_sum(question));

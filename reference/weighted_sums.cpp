@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "layers/copying.hpp"
 #include "reference/activation_math.hpp"
 #include "reference/approximation.hpp"
 #include "reference/layers.hpp"
@@ -46,8 +47,7 @@ ChannelTerms ChannelTerms::of(const Question& question, int64_t channel) {
 
 std::vector<ChannelTerms> ChannelTerms::of_all(const Question& question) {
   const Problem& problem = question.problem;
-  const bool sums_over_rows = problem.operands[1].fill_role.summed_axis == 0;
-  std::vector<ChannelTerms> channels(sums_over_rows ? problem.output().shape[1] : problem.input(1).shape[0]);
+  std::vector<ChannelTerms> channels(channel_count(problem, problem.operands[1]));
   for (int64_t channel = 0; channel < std::ssize(channels); ++channel) channels[channel] = of(question, channel);
   return channels;
 }

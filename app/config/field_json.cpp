@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "core/error.hpp"
@@ -37,13 +38,20 @@ std::array<int64_t, kSides> read_sides(const Field& field, const Json& value) {
   return sides;
 }
 
+/// JSON has no infinities, so a field whose range holds them takes "inf" and "-inf".
+float read_float(const Field& field, const Json& value) {
+  if (std::isinf(field.max) && (value == "inf" || value == "-inf")) return value == "inf" ? INFINITY : -INFINITY;
+  return static_cast<float>(
+      read_number(value, std::max<double>(field.lowest(), -FLT_MAX), std::min<double>(field.max, FLT_MAX)));
+}
+
 struct FieldReader {
   const Field& field;
   const Json& value;
 
   void operator()(bool* member) const { *member = read_bool(value); }
   void operator()(int64_t* member) const { *member = read_integer(value, field.lowest(), field.max); }
-  void operator()(float* member) const { *member = static_cast<float>(read_number(value, field.lowest(), field.max)); }
+  void operator()(float* member) const { *member = read_float(field, value); }
   void operator()(Pair* member) const { *member = read_sides<2>(field, value); }
   void operator()(Sides* member) const { *member = read_sides<4>(field, value); }
   void operator()(const WordMember& member) const { member.set(read_string(value)); }
@@ -116,7 +124,7 @@ std::string flag_text(const Json& value) {
 }
 
 Json json_float(float value) {
-  return parse_number(fmt::format("{}", value));
+  return json_number(parse_number(fmt::format("{}", value)));
 }
 
 Json json_number(double value) {

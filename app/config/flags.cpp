@@ -33,6 +33,7 @@ Json field_value_from_flag(const Field& field, const std::string& text, int dept
   }
   if (std::holds_alternative<bool*>(field.member))
     return find_word("truth value", text, {"false", "true", "no", "yes", "0", "1"}) % 2 == 1;
+  if (std::isinf(field.max)) return json_number(parse_number(text));
   const bool is_range = std::holds_alternative<int64_t*>(field.member) && text.find("..") != std::string::npos;
   return std::holds_alternative<WordMember>(field.member) || is_range ? Json(text) : number_from_flag(text);
 }

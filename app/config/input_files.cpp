@@ -5,6 +5,7 @@
 #include "app/config/export_folder.hpp"
 #include "app/config/stored_bytes.hpp"
 #include "datasets/npy.hpp"
+#include "layers/abilities.hpp"
 
 namespace layercheck {
 
@@ -32,6 +33,20 @@ std::string digest_of(std::span<const double> values) {
   return hex_digest(stable_hash({reinterpret_cast<const char*>(values.data()), values.size_bytes()}));
 }
 
+void check_steering(const Case& item) {
+  const auto* layer = dynamic_cast<const SteeredJointly*>(item.problem().layer.get());
+  if (layer == nullptr) return;
+  SteeredJointly::GivenSteering given;
+  for (const auto& [name, source] : item.inputs) {
+    const Operand& operand = *item.graph.find(name);
+    if (!operand.steers) continue;
+    if (const auto* file = std::get_if<InputFile>(&source))
+      given[name] = load_operand_values(item.graph, operand, file->path);
+    if (const auto* values = std::get_if<std::vector<double>>(&source)) given[name] = *values;
+  }
+  layer->check_together(given);
+}
+
 void InputFileChecker::check(Case& item) {
   for (auto& entry : item.inputs) {
     auto* file = std::get_if<InputFile>(&entry.second);
@@ -40,6 +55,7 @@ void InputFileChecker::check(Case& item) {
     file->digest =
         within_field("inputs/" + entry.first, [&] { return checked_digest(item.graph, operand, file->path); });
   }
+  check_steering(item);
   std::error_code absent;
   if (item.actual.empty() || std::filesystem::is_directory(item.actual, absent)) return;
   within_field("actual", [&] {

@@ -13,6 +13,8 @@ void check_operand_values(const Graph& graph, const Operand& operand, std::span<
 /// The checked contents of a .npy file. Throws InputError.
 std::vector<double> load_operand_values(const Graph& graph, const Operand& operand, const std::filesystem::path& path);
 std::string digest_of(std::span<const double> values);
+/// Throws InputError unless the given data that steers fits together.
+void check_steering(const Case& item);
 
 /// Reads the files of cases before anything runs, each as seldom as it can.
 class InputFileChecker {

@@ -134,12 +134,12 @@ void check_quant_choice(const QuantChoice& choice, const Case& item, const Opera
   if (!choice.per_channel && choice.scales.size() <= 1) return;
   if (!may_have_channel_scales(item, operand))
     throw FieldError("scale",
-                     "{} has one scale here; only weights whose first axis is the output channels, and the sides of a "
-                     "conversion, may have a scale per channel",
+                     "{} has one scale here; only weights and the sides of a conversion may have one per channel",
                      operand.name);
-  if (!choice.per_channel && std::ssize(choice.scales) != operand.desc.shape[0]) {
-    throw FieldError("scale", "expected one scale or one for each of the {} output channels, got {}",
-                     operand.desc.shape[0], choice.scales.size());
+  const int64_t channels = channel_count(item.graph.first_user(operand).problem, operand);
+  if (!choice.per_channel && std::ssize(choice.scales) != channels) {
+    throw FieldError("scale", "expected one scale or one for each of the {} output channels, got {}", channels,
+                     choice.scales.size());
   }
 }
 
@@ -215,9 +215,7 @@ Json with_own_weights(Json quant, const Case& item) {
   const Json choice = quant[name];
   quant.erase(name);
   for (const Operand& value : item.graph.values) {
-    if (!value.is_weights() || quant.contains(value.name)) continue;
-    const bool drops_scales = read_quant_choice(choice).per_channel && !may_have_channel_scales(item, value);
-    quant[value.name] = drops_scales ? Json("symmetric") : choice;
+    if (value.is_weights() && !quant.contains(value.name)) quant[value.name] = choice;
   }
   return quant;
 }

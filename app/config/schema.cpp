@@ -49,6 +49,7 @@ Json value_schema(const Field& field) {
   if (const auto* word = std::get_if<WordMember>(&field.member)) {
     return word_schema(word->choices, word->aliases != nullptr ? word->aliases() : Words{}, word->arguments != nullptr);
   }
+  if (std::isinf(field.max)) return any_of({Json{{"type", "number"}}, Json{{"enum", Json::array({"inf", "-inf"})}}});
   Json number{{"type", std::holds_alternative<float*>(field.member) ? "number" : "integer"},
               {"minimum", field.lowest()},
               {"maximum", field.max}};

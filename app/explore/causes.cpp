@@ -19,7 +19,7 @@ void drop_needless_choices(const Case& smallest, const CaseTest& test, Words& op
     CaseDraft draft(smallest);
     change(draft.item());
     const std::optional<Case> other = draft.finish();
-    if (other && options_of(*other) != options_of(smallest) && test(*other) == Outcome::fails_alike)
+    if (other && options_of(*other) != options_of(smallest) && fails_somehow(test(*other)))
       std::erase_if(options, [&](const std::string& option) { return option.starts_with(std::string(name) + "="); });
   };
   for (const DType dtype : smallest.network.kind().dtypes) {

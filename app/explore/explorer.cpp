@@ -32,6 +32,7 @@ struct Subject {
   CoverageLog coverage{};
   int64_t counted = 0;
   int64_t probes_in_vain = 0;  ///< Since the last case that counted.
+  bool has_outputs = false;    ///< It has accepted a case whose output is not empty.
 };
 
 struct Task {
@@ -80,11 +81,13 @@ class Explorer {
     workers_.resize(1);
     const std::vector<Cause> causes = explain_failures();
     for (const Subject& subject : subjects_) print(printable_line(subject.backend) + ":\n" + subject.coverage.text());
+    warn_of_unchecked_backends();
     print(fmt::format("{}{} in {:.2f} s\n",
                       Style(stream_).paint(counts_.any_went_wrong() ? Colour::red : Colour::green, counts_.to_string()),
                       causes.empty() ? "" : fmt::format(", {} cause(s)", causes.size()), clock_.seconds()));
     write_files(causes);
-    if (signal_ == 0 && !counts_.any_went_wrong() && counts_[Status::passed] > 0 && has_refusals_ && !has_outputs_)
+    if (signal_ == 0 && !counts_.any_went_wrong() && counts_[Status::passed] > 0 && has_refusals_ &&
+        std::ranges::none_of(subjects_, &Subject::has_outputs))
       throw NothingToRun("the only cases that were accepted have no output to judge");
     return {counts_, signal_};
   } catch (const InputError& error) {
@@ -95,6 +98,15 @@ class Explorer {
   void print(const std::string& text) {
     progress_.clear();
     show(stream_, text);
+  }
+
+  /// As in `run`, the exit code speaks of all backends together, so it would not tell.
+  void warn_of_unchecked_backends() {
+    for (const Subject& subject : subjects_) {
+      if (subjects_.size() == 1 || subject.has_outputs) continue;
+      print(fmt::format("{}: nothing was checked on {}, which accepted no case with an output\n",
+                        Style(stream_).paint(Colour::yellow, "warning"), printable_line(subject.backend)));
+    }
   }
 
   /// Failures get the last quarter of the time, for shrinking.
@@ -179,7 +191,7 @@ class Explorer {
     const Status status = parse_status(task.entry["status"].get<std::string>());
     if (status == Status::unsupported) subject.coverage.add_refusal(task.entry["reason"]);
     if (task.item.problem().output().elements() > 0)
-      (status == Status::unsupported ? has_refusals_ : has_outputs_) = true;
+      (status == Status::unsupported ? has_refusals_ : subject.has_outputs) = true;
     if (status == Status::unsupported && task.is_probe) {
       ++subject.probes_in_vain;
       return;
@@ -282,8 +294,7 @@ class Explorer {
   std::vector<CaseEntry> entries_;
   uint64_t digest_ = 0;
   std::vector<FoundFailure> failures_;
-  bool has_refusals_ = false;  ///< Both are about cases whose output is not empty.
-  bool has_outputs_ = false;
+  bool has_refusals_ = false;  ///< Of cases whose output is not empty.
   double huge_seconds_ = 0;
   int signal_ = 0;
 };

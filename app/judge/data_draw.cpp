@@ -9,6 +9,7 @@
 #include "core/tasks.hpp"
 #include "datasets/block_fill.hpp"
 #include "datasets/random.hpp"
+#include "layers/copying.hpp"
 
 namespace layercheck {
 namespace {
@@ -50,8 +51,9 @@ class InputValues {
         source_(draw.item.source_of(value_)),
         seed_(draw.item.seed + static_cast<uint64_t>(draw.round) * 0x9e3779b97f4a7c15) {
     const auto* fill = std::get_if<Fill>(&source_);
+    // Whole rows of what steers move, and a list that has one number for each of those rows keeps up with them.
     if (fill == nullptr || fill->kind == FillKind::ramp || fill->kind == FillKind::all_values)
-      shift_ = draw.round * (operand_.steers ? operand_.desc.shape.back() : 1);
+      shift_ = draw.round * (operand_.steers && operand_.desc.rank() > 1 ? operand_.desc.shape.back() : 1);
     if (fill != nullptr && operand_.steers) source_ = problem.layer->generate(operand_, seed_);
     if (fill != nullptr && !operand_.steers) own_fill_ = problem.layer->own_fill(operand_, *fill, seed_);
     // Where a layer has no data of its own for a format, every stored number serves.
@@ -156,7 +158,9 @@ void apply_choice(const DataDraw& draw, std::size_t operand, TensorDesc& desc) {
   const RandomStream random(draw.item.seed, name + ".scale");
   const double typical = desc.quant.scale();
   desc.quant.scales.clear();
-  for (int64_t channel = 0; channel < std::max<int64_t>(desc.shape[0], 1); ++channel) {
+  const Problem& problem = draw.item.graph.nodes[draw.node].problem;
+  const int64_t channels = channel_count(problem, problem.operands[operand]);
+  for (int64_t channel = 0; channel < std::max<int64_t>(channels, 1); ++channel) {
     desc.quant.scales.push_back(static_cast<float>(typical * random.uniform(channel, 0.5, 1.5)));
   }
 }
@@ -179,17 +183,17 @@ void settle_input(const DataDraw& draw, Problem& problem, std::size_t index, con
   apply_choice(draw, index, operand.desc);
 }
 
-Tensor quantized(const InputValues& values, const TensorDesc& desc, bool is_symmetric) {
+Tensor quantized(const InputValues& values, const Operand& operand, bool is_symmetric) {
+  const TensorDesc& desc = operand.desc;
   Tensor tensor = Tensor::zeros(desc.logical());
   const Quantization& quant = desc.quant;
-  const int64_t per_scale = desc.elements() / std::ssize(quant.scales);
   const bool are_real = values.are_real();
   const bool is_integer = !is_float(desc.dtype);
   const bool spares_lowest = values.are_drawn() && is_symmetric && is_integer;
   const double lowest = traits(desc.dtype).lowest;
   values.for_each_chunk([&](int64_t first, std::span<double> chunk) {
     for (int64_t i = 0; are_real && i < std::ssize(chunk); ++i) {
-      chunk[i] /= quant.scales[(first + i) / per_scale];
+      chunk[i] /= scale_at(operand, first + i);
       if (is_integer) chunk[i] = std::nearbyint(chunk[i]) + quant.zero_point;
     }
     for (std::size_t i = 0; spares_lowest && i < chunk.size(); ++i) chunk[i] = std::max(chunk[i], lowest + 1);
@@ -205,7 +209,7 @@ Tensor DataDraw::input(Problem& problem, std::size_t index) const {
   if (round == 0) settle_input(*this, problem, index, values);
 
   std::optional<Tensor> stored = values.as_bytes();
-  Tensor tensor = stored ? std::move(*stored) : quantized(values, problem.input(index), is_symmetric(*this, index));
+  Tensor tensor = stored ? std::move(*stored) : quantized(values, problem.operands[index], is_symmetric(*this, index));
   if (problem.input(index).may_overlap()) share_values(tensor, problem.input(index));
   return tensor;
 }

@@ -53,32 +53,35 @@ void look_into_blind_spots(const Case& item, bool samples, Backend& backend, Cas
   Accuracy& own = result.accuracy.value();
   const std::string blind_spots = own.sharpness.blind_spots();
   if (blind_spots.empty()) return;
-  const std::unique_ptr<CaseData> other = find_revealing_case(item, own.criterion, own.sharpness, samples);
-  if (!other) return;
-  const Problem problem = other->settled(item.graph).nodes.front().problem;
-  if (!backend.unsupported_reason(problem).empty()) return;
+  for (const std::unique_ptr<CaseData>& other : find_revealing_cases(item, own.criterion, own.sharpness, samples)) {
+    const Problem problem = other->settled(item.graph).nodes.front().problem;
+    if (!backend.unsupported_reason(problem).empty()) return;
 
-  NodeData& data = *other->own();
-  const Trial trial =
-      try_kernel({backend, problem, *backend.prepare(problem, data.constants()), data}, {item.declares}, false);
-  own.sharpness.revealing_fill = to_string(other->item().fill.value());
-  if (trial.passed()) return;
-  CaseResult failure = judged_result(data.first(), trial, item.layout);
-  failure.reason = fmt::format("its own data would hide {}, and on the fill {}, {}", blind_spots,
-                               own.sharpness.revealing_fill, failure.reason);
-  failure.accuracy.value().sharpness = own.sharpness;
-  result = std::move(failure);
+    NodeData& data = *other->own();
+    const Trial trial =
+        try_kernel({backend, problem, *backend.prepare(problem, data.constants()), data}, {item.declares}, false);
+    own.sharpness.revealing_fill = to_string(other->item().fill.value());
+    if (trial.passed()) continue;
+    CaseResult failure = judged_result(data.first(), trial, item.layout);
+    failure.reason = fmt::format("its own data would hide {}, and on the fill {}, {}", blind_spots,
+                                 own.sharpness.revealing_fill, failure.reason);
+    failure.accuracy.value().sharpness = own.sharpness;
+    result = std::move(failure);
+    return;
+  }
 }
 
 void warn_of_blind_spots(const Case& item, CaseResult& result) {
   if (result.status != Status::passed) return;
   const Accuracy& accuracy = result.accuracy.value();
   Sharpness sharpness = accuracy.sharpness;
-  // A layer's own data may be ill-conditioned in part, on purpose, while the rest keeps the case sharp.
   const InputSource source = item.source_of(item.graph.values.front());
-  if (const auto* fill = std::get_if<Fill>(&source);
-      fill != nullptr && fill->kind == FillKind::own && 2 * sharpness.loosely_judged <= accuracy.comparison.compared)
-    sharpness.loosely_judged = 0;
+  if (const auto* fill = std::get_if<Fill>(&source); fill != nullptr && fill->kind == FillKind::own) {
+    // A layer's own data may be ill-conditioned in part, on purpose, while the rest keeps the case sharp.
+    if (2 * sharpness.loosely_judged <= accuracy.comparison.compared) sharpness.loosely_judged = 0;
+    // Another fill has made up for what it hides, and the user has no better data to choose.
+    if (!sharpness.revealing_fill.empty()) sharpness.omissions.clear();
+  }
   for (std::string& warning : sharpness_warnings(sharpness, accuracy.comparison))
     result.warnings.push_back(std::move(warning));
 }

@@ -3,20 +3,30 @@
 #include <algorithm>
 
 namespace layercheck {
+namespace {
+
+std::vector<Fill> revealing_fills(const Case& item) {
+  const Operand& first = item.graph.values.front();
+  if (first.fill_role.factor != 0)
+    return {first.fill, {FillKind::exact}, {FillKind::striped_exact}, {FillKind::sparse}};
+  std::vector<Fill> fills{first.fill, {FillKind::heavy_last}};
+  if (const Fill far{FillKind::far_positive}; item.problem().layer->own_fill(first, far, item.seed))
+    fills.push_back(far);
+  return fills;
+}
+
+}  // namespace
 
 bool is_generated(const Case& item) {
   return std::all_of(item.inputs.begin(), item.inputs.end(),
                      [](const auto& entry) { return std::holds_alternative<Fill>(entry.second); });
 }
 
-std::unique_ptr<CaseData> find_revealing_case(const Case& item, const Criterion& criterion, const Sharpness& own,
-                                              bool samples) {
-  const Operand& first = item.graph.values.front();
-  const std::vector<Fill> fills =
-      first.fill_role.factor == 0
-          ? std::vector<Fill>{first.fill, {FillKind::heavy_last}}
-          : std::vector<Fill>{first.fill, {FillKind::exact}, {FillKind::striped_exact}, {FillKind::sparse}};
-  for (const Fill& fill : fills) {
+std::vector<std::unique_ptr<CaseData>> find_revealing_cases(const Case& item, const Criterion& criterion,
+                                                            const Sharpness& own, bool samples) {
+  std::vector<std::unique_ptr<CaseData>> found;
+  Sharpness together = own;
+  for (const Fill& fill : revealing_fills(item)) {
     Case other = item;
     other.inputs.clear();
     other.fill = fill;
@@ -27,10 +37,14 @@ std::unique_ptr<CaseData> find_revealing_case(const Case& item, const Criterion&
     }
     auto candidate = std::make_unique<CaseData>(std::move(other), samples);
     const Oracle& oracle = candidate->own()->first().suited_to(criterion.declared);
-    if (measure_sharpness(oracle.block(oracle.block_count() / 2)->outputs.front(), criterion).makes_up_for(own))
-      return candidate;
+    const Sharpness sharpness = measure_sharpness(oracle.block(oracle.block_count() / 2)->outputs.front(), criterion);
+    const bool suffices = sharpness.makes_up_for(own);
+    if (suffices) found.clear();
+    if (together.add_sights_of(sharpness) || suffices) found.push_back(std::move(candidate));
+    if (suffices) break;
   }
-  return nullptr;
+  if (!together.makes_up_for(own)) found.clear();
+  return found;
 }
 
 }  // namespace layercheck

@@ -25,6 +25,7 @@ class SharpnessStudy {
         dst_(expectation.desc()),
         judge_(expectation, criterion),
         probed_(sample_of_indices(dst_.elements(), kSampleForOmissions)) {
+    if (!probed_.empty()) probed_.back() = dst_.elements() - 1;  // Fills make it the most telling.
     std::vector<double> sizes;
     for (const int64_t index : sample_of_indices(dst_.elements(), kSampleForSizes)) {
       if (std::isfinite(values_[index]) && values_[index] != 0) sizes.push_back(std::abs(values_[index]));
@@ -109,6 +110,15 @@ std::string Sharpness::blind_spots() const {
 bool Sharpness::makes_up_for(const Sharpness& other) const {
   return std::equal(omissions.begin(), omissions.end(), other.omissions.begin(), other.omissions.end(),
                     [](const Sight& ours, const Sight& theirs) { return ours.is_seen || !theirs.is_blind_spot(); });
+}
+
+bool Sharpness::add_sights_of(const Sharpness& other) {
+  bool gains = false;
+  for (Sight& ours : omissions) {
+    const auto shows = [&](const Sight& theirs) { return theirs.key == ours.key && theirs.is_seen; };
+    if (ours.is_blind_spot() && std::ranges::any_of(other.omissions, shows)) gains = ours.is_seen = true;
+  }
+  return gains;
 }
 
 Sharpness measure_sharpness(const Expectation& expectation, const Criterion& criterion) {

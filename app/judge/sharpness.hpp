@@ -28,6 +28,8 @@ struct Sharpness {
   std::string blind_spots() const;
   /// Whether this sees all that `other` misses.
   bool makes_up_for(const Sharpness& other) const;
+  /// Marks the blind spots that `other` sees as seen. Returns whether there are any.
+  bool add_sights_of(const Sharpness& other);
 };
 
 Sharpness measure_sharpness(const Expectation& expectation, const Criterion& criterion);

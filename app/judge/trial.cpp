@@ -70,7 +70,7 @@ class Reruns {
     if (!passes_anew) {
       note(is_right_when_fresh() ? "is wrong when run again on new data, but right when freshly prepared: it keeps "
                                    "state from an earlier run"
-                                 : "is right on this data but wrong on a second set; other seeds should show it");
+                                 : kWrongOnSecondSet);
     } else if (!repeats) {
       note(
           "gave different bits for the same input: it has a race or keeps state, or must declare itself "

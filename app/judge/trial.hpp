@@ -14,6 +14,8 @@ struct Candidate {
   NodeData& data;
 };
 
+constexpr const char* kWrongOnSecondSet = "is right on this data but wrong on a second set; other seeds should show it";
+
 /// How a kernel did on one problem.
 struct Trial {
   Criterion criterion;          ///< With what the kernel declared.

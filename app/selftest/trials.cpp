@@ -50,7 +50,9 @@ class TrialCase {
         share = std::max(share, largest_budget_share(expectation, output, criterion));
       }
       if (&expectation == &expectations_.front()) {
-        if (revealing_ && !compare(*revealing_, output_on(*revealing_), criterion).passed) tally.rejected = 1;
+        for (const Expectation& other : revealing_) {
+          if (!compare(other, output_on(other), criterion).passed) tally.rejected = 1;
+        }
         tally.rejected_on_default_fill = tally.rejected;
       }
       const Tensor expected = expectation.rounded_output();
@@ -71,10 +73,9 @@ class TrialCase {
       const Expectation& added = expectations_.emplace_back(expectation_of(item));
       if (expectations_.size() > 1 || !is_generated(item)) return;
       const Sharpness sharpness = measure_sharpness(added, {declared_});
-      if (!sharpness.blind_spots().empty()) {
-        if (const auto other = find_revealing_case(item, {declared_}, sharpness))
-          revealing_ = expectation_of(other->item());
-      }
+      if (sharpness.blind_spots().empty()) return;
+      for (const auto& other : find_revealing_cases(item, {declared_}, sharpness))
+        revealing_.push_back(expectation_of(other->item()));
     });
   }
 
@@ -82,7 +83,7 @@ class TrialCase {
   std::string flags_;
   Declarations declared_;
   std::list<Expectation> expectations_;
-  std::optional<Expectation> revealing_;  ///< What `run` would add to the first of them.
+  std::list<Expectation> revealing_;  ///< What `run` would add to the first of them.
 };
 
 bool is_tried_on(const Specimen& kernel, const Subject* subject) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "app/config/input_files.hpp"
+
 namespace layercheck {
 namespace {
 
@@ -123,6 +125,7 @@ std::optional<Case> CaseDraft::finish() try {
     const Operand* value = item_.graph.find(entry.first);
     return value == nullptr || !takes_quantization(value->desc.dtype);
   });
+  check_steering(item_);
   return std::move(item_);
 } catch (const InputError&) {
   return {};

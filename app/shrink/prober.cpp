@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/config/input_files.hpp"
+#include "app/judge/trial.hpp"
 #include "app/report/terminal.hpp"
 
 namespace layercheck {
@@ -33,7 +34,9 @@ const Probe& Prober::probe(const Case& item, const std::string& backend) {
 
 Outcome Prober::outcome(const Case& item, const std::string& backend, Status failure) {
   const Probe& found = probe(item, backend);
-  if (found.is_valid && found.status == failure) return Outcome::fails_alike;
+  if (found.is_valid && found.status == failure)
+    return found.details.find(kWrongOnSecondSet) == std::string::npos ? Outcome::fails_alike
+                                                                      : Outcome::fails_on_second_set;
   return found.status == Status::passed ? Outcome::passes : Outcome::other;
 }
 

@@ -27,16 +27,38 @@ class ShrinkSearch {
       : best_(std::move(failing)), test_(test), on_progress_(on_progress), seen_{case_flags(best_)} {}
 
   Case run() && {
+    if (test_(best_) == Outcome::fails_on_second_set) {
+      needs_second_set_ = !adopts_another_seed(best_, kSeedsAtStart);
+      if (!needs_second_set_) on_progress_(best_);
+    }
     while (reduce_a_size() || drop_an_option() || isolate_a_value()) on_progress_(best_);
     return std::move(best_);
   }
 
  private:
+  static constexpr int64_t kSeedsAtStart = 64;
+  static constexpr int64_t kSeedsOnTheWay = 8;
+
+  /// A fault that hangs on the values is ever likelier to miss the case's own data as that shrinks.
   bool adopts(std::optional<Case> candidate) {
-    if (!candidate || !seen_.insert(case_flags(*candidate)).second || test_(*candidate) != Outcome::fails_alike)
-      return false;
-    best_ = std::move(*candidate);
-    return true;
+    if (!candidate || !seen_.insert(case_flags(*candidate)).second) return false;
+    const Outcome outcome = test_(*candidate);
+    if (outcome == Outcome::fails_on_second_set && !needs_second_set_)
+      return adopts_another_seed(*candidate, kSeedsOnTheWay);
+    if (fails_somehow(outcome)) best_ = std::move(*candidate);
+    return fails_somehow(outcome);
+  }
+
+  bool adopts_another_seed(const Case& item, int64_t most) {
+    for (int64_t seed = 1; seed <= most; ++seed) {
+      CaseDraft draft(item);
+      draft.item().seed = seed;
+      std::optional<Case> other = draft.finish();
+      if (!other || !seen_.insert(case_flags(*other)).second || test_(*other) != Outcome::fails_alike) continue;
+      best_ = std::move(*other);
+      return true;
+    }
+    return false;
   }
 
   /// The largest first, which makes every later try cheaper. One that did not shrink waits until none other does.
@@ -79,6 +101,7 @@ class ShrinkSearch {
   const std::function<void(const Case&)>& on_progress_;
   std::set<std::string> seen_;
   std::set<std::string> stubborn_;
+  bool needs_second_set_ = false;  ///< No seed brought the first case's failure into its own data.
 };
 
 /// The remainders at which a size fails, if the failures repeat with every block; else nothing.
@@ -119,7 +142,8 @@ Words find_tails(const Case& smallest, const CaseTest& test) {
     if (extents[i].name.empty() || extents[i].least != 1) continue;
     const auto outcome_at = [&](int64_t value) {
       const std::optional<Case> neighbour = with_extent(smallest, i, value);
-      return neighbour ? test(*neighbour) : Outcome::other;
+      const Outcome outcome = neighbour ? test(*neighbour) : Outcome::other;
+      return fails_somehow(outcome) ? Outcome::fails_alike : outcome;
     };
     // Most sizes do not matter, and one try shows that.
     if (outcome_at(round_up(extents[i].value(), kWidestBlock)) != Outcome::passes) continue;

@@ -6,7 +6,16 @@
 
 namespace layercheck {
 
-enum class Outcome : uint8_t { passes, fails_alike, other };
+enum class Outcome : uint8_t {
+  passes,
+  fails_alike,
+  fails_on_second_set,  ///< Only there, so its output shows nothing wrong.
+  other,
+};
+inline bool fails_somehow(Outcome outcome) {
+  return outcome == Outcome::fails_alike || outcome == Outcome::fails_on_second_set;
+}
+
 using CaseTest = std::function<Outcome(const Case&)>;
 
 /// Reduces sizes and options for as long as the case fails alike. `on_progress` sees each smaller failing case.

@@ -51,9 +51,6 @@ LowBitRows LowBitSum::part(Range outputs, Range depth) const {
 Panel LowBitSum::decoded_panel(const Chunk& chunk, Range columns, std::byte* scratch) const {
   const View decoded = View::dense(scratch + decoded_at_, DType::f32, {columns.count, kDecodedRow});
   family_.decode_blocks(part(columns, chunk.depth), decoded.floats(), kDecodedRow);
-  // Stale lanes would be ignored, but subnormal ones are slow.
-  if (columns.count % isa_.lanes != 0)
-    std::memset(scratch + panel_at_, 0, chunk.depth.count * round_up(columns.count, isa_.lanes) * kWordBytes);
   const View values = decoded.slice(1, {chunk.depth.first % input_.multiple, chunk.depth.count});
   return pack_panel(isa_, values.permuted({1, 0}), scratch + panel_at_, DType::f32);
 }

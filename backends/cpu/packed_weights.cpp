@@ -18,9 +18,11 @@ void split_pairs(int16_t* values, int64_t words) {
 
 }  // namespace
 
-Panel pack_panel(const Isa& isa, const View& from, std::byte* place, DType dtype) {
+Panel pack_panel(const Isa& isa, const View& from, std::byte* place, DType dtype, const Rescale& rescale) {
   const int64_t width = round_up(from.columns(), isa.lanes);
-  transfer(isa, from, from.packed_at(place, dtype, width));
+  // Stale lanes would be ignored, but subnormal ones are slow.
+  if (width != from.columns() && is_float(dtype)) std::memset(place, 0, from.extents[0] * width * size_of(dtype));
+  transfer(isa, from, from.packed_at(place, dtype, width), rescale);
   if (dtype == DType::s32 && isa.integer_tiles.format == IntegerFormat::split_pairs)
     split_pairs(reinterpret_cast<int16_t*>(place), from.extents[0] * width);
   return {place, width * size_of(dtype), dtype, nullptr};

@@ -7,8 +7,8 @@
 
 namespace layercheck::cpu {
 
-/// `from` is [depth, columns]. Lanes past its last column keep what they held.
-Panel pack_panel(const Isa& isa, const View& from, std::byte* place, DType dtype);
+/// `from` is [depth, columns]. Lanes past its last column become zeros if they are floats.
+Panel pack_panel(const Isa& isa, const View& from, std::byte* place, DType dtype, const Rescale& rescale = {});
 
 /// Right operands of one size, cut into panels that lie in the order in which a product reads them.
 class PackedWeights {

@@ -156,6 +156,17 @@ double rescaled_share(std::span<const double> weights) {
   return std::max(scan(weights.begin(), weights.end()), scan(weights.rbegin(), weights.rend()));
 }
 
+/// The chance that two keys, drawn by their weights, have scores so close that their weights round alike.
+double share_of_near_weights(const AttentionRow& row, double roundoff) {
+  std::array<double, 256> shares{};
+  for (int64_t i = 0; i < row.keys.count; ++i) {
+    if (!(row.weights[i] > 0)) continue;
+    const auto bin = static_cast<std::size_t>((row.peak - row.scores[i].score) / (2 * roundoff));
+    shares[bin % shares.size()] += row.weights[i];
+  }
+  return std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0);
+}
+
 class AttentionRowBudget {
  public:
   AttentionRowBudget(const Question& question, const AttentionArithmetic& arithmetic, const AttentionHead& head,
@@ -207,7 +218,7 @@ class AttentionRowBudget {
   /// Kernels that add -inf to a hidden score, or multiply a hidden value by 0, get NaN from one that is not finite.
   void look_for_overflow(const Question& question) {
     // Room for the factor log2(e), with the scale applied before or after the sum.
-    const double scale = layer_.scale;
+    const double scale = std::abs(layer_.scale);
     const double room = arithmetic_.largest_score / 2 * std::min(scale, 1.0);
     double query_size = 0;
     for (const double x : row_.query) query_size += size_or_infinity(x);
@@ -235,7 +246,7 @@ class AttentionRowBudget {
                    arithmetic_.factors * std::min(key.size, 3 * key.norm) +
                    2 * arithmetic_.scores * std::abs(key.product);
     for (const ActivationDoubt& doubt : *row_.doubts)
-      error += layer_.scale * std::abs(doubt.offset * head_.key(row_.keys.first + i)[doubt.term]);
+      error += std::abs(layer_.scale * doubt.offset * head_.key(row_.keys.first + i)[doubt.term]);
     if (const double cap = layer_.softcap; cap > 0) {
       const double flattening = std::cosh(std::clamp((std::abs(key.product) - error) / cap, 0.0, 100.0));
       // A tanh from exponentials, as 2 sigmoid(2x) - 1, errs by a share of 1. It does not serve for a huge cap.
@@ -281,6 +292,7 @@ class AttentionRowBudget {
     const double walk = 4 * u * std::sqrt(terms_);
     const double drift = drift_of(row_.weights, 2 * u);
     rescaled_ = rescaled_share(row_.weights);
+    if (arithmetic_.weights > 0) lined_up_ = std::min(2 * share_of_near_weights(row_, arithmetic_.weights), 1.0);
     may_drift_ = terms_ >= kFewestTermsToDrift && (arithmetic_.has_f16_sums || drift > 2 * walk);
     total_error_ = std::max(walk, drift) + u * (8 + 4 * rescaled_) + arithmetic_.total;
     for (int64_t i = 0; i < row_.keys.count; ++i) {
@@ -317,7 +329,9 @@ class AttentionRowBudget {
     const double walk = is_rough_ ? HUGE_VAL : std::sqrt(errors.shift_squares[lane]) + output * all_shifts_;
     // However wrong the weights are, they give a mean of the values.
     const double of_scores = std::min(std::min(errors.shifts[lane], walk) / least_total_, output + largest_value);
-    const double of_rounding = std::max(3 * std::sqrt(errors.rounded_squares[lane]), 2 * output * all_rounded_);
+    // Weights that round alike do so one way before the maximum rises, and may go the other way after it.
+    const double of_rounding = std::max(3 * std::sqrt(errors.rounded_squares[lane]),
+                                        2 * std::max(output, lined_up_ * errors.peak[lane]) * all_rounded_);
     const double narrow_walk =
         arithmetic_.has_f16_sums ? kHalfRoundoff * (4 * std::sqrt(terms_) + 2 * rescaled_) * partial : 0;
     const double of_sums =
@@ -345,6 +359,7 @@ class AttentionRowBudget {
   double all_shifts_ = 0;
   double least_total_ = 0;  ///< Of the shifted weights.
   double all_rounded_ = 0;
+  double lined_up_ = 0;     ///< The share of those roundings that may line up in a partial sum.
   double total_error_ = 0;  ///< Relative, of the sum of the weights and the division by it.
   double rescaled_ = 0;
   double largest_weight_ = 1;

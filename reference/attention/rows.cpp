@@ -32,8 +32,8 @@ LAYERCHECK_VECTOR_CLONES void multiply_by_keys(const AttentionHead& head, Attent
     }
     KeyScore& score = row.scores[index - row.keys.first];
     score.product = scale * total_of(sum);
-    score.size = scale * total_of(size);
-    score.norm = scale * std::sqrt(total_of(squares));
+    score.size = std::abs(scale) * total_of(size);
+    score.norm = std::abs(scale) * std::sqrt(total_of(squares));
   }
 }
 

@@ -48,7 +48,7 @@ void vary_weighted_sum_quantization(Problem& problem, Dice& dice) {
     if (dice.one_in(3)) quant->zero_point = static_cast<int32_t>(dice.pick<double>({type.lowest, 0, type.highest}));
   }
   if (takes_channel_scales(*problem.layer, problem.operands[1]))
-    weights.scales.resize(problem.input(1).shape[0], weights.scale());
+    weights.scales.resize(channel_count(problem, problem.operands[1]), weights.scale());
   for (float& scale : weights.scales) scale *= static_cast<float>(dice.roll(5, 15)) / 10;
   if (problem.input_count() < 3) return;
   problem.operands[2].desc.quant.scales = weights.scales;

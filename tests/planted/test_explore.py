@@ -107,5 +107,12 @@ class ExploreTest(ToolTest):
             with self.subTest(flags):
                 self.assertIn(message, self.execute(TOOL, "explore", *flags.split(), "--backend", "cpu", code=2).stderr)
 
+    def test_a_backend_that_refuses_everything_beside_another_is_named_and_exits_as_in_run(self):
+        both = ("--backend", "cpu,planted", *PLUGIN)
+        self.execute(TOOL, "run", "glu", "--shape", "4", *both, PLANTED_FAULT="")
+        done = self.execute(TOOL, "explore", "glu", "--time", "0.5", *both, PLANTED_FAULT="")
+        self.assertIn("nothing was checked on planted", done.stdout)
+        self.assertNotIn("nothing was checked on cpu", done.stdout)
+
     def test_a_backend_that_refuses_everything_exits_3(self):
         self.execute(TOOL, "explore", "winograd_filter_transform", "--time", "0.5", *PLUGIN, code=3, PLANTED_FAULT="")

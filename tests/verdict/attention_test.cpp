@@ -4,6 +4,7 @@
 
 #include "app/selftest/models/model.hpp"
 #include "core/error.hpp"
+#include "tests/support/tool.hpp"
 #include "tests/unit/cases.hpp"
 
 namespace layercheck::testing {
@@ -92,6 +93,61 @@ TEST(AttentionFields, AreChecked) {
   EXPECT_THROW(case_from(flags + "--type k=q8_0"), InputError);
   EXPECT_THROW(case_from(flags + R"(--ragged --input lengths={"values":[5]})"), InputError);
   EXPECT_THROW(case_from(flags + R"(--page-size 4 --input block_table={"values":[2]})"), InputError);
+}
+
+TEST(AttentionFields, ABlockTableMayLackThePagesThatNoQuerySees) {
+  const std::string flags = "attention --batch 2 --heads 2 --queries 2 --keys 11 --head-size 8 --page-size 4 ";
+  const std::string short_first = R"(--ragged --input block_table={"values":[5,-1,-1,0,6,2]} )";
+  for (const std::string& data :
+       {short_first + R"(--input lengths={"values":[4,11]})",
+        std::string(R"(--causal bottom_right --window 6 --input block_table={"values":[-1,1,4,-1,6,2]})")}) {
+    Words words = split(flags + data, ' ');
+    std::ranges::transform(words, words.begin(), shell_word);
+    const Finished finished = Sandbox().run(
+        fmt::format("run {} --require-support --backend cpu{}", join(words, " "), has_opencl() ? ",opencl" : ""));
+    EXPECT_EQ(finished.exit_code, 0) << finished.out << finished.err;
+  }
+  const auto is_refused = [](const char* phrase) { return ::testing::ThrowsMessage<InputError>(HasSubstr(phrase)); };
+  EXPECT_THAT([&] { case_from(flags + short_first + R"(--input lengths={"values":[5,11]})"); },
+              is_refused("element 1 is -1, but sequence 0 reads its key 4"));
+  EXPECT_THAT([&] { case_from(flags + short_first + "--seed 1"); }, is_refused("lengths must be given"));
+}
+
+TEST(AttentionReference, ANegativeScaleFavoursTheLowestProduct) {
+  const Case item =
+      case_from(R"(attention --heads 1 --queries 1 --keys 2 --head-size 1 --scale -0.5 --input q={"values":[2]} )"
+                R"(--input k={"values":[3,0]} --input v={"values":[1,0]})");
+  EXPECT_THAT(expectation_of(item).values(), are_about({1 / (1 + std::exp(3))}));
+  const std::string flags = "--heads 4 --queries 5 --keys 77 --head-size 16 --scale -0.25";
+  EXPECT_EQ(attention_verdict(flags, Quirk::online_softmax).status, Status::passed);
+  EXPECT_EQ(attention_verdict(flags, Quirk::dropped_last_term).status, Status::failed);
+}
+
+TEST(AttentionFill, ShowsSumsKeptInSixteenBitsBetweenAFewTiles) {
+  for (const char* keys : {"200", "256", "700"}) {
+    for (const char* dtype : {"f16", "bf16"}) {
+      const std::string flags = fmt::format("--heads 12 --queries 1 --head-size 64 --dtype {} --keys {}", dtype, keys);
+      EXPECT_EQ(attention_verdict(flags, Quirk::stored_running_sums).status, Status::failed) << flags;
+      EXPECT_EQ(attention_verdict(flags, Quirk::narrowed_softmax_weights).status, Status::passed) << flags;
+    }
+  }
+}
+
+TEST(AttentionBudget, LetsNearWeightsRoundUpAndAfterANewMaximumDown) {
+  // The keys differ only in a channel that the query ignores. Most weigh just over 1/2 at first, and then 1/4.
+  std::vector<double> keys;
+  std::vector<double> values;
+  for (int i = 0; i < 512; ++i) {
+    keys.insert(keys.end(), {i == 0 ? 0.6875 : i == 256 ? 1.3828125 : 0, std::ldexp(128 + i % 128, i / 128)});
+    values.push_back(i < 256 ? 1 : -1);
+  }
+  Case item = case_from(
+      "attention --heads 1 --queries 1 --keys 512 --head-size 2 --value-size 1 --scale 1 --dtype bf16 --type dst=f32");
+  item.inputs = {{"q", std::vector<double>{1, 0}}, {"k", keys}, {"v", values}};
+  const Expectation truth = expectation_of(item);
+  const Tensor output = selftest::run_model(truth.problem(), truth.inputs(), Quirk::narrowed_softmax_weights);
+  EXPECT_GT(std::abs(output.raw(0) - truth.values()[0]), 3 * 0x1p-8 / std::sqrt(512));
+  EXPECT_TRUE(compare(truth, output, {}).passed);
 }
 
 TEST(AttentionFill, ShowsBothEndsToASingleQueryInBf16) {

@@ -87,22 +87,32 @@ TEST(Pad, RepeatsWhatIsLeftAfterCropping) {
   EXPECT_THAT(copied_ramp("pad --shape 3 --pads -5x4 --constant-value 9"), ElementsAre(9, 9));
 }
 
+TEST(Pad, TakesAnInfiniteConstant) {
+  EXPECT_THAT(copied_ramp("pad --shape 2 --pads 1x0 --constant-value -inf"), ElementsAre(-HUGE_VAL, 0, 1));
+  const Expectation bytes = expectation_of(case_from("pad --shape 0 --pads 1x0 --constant-value inf --dtype u8"));
+  EXPECT_TRUE(copy_passes(bytes, {255}));
+  EXPECT_FALSE(copy_passes(bytes, {0}));
+  expect_copies_pass("pad --shape 3x19 --pads 1x2x0x3 --constant-value -inf,inf --dtype f32,f16,s8");
+}
+
 TEST(Copies, RefuseSettingsThatMakeNoSense) {
-  for (const auto& [flags, phrase] :
-       {std::pair{"slice --shape 4x4 --starts 0x0 --ends 1", "ends has 1 numbers"},
-        std::pair{"slice --shape 4 --starts 0 --ends 1 --steps 0", "cannot be 0"},
-        std::pair{"slice --shape 4x4 --starts 0x0 --ends 1x1 --axes 1x-1", "twice"},
-        std::pair{"pad --shape 4x4 --pads 1x1", "needs 4 numbers"},
-        std::pair{"pad --shape 4 --pads -3x-2", "crop more"},
-        std::pair{"pad --shape 4 --pads -4x2 --mode edge", "leave nothing"},
-        std::pair{"gather --shape 0x4 --indices-shape 1", "nothing to choose"},
-        std::pair{"convert --shape 32 --type dst=q4_0", "cannot be q4_0"},
-        std::pair{"transposed_convolution --shape 1x1x2x2 --out-channels 1 --kernel 2 --output-pad 1",
-                  "less than stride"},
-        std::pair{"transposed_convolution --shape 1x1x2x2 --out-channels 1 --kernel 2 --pad 2", "cuts off every row"},
-        std::pair{
-            "transposed_convolution --shape 1x2x2x2 --out-channels 2 --kernel 2 --dtype u8 --quant weights=per_channel",
-            "one scale"}}) {
+  for (
+      const auto& [flags, phrase] :
+      {std::pair{"slice --shape 4x4 --starts 0x0 --ends 1", "ends has 1 numbers"},
+       std::pair{"slice --shape 4 --starts 0 --ends 1 --steps 0", "cannot be 0"},
+       std::pair{"slice --shape 4x4 --starts 0x0 --ends 1x1 --axes 1x-1", "twice"},
+       std::pair{"pad --shape 4x4 --pads 1x1", "needs 4 numbers"}, std::pair{"pad --shape 4 --pads -3x-2", "crop more"},
+       std::pair{"pad --shape 4 --pads -4x2 --mode edge", "leave nothing"},
+       std::pair{"gather --shape 0x4 --indices-shape 1", "nothing to choose"},
+       std::pair{"convert --shape 32 --type dst=q4_0", "cannot be q4_0"},
+       std::pair{"transposed_convolution --shape 1x1x2x2 --out-channels 1 --kernel 2 --output-pad 1",
+                 "less than stride"},
+       std::pair{"transposed_convolution --shape 1x1x2x2 --out-channels 1 --kernel 2 --pad 2", "cuts off every row"},
+       std::pair{
+           R"(transposed_convolution --shape 1x2x2x2 --out-channels 3 --kernel 2 --dtype u8 --quant weights={"scale":[1,2]})",
+           "each of the 3 output channels"},
+       std::pair{"pad --shape 4 --pads 1x1 --constant-value nan", "expected a number"},
+       std::pair{"pad --shape 4 --pads 1x1 --constant-value 1e39", "too large"}}) {
     const std::string words = flags;
     EXPECT_THAT([&] { case_from(words); }, ::testing::ThrowsMessage<InputError>(HasSubstr(phrase))) << flags;
   }
@@ -121,6 +131,23 @@ TEST(Convert, ACastHasOneRightAnswer) {
   EXPECT_FALSE(copy_passes(byte, {18, -0.0, 448, -448}));
   EXPECT_FALSE(copy_passes(byte, {16, 0.0, 448, -448}));
   EXPECT_FALSE(copy_passes(byte, {16, -0.0, NAN, -448}));
+}
+
+TEST(Convert, ItsOwnDataIsTooLargeForAnInt32) {
+  for (const char* flags : {"--shape 3 --type dst=u8", "--shape 2x8 --type src=bf16,dst=s8 --quant dst=0.5:0"}) {
+    const Expectation truth = expectation_of(case_from(std::string("convert ") + flags));
+    const Tensor output = run_model(truth.problem(), truth.inputs(), selftest::Quirk::overflowing_conversion);
+    EXPECT_FALSE(compare(truth, output, {}).passed) << flags;
+  }
+}
+
+TEST(Convert, ALostSignOfZeroIsNamedAndNothingElse) {
+  const Case item = case_from("convert --shape 8x256 --type dst=f16");
+  const Expectation truth = expectation_of(item);
+  Numbers values = truth.values();
+  std::ranges::replace(values, -0.0, 0.0);
+  EXPECT_THAT(result_of(item, truth, Tensor::from_raw(truth.desc(), values)).diagnosis,
+              ElementsAre(HasSubstr("only where the answer is a zero"), HasSubstr("zeros of the other sign")));
 }
 
 TEST(Convert, KeepsOrSaturatesAnInfinityOfItsOwnFormat) {
@@ -176,6 +203,22 @@ TEST(TransposedConvolution, AddsAWindowForEachPixel) {
                             {{1, 10}, {1, 2, 3, 4}})
                   .values(),
               ElementsAre(31, 42));
+}
+
+TEST(TransposedConvolution, HasAScaleForEachOutputChannel) {
+  const std::string grouped =
+      R"(transposed_convolution --shape 1x2x1x1 --out-channels 4 --groups 2 --kernel 1 --no-bias --dtype s8 )"
+      R"(--quant src=1:0 --quant weights={"scale":[1,2,4,8]})";
+  EXPECT_THAT(copies_answer(grouped, {{1, 10}, {1, 1, 3, 5}}).values(), ElementsAre(1, 2, 120, 400));
+  EXPECT_THAT(expectation_of(case_from(grouped + " --input src=constant:1 --input weights=constant:8")).values(),
+              ElementsAre(8, 8, 8, 8));
+  for (const char* channels : {"--out-channels 24", "--out-channels 24 --groups 6", "--out-channels 36 --groups 12"}) {
+    const Expectation whole = expectation_of(case_from(fmt::format(
+        "transposed_convolution --shape 1x24x6x6 {} --kernel 3 --dtype u8 --quant weights=per_channel", channels)));
+    const Oracle cut(whole.instance(), {}, {.whole = 0, .block = 20'000, .kept = 0});
+    EXPECT_GT(cut.block_count(), 1U) << channels;
+    EXPECT_TRUE(std::ranges::equal(cut.rounded_output(0).bytes(), whole.rounded_output().bytes())) << channels;
+  }
 }
 
 TEST(Copies, TheDiagnosisNamesTheUsualMistakes) {

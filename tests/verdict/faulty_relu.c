@@ -1,5 +1,5 @@
 /* A relu that goes wrong on rows whose width is 3 modulo 4. RELU_FAULT says how: "tail", "crash" or "hang".
- * With "nan" it loses NaN instead. */
+ * With "nan" it loses NaN instead, and with "high" it clips at 5. */
 #include <layercheck/plugin.h>
 #include <math.h>
 #include <stdlib.h>
@@ -28,9 +28,11 @@ static const char* run(const lc_problem* problem, void* state, void* workspace) 
   const int64_t done = goes_wrong && fault_is("tail") ? width - 3 : width;
   const float* src = lc_data(problem->inputs[0]);
   float* dst = lc_data(problem->output);
+  const int clips = fault_is("high");
   const int keeps_nan = !fault_is("nan");
   for (int64_t i = 0; i < elements; ++i) {
     if (i % width < done) dst[i] = src[i] > 0 || (keeps_nan && isnan(src[i])) ? src[i] : 0;
+    if (clips && dst[i] > 5) dst[i] = 5;
   }
   return NULL;
 }

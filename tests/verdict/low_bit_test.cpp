@@ -75,6 +75,16 @@ TEST(LowBit, TheDiagnosisNamesTheUsualConfusions) {
   }
 }
 
+TEST(LowBit, TheDefaultFp8FillShowsAShortAccumulator) {
+  for (const char* formats : {"src=f8e4m3,weights=f8e4m3", "src=f8e5m2,weights=f8e5m2"}) {
+    for (const char* shape : {"4x32", "4x128", "8x1024 --dtype bf16"}) {
+      const std::string flags = fmt::format("--shape {} --type {}", shape, formats);
+      EXPECT_EQ(low_bit_result(flags, Quirk::fp8_matrix_unit).status, Status::failed) << flags;
+      EXPECT_EQ(low_bit_result(flags + " --declares fp8_accumulator", Quirk::fp8_matrix_unit).status, Status::passed);
+    }
+  }
+}
+
 TEST(LowBit, ATieOfTheActivationsMayGoEitherWayAndNothingElse) {
   const Case item = case_from("fully_connected --shape 1x4 --out-features 1 --no-bias --type weights=f8e4m3");
   const Problem& problem = item.problem();

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "app/judge/revealing_fill.hpp"
+#include "tests/support/tool.hpp"
 #include "tests/verdict/model_verdict.hpp"
 
 namespace layercheck::testing {
@@ -13,6 +15,18 @@ using ::testing::DoubleEq;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsNan;
+
+/// Over the case's own data and the fills that `run` adds to it.
+bool norm_model_fails(const std::string& words, Quirk quirk) {
+  const CaseResult own = verdict_on_model(words, quirk);
+  if (own.status == Status::failed) return true;
+  const Sharpness& sharpness = own.accuracy.value().sharpness;
+  if (sharpness.blind_spots().empty()) return false;
+  return std::ranges::any_of(find_revealing_cases(case_from(words), {}, sharpness), [&](const auto& other) {
+    const Expectation truth = expectation_of(other->item());
+    return !compare(truth, selftest::run_model(truth.problem(), truth.inputs(), quirk), {}).passed;
+  });
+}
 
 TEST(Norms, GiveAnswersWorkedOutByHand) {
   EXPECT_THAT(reference_values(R"(rms_norm --shape 1x2x2 --axis 1 --epsilon 9 --residual --inputs )"
@@ -107,6 +121,28 @@ TEST(Norms, AVarianceInOnePassFailsInEveryType) {
   EXPECT_THAT(diagnosis_of_model(R"(layer_norm --shape 4 --inputs {"src":{"values":[40000,40001,40002,40003]}})",
                                  Quirk::one_pass_variance),
               HasSubstr("E[x^2] - E[x]^2"));
+}
+
+TEST(Norms, AVarianceInOnePassFailsInALoneRowAndInSmallGroups) {
+  for (const char* dtype : {"f32", "f16", "bf16"}) {
+    for (const char* layer : {"layer_norm --shape 1x32", "layer_norm --shape 1x768",
+                              "layer_norm --shape 1x2048 --residual", "layer_norm --shape 1x8192",
+                              "layer_norm --shape 1x768 --fill uniform:1:9", "group_norm --shape 1x4x4x4 --groups 2",
+                              "group_norm --shape 1x8x8x8 --groups 4", "group_norm --shape 1x6x3x3 --groups 2"}) {
+      const std::string words = fmt::format("{} --dtype {}", layer, dtype);
+      EXPECT_TRUE(norm_model_fails(words, Quirk::one_pass_variance)) << words;
+      EXPECT_TRUE(norm_model_fails(words, Quirk::epsilon_left_out)) << words;
+      for (const Quirk correct : {Quirk::none, Quirk::welford, Quirk::merged_welford, Quirk::folded_weights})
+        EXPECT_FALSE(norm_model_fails(words, correct)) << words;
+    }
+  }
+}
+
+TEST(Norms, ALoneRowAlsoRunsFarFromZeroAndDrawsNoWarning) {
+  const Finished finished = Sandbox().run("run layer_norm --shape 1x768 --backend cpu --report -");
+  EXPECT_EQ(finished.exit_code, 0);
+  EXPECT_THAT(finished.out, ::testing::ContainsRegex(R"("revealing_fill": ?"far_positive")"));
+  EXPECT_THAT(finished.out, ::testing::Not(HasSubstr("would pass")));
 }
 
 TEST(Norms, TheDiagnosisNamesThem) {

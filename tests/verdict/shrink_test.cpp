@@ -59,6 +59,26 @@ TEST(Shrink, IsolatesTheValueThatSetsAFaultOff) {
               HasSubstr("run activation --shape 1 --activation relu --dtype f32 --input src=constant:nan "));
 }
 
+TEST(Shrink, EndsOnACaseWhoseOwnDataShowsTheFault) {
+  for (const char* flags : {"--shape 8x100", "--shape 40 --seed 2", "--shape 3x33 --seed 3"}) {
+    const Finished finished = shrink_relu("high", flags);
+    ASSERT_EQ(finished.exit_code, 1);
+    const std::string last = finished.out.substr(finished.out.find("the smallest failing case"));
+    EXPECT_THAT(last, HasSubstr("outside their budget")) << flags;
+  }
+}
+
+TEST(Shrink, TakesAnotherSeedWhereOnlyTheSecondSetFails) {
+  const auto shrunk_when_seed = [](int64_t telling) {
+    const CaseTest test = [telling](const Case& item) {
+      return item.seed == telling ? Outcome::fails_alike : Outcome::fails_on_second_set;
+    };
+    return shrink_case(case_from("softmax --shape 9x9"), test, [](const Case& /*smaller*/) {});
+  };
+  EXPECT_EQ(shrunk_when_seed(20).seed, 20);
+  EXPECT_EQ(case_id(shrunk_when_seed(1000)), "softmax shape=1 dtype=f32");
+}
+
 TEST(Shrink, KeepsOnlyTheOptionsThatMatter) {
   const Case smallest = shrunk(
       "convolution --shape 2x48x30x30 --out-channels 48 --groups 48 --kernel 5 --pad 2 --stride 2 --activation relu "

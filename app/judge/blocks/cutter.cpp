@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "layers/abilities.hpp"
+#include "layers/copying.hpp"
 
 namespace layercheck {
 namespace {
@@ -42,6 +43,15 @@ std::vector<FreeAxis> cuttable_axes(Layer& layer, const Problem& problem) {
     });
   });
   return axes;
+}
+
+/// Of the channels that a part of `dst` holds.
+std::vector<float> scales_of_outputs(const Quantization& weights, const Shape& dst, const Subtensor& part) {
+  const AxisSplit channels = split_at(part.shape(), 1);
+  std::vector<float> scales(channels.length);
+  for (int64_t i = 0; i < channels.length; ++i)
+    scales[i] = weights.scale(unravel(part.index_in_whole(i * channels.inner), dst)[1]);
+  return scales;
 }
 
 }  // namespace
@@ -88,8 +98,12 @@ Part Cutter::part(const Cut& cut) const {
                                        : stretched(cut[i], operand.desc.shape[own] / axis.length));
     }
   }
-  for (std::size_t i = 0; i < part.places.size(); ++i)
-    part.problem.operands[i].desc = part.places[i].take(problem_.operands[i].desc);
+  for (std::size_t i = 0; i < part.places.size(); ++i) {
+    const Operand& whole = problem_.operands[i];
+    TensorDesc& desc = part.problem.operands[i].desc = part.places[i].take(whole.desc);
+    if (has_inputs_first(whole) && whole.desc.quant.scales.size() > 1)
+      desc.quant.scales = scales_of_outputs(whole.desc.quant, problem_.output().shape, part.places.back());
+  }
   return part;
 }
 

@@ -60,8 +60,10 @@ std::shared_ptr<const Block> Oracle::block(std::size_t index) const {
     Part part = Cutter(problem()).part(plan_.cuts[index]);
     block->instance = std::make_shared<Instance>(
         Instance{std::move(part.problem), {}, instance_->random_signs, instance_->int8_activations});
-    for (std::size_t i = 0; i < inputs().size(); ++i)
-      block->instance->inputs.push_back(part.places[i].take(inputs()[i]));
+    for (std::size_t i = 0; i < inputs().size(); ++i) {
+      Tensor& input = block->instance->inputs.emplace_back(part.places[i].take(inputs()[i]));
+      input.set_quantization(block->instance->problem.input(i).quant);
+    }
     block->places.assign(part.places.begin() + std::ssize(inputs()), part.places.end());
   }
   block->outputs = Expectation::of_outputs(block->instance);

@@ -47,9 +47,11 @@ class WrongValues {
     return finite ? "" : "include NaN or infinities that the reference does not share";
   }
 
+  bool are_zeros_of_the_other_sign() const {
+    return all([](const ElementVerdict& each) { return each.got == 0 && each.expected == 0; });
+  }
+
   std::string one_value() const {
-    if (all([](const ElementVerdict& each) { return each.got == 0 && each.expected == 0; }))
-      return "are zeros of the other sign";
     const double first = wrong_.front().got;
     if (!all([&](const ElementVerdict& each) { return each.got == first; })) return {};
     if (first == zero_) return "are zero";
@@ -137,6 +139,10 @@ class WrongValues {
 };
 
 }  // namespace
+
+bool errs_only_in_signs_of_zeros(const Failure& failure) {
+  return WrongValues(failure).are_zeros_of_the_other_sign();
+}
 
 std::string describe_errors(const Failure& failure) {
   const WrongValues values(failure);

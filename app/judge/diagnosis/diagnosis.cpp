@@ -57,6 +57,11 @@ Words diagnose(const FailedRun& run) {
   const std::vector<Tensor> outputs = block->take(run.outputs);
   const Comparison comparison = compare(block->outputs[run.output], outputs[run.output], run.criterion);
   const Failure failure{block->outputs[run.output], outputs[run.output], run.criterion, comparison};
+  // Where the zeros lie is chance, and a setting that leaves none would pass by chance too.
+  if (errs_only_in_signs_of_zeros(failure)) {
+    return {"the errors lie only where the answer is a zero",
+            "the wrong values are zeros of the other sign: a copy or a cast keeps -0, and adding 0 to it does not"};
+  }
 
   const Location location = locate_errors(run);
   const bool is_sampled = run.comparison.compared < run.comparison.elements;

@@ -8,6 +8,7 @@
 #include "app/judge/assessment.hpp"
 #include "app/judge/diagnosis/deviations.hpp"
 #include "app/judge/diagnosis/sum_errors.hpp"
+#include "layers/low_bit.hpp"
 #include "reference/altered_inputs.hpp"
 
 namespace layercheck {
@@ -48,7 +49,7 @@ std::vector<ExtraRounding> roundings_of_sums(const Problem& problem) {
   std::vector<ExtraRounding> roundings{
       {"rounded_before_bias", "with each sum rounded before the bias is added"},
       {"truncating_accumulator", "with an accumulator that truncates", looks_like_truncation}};
-  if (problem.operands[1].is_weights() && traits(problem.input(1).dtype).bits <= 8 && problem.input(1).elements() > 0) {
+  if (has_low_bit_weights(problem) && problem.input(1).elements() > 0) {
     std::ranges::move(quantized_activations(problem), std::back_inserter(roundings));
     roundings.push_back({"rounded_weights", "with the weights decoded to 16 bits", looks_like_noise});
   }

@@ -21,6 +21,10 @@ struct AttentionSubjects {
   Subject paged = with("--dtype f16 --page-size 16");
   Subject fp8 = with("--dtype f16 --type k=f8e4m3,v=f8e4m3 --quant k=0.02:0 --quant v=0.01:0");
   Subject f16_cache = with("--type k=f16,v=f16");
+  Words few_tiles{"--queries 1 --keys 200 --head-size 64", "--queries 9 --keys 195 --head-size 32",
+                  "--queries 1 --keys 1027 --head-size 64"};
+  Subject tiles_f16{"attention --heads 4 --dtype f16", few_tiles};
+  Subject tiles_bf16{"attention --heads 4 --dtype bf16", few_tiles};
   Subject more_queries{"attention --heads 2 --causal bottom_right --dtype f16",
                        {"--queries 7 --keys 5 --head-size 16", "--queries 67 --keys 35 --head-size 64"}};
 };
@@ -29,7 +33,8 @@ Family attention_family() {
   using enum Quirk;
   static const AttentionSubjects on;
   const std::vector<const Subject*> types{&on.f32, &on.f16, &on.bf16};
-  const std::vector<const Subject*> narrow{&on.f16, &on.bf16, &on.window, &on.capped, &on.more_queries};
+  const std::vector<const Subject*> narrow{&on.f16,          &on.bf16,      &on.window,    &on.capped,
+                                           &on.more_queries, &on.tiles_f16, &on.tiles_bf16};
   const std::vector<const Subject*> all{&on.f32, &on.f16, &on.bf16, &on.window, &on.boolean, &on.capped, &on.ragged};
   return {{{"attention: NaN from a fully masked row", hidden_row_divided, {&on.more_queries, &on.boolean}},
            {"attention: NaN from a masked first tile", hidden_tile_subtracted, {&on.window, &on.additive}},
@@ -54,6 +59,7 @@ Family attention_family() {
            {"attention: maximum starts at 0", maximum_from_zero, types},
            {"attention: no maximum", maximum_skipped, types},
            {"attention: f16 accumulator, undeclared", f16_accumulator, {&on.f16_cache, &on.f16}},
+           {"attention: 16-bit sums between tiles", stored_running_sums, {&on.tiles_f16, &on.tiles_bf16}},
            {"attention: q and k cut to TF32", tf32_inputs, {&on.f32}}},
           {{"attention: online", online_softmax, all},
            {"attention: split keys", split_keys, all},

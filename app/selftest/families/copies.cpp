@@ -53,6 +53,7 @@ Family copy_family() {
           {"cast: fp8 does not saturate", unsaturated_cast, {&on.to_e4m3, &on.to_e5m2}},
           {"cast: subnormals flushed", flushed_subnormals, {&on.to_f16, &on.to_e5m2}},
           {"quantize: wraps around", wrapping_store, {&on.quantize}},
+          {"quantize: passes through an int32", overflowing_conversion, {&on.quantize, &on.quantize_ties}},
           {"dequantize: one scale for all channels", first_channel_scale, {&on.dequantize}},
           {"deconvolution: filter flipped", flipped_filter, upsamplings},
           {"deconvolution: channel axes swapped", channel_axes_swapped, upsamplings},

@@ -29,6 +29,8 @@ struct LowBitSubjects {
   Subject quantizing = in("q4_0 --declares int8_activations:32:f16", Quirk::int8_activations);
   Subject quantizing_halves = in("q8_0 --dtype f16 --declares int8_activations:32:f16", Quirk::int8_activations);
   Subject all_fp8 = in("f8e4m3,src=f8e4m3 --fill normal:0:1");
+  Subject e4m3 = in("f8e4m3,src=f8e4m3");
+  Subject e5m2 = in("f8e5m2,src=f8e5m2");
   Subject positive_fp8 = in("f8e4m3,src=f8e4m3 --fill uniform:0:1");
   Subject fp8_unit = in("f8e4m3,src=f8e4m3 --dtype bf16 --declares fp8_accumulator", Quirk::fp8_matrix_unit);
   Subject decoding = in("int4:32 --dtype f16 --declares rounded_weights", Quirk::narrow_weights);
@@ -48,11 +50,14 @@ Family low_bit_family() {
            {"low-bit: first channel's scale", first_channel_scale, {&on.fp8, &on.int8}},
            {"low-bit: int8 activations, undeclared", int8_activations, {&on.q4_0, &on.q6_k, &on.int4}},
            {"low-bit: f16 weights, undeclared", narrow_weights, {&on.q4_0, &on.q6_k, &on.int4_with_zeros}},
-           {"fp8: 14-bit sums, undeclared", fp8_matrix_unit, {&on.all_fp8, &on.positive_fp8}},
+           {"fp8: 14-bit sums, undeclared", fp8_matrix_unit, {&on.all_fp8, &on.positive_fp8, &on.e4m3, &on.e5m2}},
            {"int8 activations: truncated", truncated_activations, {&on.quantizing, &on.quantizing_halves}},
            {"low-bit: last term dropped", dropped_last_term, {&on.q6_k, &on.quantizing, &on.decoding, &on.fp8_unit}},
            {"low-bit: bias lost", lost_bias, {&on.q4_k, &on.quantizing, &on.decoding}}},
-          {{"fp8: 14-bit sums, declared", fp8_matrix_unit, {&on.all_fp8, &on.positive_fp8}, "fp8_accumulator"},
+          {{"fp8: 14-bit sums, declared",
+            fp8_matrix_unit,
+            {&on.all_fp8, &on.positive_fp8, &on.e4m3, &on.e5m2},
+            "fp8_accumulator"},
            {"low-bit: offsets summed apart",
             offsets_summed_apart,
             {&on.q4_0, &on.q4_k, &on.int4_with_zeros, &on.int8, &on.positive, &on.quantizing}},

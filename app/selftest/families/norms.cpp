@@ -17,6 +17,10 @@ struct NormSubjects {
   Subject layer_constant{"layer_norm --input src=constant:0.3", row_sizes};
   Subject layer_unfused{
       "layer_norm --dtype bf16 --declares rounded_intermediates", row_sizes, {}, 2, Quirk::rounded_steps};
+  Words lone_rows{"--shape 1x64", "--shape 1x768", "--shape 1x4096"};
+  Subject lone_row{"layer_norm", lone_rows};
+  Subject lone_row_f16{"layer_norm --dtype f16", lone_rows};
+  Subject small_groups{"group_norm --groups 2 --dtype bf16", {"--shape 1x4x4x4", "--shape 1x8x4x8", "--shape 2x8x8x8"}};
   Words group_sizes{"--shape 2x9x3x3", "--shape 2x15x9x7", "--shape 2x33x23x23"};
   Subject group{"group_norm --groups 3", group_sizes};
   Subject group_f16{"group_norm --groups 3 --activation swish --dtype f16", group_sizes};
@@ -51,7 +55,9 @@ std::vector<Specimen> faulty_norm_kernels() {
   using enum Quirk;
   const NormSubjects& on = norm_subjects();
   return {
-      {"norm: variance as E[x^2] - E[x]^2", one_pass_variance, {&on.layer, &on.layer_f16, &on.layer_far, &on.group}},
+      {"norm: variance as E[x^2] - E[x]^2",
+       one_pass_variance,
+       {&on.layer, &on.layer_f16, &on.layer_far, &on.group, &on.lone_row, &on.lone_row_f16, &on.small_groups}},
       {"norm: epsilon left out", epsilon_left_out, {&on.rms, &on.layer_bf16, &on.group}},
       {"norm: epsilon outside the root",
        epsilon_outside_root,
@@ -93,8 +99,9 @@ std::vector<Specimen> faulty_norm_kernels() {
 std::vector<Specimen> correct_norm_kernels() {
   using enum Quirk;
   const NormSubjects& on = norm_subjects();
-  const std::vector<const Subject*> centered{&on.layer,          &on.layer_f16, &on.layer_bf16, &on.layer_far,
-                                             &on.layer_constant, &on.group,     &on.group_f16};
+  const std::vector<const Subject*> centered{&on.layer,          &on.layer_f16,   &on.layer_bf16, &on.layer_far,
+                                             &on.layer_constant, &on.group,       &on.group_f16,  &on.lone_row,
+                                             &on.lone_row_f16,   &on.small_groups};
   const std::vector<const Subject*> summing{&on.rms,       &on.rms_long,  &on.layer,
                                             &on.layer_f16, &on.layer_far, &on.layer_constant};
   const std::vector<const Subject*> with_angles{&on.rope, &on.rope_far, &on.rope_bf16, &on.rope_partial};

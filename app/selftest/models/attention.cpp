@@ -133,7 +133,8 @@ class AttentionQuery {
   /// The plain kernel takes all keys as one tile.
   RunningSums sum_over(int64_t first, int64_t end) const {
     const bool starts_at_zero = run_.has(Quirk::maximum_from_zero) || run_.has(Quirk::maximum_skipped);
-    const int64_t tile = run_.has(Quirk::f16_accumulator) ? 1 : run_.quirk == Quirk::none ? end : 16;
+    const bool stores = run_.has(Quirk::stored_running_sums);
+    const int64_t tile = run_.has(Quirk::f16_accumulator) ? 1 : stores ? 64 : run_.quirk == Quirk::none ? end : 16;
     RunningSums state{starts_at_zero ? 0 : -INFINITY, 0, Floats(layer_.value_size)};
     for (; first < end; first += tile) {
       Floats weights;
@@ -142,6 +143,7 @@ class AttentionQuery {
       for (float& weight : weights) weight = weight_of(weight, state.peak);
       state.total += std::accumulate(weights.begin(), weights.end(), 0.0F);
       add_values(first, weights, state.sums);
+      for (float& sum : state.sums) sum = run_.stored_if(Quirk::stored_running_sums, sum);
     }
     return state;
   }

@@ -1,5 +1,6 @@
 #include "app/selftest/models/model.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace layercheck::selftest {
@@ -25,7 +26,7 @@ double stored_integer(const ModelRun& run, float value) {
                                                               : std::nearbyint(steps);
   // x86 converts whatever does not fit an int32 to the lowest one.
   if (run.has(Quirk::overflowing_conversion) && std::abs(rounded) >= 0x1p31F) return INT32_MIN;
-  const int64_t stored = static_cast<int64_t>(rounded) + dst.quant.zero_point;
+  const int64_t stored = static_cast<int64_t>(std::clamp(rounded, -0x1p62F, 0x1p62F)) + dst.quant.zero_point;
   return static_cast<double>(run.has(Quirk::wrapping_store) ? stored & 0xff : stored);
 }
 

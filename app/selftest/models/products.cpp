@@ -4,6 +4,7 @@
 #include "layers/convolution.hpp"
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
+#include "layers/low_bit.hpp"
 
 namespace layercheck::selftest {
 namespace {
@@ -45,7 +46,7 @@ Floats window_at(const ModelRun& run, const Convolution& layer, const float* pla
 
 Floats model_fully_connected(const ModelRun& run) {
   const auto& layer = run.problem.as<FullyConnected>();
-  if (is_float(run.problem.dtype) && traits(run.problem.input(1).dtype).bits <= 8) return model_low_bit_product(run);
+  if (has_low_bit_weights(run.problem)) return model_low_bit_product(run);
   const Floats src = run.has(Quirk::nhwc_flattening) ? channels_last(run.inputs[0], layer.shape) : run.inputs[0];
   Floats dst;
   for (int64_t row = 0; row < layer.rows(); ++row) {

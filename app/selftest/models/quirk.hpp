@@ -30,6 +30,7 @@ enum class Quirk : uint8_t {
   sums_not_rescaled,
   parts_not_rescaled,
   maximum_from_zero,
+  stored_running_sums,
 
   // Sums
   reversed_sum,

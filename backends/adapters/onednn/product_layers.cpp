@@ -174,7 +174,7 @@ void add_convolution(const lc_problem& problem, Pipeline& pipeline) {
 void add_transposed_convolution(const lc_problem& problem, Pipeline& pipeline) {
   Extents shape = grouped_weight_shape(problem);
   Extents strides = packed_strides(shape, false);
-  WeightedSum sum(problem, pipeline, 0);
+  WeightedSum sum(problem, pipeline, shape.size() > 4 ? 0b11 : 0b1);
   need_symmetric_weights(sum);
   const dnnl::memory weights = sum.plain_weights(shape, strides);
   // oneDNN lists the output channels first.

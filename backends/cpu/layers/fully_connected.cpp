@@ -5,6 +5,7 @@
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/low_bit_sum.hpp"
 #include "backends/cpu/transfer.hpp"
+#include "layers/low_bit.hpp"
 
 namespace layercheck::cpu {
 namespace {
@@ -125,8 +126,7 @@ class FullyConnectedKernel final : public CpuKernel {
 };
 
 KernelPointer make_fully_connected(const Target& target, const Problem& problem, const Constants& constants) {
-  if (is_float(problem.dtype) && traits(problem.input(1).dtype).bits <= 8)
-    return construct<FullyConnectedKernel<LowBitSum>>(target, problem, constants);
+  if (has_low_bit_weights(problem)) return construct<FullyConnectedKernel<LowBitSum>>(target, problem, constants);
   return construct<FullyConnectedKernel<PlainSum>>(target, problem, constants);
 }
 

@@ -1,7 +1,6 @@
-#include <cstring>
-
 #include "backends/cpu/layers/gemm_operands.hpp"
 #include "backends/cpu/layers/layers.hpp"
+#include "backends/cpu/packed_weights.hpp"
 #include "backends/cpu/product.hpp"
 #include "backends/cpu/transfer.hpp"
 
@@ -65,12 +64,6 @@ class GemmKernel final : public CpuKernel {
            end - b.data() >= b.elements() * kWordBytes + kPanelAhead;
   }
 
-  void pack(const View& b, std::byte* panel, int64_t width) const {
-    // Stale lanes would be ignored, but subnormal ones are slow.
-    if (width != b.columns()) std::memset(panel, 0, b.extents[0] * width * kWordBytes);
-    transfer(isa_, b, b.packed_at(panel, DType::f32, width), b_rescale_);
-  }
-
   void multiply_block(const GemmOperands& block, bool is_first, const std::byte* b_end, std::byte* scratch) const {
     const View a = stages_a_ ? block.a.packed_at(scratch, DType::f32) : block.a;
     if (stages_a_) transfer(isa_, block.a, a, a_rescale_);
@@ -89,7 +82,7 @@ class GemmKernel final : public CpuKernel {
       const View b = block.b.slice(0, chunk.depth).slice(1, columns);
       if (is_packed(b, b_end)) return Panel{b.data(), width * kWordBytes, DType::f32, nullptr};
       const bool packs = is_first || !keeps_panels_;
-      if (packs) pack(b, place, width);
+      if (packs) pack_panel(isa_, b, place, DType::f32, b_rescale_);
       Panel panel{place, width * kWordBytes, DType::f32, nullptr};
       if (keeps_panels_) place += chunk.depth.count * panel.stride;
       const bool is_last = chunk.depth.end() == depth_.words && columns.end() == sums.columns();

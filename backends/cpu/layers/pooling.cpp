@@ -1,34 +1,19 @@
 #include "layers/pooling.hpp"
 
-#include "backends/cpu/blocking.hpp"
 #include "backends/cpu/kernels/pooling.hpp"
+#include "backends/cpu/layers/image_blocks.hpp"
 #include "backends/cpu/layers/layers.hpp"
-#include "backends/cpu/transfer.hpp"
 
 namespace layercheck::cpu {
 namespace {
 
-/// A task is a block of pixels and a slab of channels. The input is read where it lies, in any type and layout.
-class PoolingKernel final : public CpuKernel {
+class PoolingKernel final : public ImageBlockKernel {
  public:
-  explicit PoolingKernel(const Target& target) : CpuKernel(target, "pooling") {}
-
-  void run(const Arguments& arguments) const override {
-    parallel_for(threads_, slabs() * blocking_.count(), [&](int64_t task, int thread) {
-      const int64_t first = task % slabs() * slab_;
-      const Range channels{first, std::min(slab_, dst_.columns() - first)};
-      const Block block = blocking_.block(task / slabs());
-      const View src = src_.in(arguments.input(0)).slice(0, block.images).slice(3, channels);
-      const View dst = block.of(dst_.in(arguments.output())).slice(3, channels);
-      for (int64_t i = 0; i < block.images.count; ++i)
-        pool(src.at(0, i), block, dst.at(0, i), scratch_of(arguments, thread));
-    });
-  }
+  explicit PoolingKernel(const Target& target) : ImageBlockKernel(target, "pooling") {}
 
  private:
   static constexpr int64_t kMostLineFloats = 8 << 10;
 
-  int64_t slabs() const { return ceil_div(dst_.columns(), slab_); }
   int64_t line_floats(int64_t outputs) const {
     return round_up((outputs - 1) * layer_.stride[1] + layer_.span(1), isa_.lanes) + 2 * int64_t{isa_.lanes};
   }
@@ -36,10 +21,7 @@ class PoolingKernel final : public CpuKernel {
   void plan(const Problem& problem) override {
     constexpr int64_t kExactByteSums = (1 << 24) / UINT8_MAX;
     layer_ = problem.as<Pooling>();
-    src_ = View::of(problem.input()).channels_last();
-    dst_ = View::of(problem.output()).channels_last();
-    zero_point_ = problem.input().quant.zero_point;
-    writing_ = {problem.input().quant.scale() / problem.output().quant.scale(), 0, problem.output().quant.zero_point};
+    take_views(problem);
     const bool is_deep = !is_float(src_.dtype) && layer_.depth() > kExactByteSums;
     fold_ = layer_.op == PoolingOp::max ? PoolingFold::max : is_deep ? PoolingFold::deep_mean : PoolingFold::mean;
     lanes_ = src_.strides[2] == 1 && dst_.strides[2] == 1 ? lanes_for_planes() : PoolingLanes::channels;
@@ -86,8 +68,7 @@ class PoolingKernel final : public CpuKernel {
     });
     const auto [images, rows, columns] = blocking_.largest();
     if (has_lines) scratch_.reserve_floats((rows + 1) * line_floats(columns));
-    if (dst_.dtype != DType::f32) results_at_ = scratch_.reserve_floats(rows * columns * slab_);
-    blocking_.balance(threads_, slabs());
+    plan_results(lanes_ == PoolingLanes::channels);
   }
 
   PoolingSide side_of(int side, const View& image, Range outputs, const View& results) const {
@@ -101,33 +82,17 @@ class PoolingKernel final : public CpuKernel {
             results.strides[side]};
   }
 
-  /// Floats that lie in the order of `dst`.
-  View results_for(const View& dst, std::byte* scratch) const {
-    if (dst.dtype == DType::f32) return dst;
-    if (lanes_ == PoolingLanes::channels) return dst.packed_at(scratch + results_at_, DType::f32);
-    return dst.permuted({2, 0, 1}).packed_at(scratch + results_at_, DType::f32).permuted({1, 2, 0});
-  }
-
-  void pool(const View& image, const Block& block, const View& dst, std::byte* scratch) const {
-    const View results = results_for(dst, scratch);
+  void compute(const View& image, const Block& block, const View& results, std::byte* scratch) const override {
     family_.pool({image.data(), image.dtype, zero_point_, results.floats(), side_of(0, image, block.rows, results),
                   side_of(1, image, block.columns, results), image.columns(), image.strides[2], results.strides[2],
                   reinterpret_cast<float*>(scratch), line_floats(block.columns.count)},
                  fold_, lanes_);
-    if (dst.dtype != DType::f32) transfer(isa_, results, dst, writing_);
   }
 
   const PoolingFamily family_ = isa_.find<PoolingFamily>();
   Pooling layer_;
-  View src_;
-  View dst_;
-  int32_t zero_point_ = 0;
-  Rescale writing_;
   PoolingFold fold_ = PoolingFold::max;
   PoolingLanes lanes_ = PoolingLanes::channels;
-  int64_t slab_ = 1;
-  Blocking blocking_;
-  int64_t results_at_ = 0;
 };
 
 const bool kHasPooling = Kernels::add<Pooling>({construct<PoolingKernel>, Mixing::any_formats});

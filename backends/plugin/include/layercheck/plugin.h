@@ -36,7 +36,7 @@ typedef struct lc_tensor {
   /* The shape is logical (N, C, H, W); layout and padding show in the strides, which are never NULL. `data` is an
    * address or a cl_mem, and the first element lies `byte_offset` into it, aligned to no more than its own size. */
   DLTensor dl;
-  /* real = scale * (stored - zero_point). Weights may have a scale per index of axis 0. Floats have 1 and 0. */
+  /* real = scale * (stored - zero_point). Weights may have a scale per output channel. Floats have 1 and 0. */
   const float* scales;
   int64_t scale_count;
   int32_t zero_point;

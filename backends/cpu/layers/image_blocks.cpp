@@ -1,0 +1,41 @@
+#include "backends/cpu/layers/image_blocks.hpp"
+
+namespace layercheck::cpu {
+
+void ImageBlockKernel::run(const Arguments& arguments) const {
+  parallel_for(threads_, slabs() * blocking_.count(), [&](int64_t task, int thread) {
+    const int64_t first = task % slabs() * slab_;
+    const Range channels{first, std::min(slab_, dst_.columns() - first)};
+    const Block block = blocking_.block(task / slabs());
+    const View src = src_.in(arguments.input(0)).slice(0, block.images).slice(3, channels);
+    const View dst = block.of(dst_.in(arguments.output())).slice(3, channels);
+    std::byte* scratch = scratch_of(arguments, thread);
+    for (int64_t i = 0; i < block.images.count; ++i) {
+      const View results = results_for(dst.at(0, i), scratch);
+      compute(src.at(0, i), block, results, scratch);
+      if (dst.dtype != DType::f32) transfer(isa_, results, dst.at(0, i), writing_);
+    }
+  });
+}
+
+void ImageBlockKernel::take_views(const Problem& problem) {
+  src_ = View::of(problem.input()).channels_last();
+  dst_ = View::of(problem.output()).channels_last();
+  zero_point_ = problem.input().quant.zero_point;
+  writing_ = {problem.input().quant.scale() / problem.output().quant.scale(), 0, problem.output().quant.zero_point};
+}
+
+void ImageBlockKernel::plan_results(bool has_dense_channels) {
+  has_dense_channels_ = has_dense_channels;
+  const auto [images, rows, columns] = blocking_.largest();
+  if (dst_.dtype != DType::f32) results_at_ = scratch_.reserve_floats(rows * columns * slab_);
+  blocking_.balance(threads_, slabs());
+}
+
+View ImageBlockKernel::results_for(const View& dst, std::byte* scratch) const {
+  if (dst.dtype == DType::f32) return dst;
+  if (has_dense_channels_) return dst.packed_at(scratch + results_at_, DType::f32);
+  return dst.permuted({2, 0, 1}).packed_at(scratch + results_at_, DType::f32).permuted({1, 2, 0});
+}
+
+}  // namespace layercheck::cpu

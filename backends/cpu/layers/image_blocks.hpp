@@ -1,0 +1,43 @@
+#pragma once
+
+#include "backends/cpu/blocking.hpp"
+#include "backends/cpu/cpu_kernel.hpp"
+#include "backends/cpu/transfer.hpp"
+
+namespace layercheck::cpu {
+
+/// A kernel that makes each channel of `dst` from that channel of `src`, which it reads where it lies, in any type and
+/// layout. A task is a block of pixels and a slab of channels.
+class ImageBlockKernel : public CpuKernel {
+ public:
+  using CpuKernel::CpuKernel;
+
+  void run(const Arguments& arguments) const final;
+
+ protected:
+  /// `image` and `results` are [rows, columns, channels]. Results are floats, which for integers count steps from the
+  /// zero point.
+  virtual void compute(const View& image, const Block& block, const View& results, std::byte* scratch) const = 0;
+
+  /// The first step of `plan`.
+  void take_views(const Problem& problem);
+  /// The last, once `threads_`, `slab_` and `blocking_` are set and the kernel has reserved its own scratch.
+  void plan_results(bool has_dense_channels);
+
+  View src_;  ///< Channels last, as is the next.
+  View dst_;
+  int32_t zero_point_ = 0;
+  int64_t slab_ = 1;
+  Blocking blocking_;
+
+ private:
+  int64_t slabs() const { return ceil_div(dst_.columns(), slab_); }
+  /// Floats that lie in the order of `dst`.
+  View results_for(const View& dst, std::byte* scratch) const;
+
+  Rescale writing_;
+  bool has_dense_channels_ = false;
+  int64_t results_at_ = 0;
+};
+
+}  // namespace layercheck::cpu
