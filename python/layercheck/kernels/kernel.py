@@ -53,7 +53,7 @@ class Kernel:
         if not callable(inner):
             raise KernelError("a prepared function must return the function that computes")
         problem.case.declare(*getattr(inner, "layercheck_roundings", ()))
-        self.parameters = Parameters(inner, problem)
+        self.parameters = Parameters(inner, problem, is_inner=True)
         self.parameters.require_operands([name for name in problem.names("input", "constant") if name not in packed])
         return packed
 

@@ -52,7 +52,7 @@ def needed_details(problem: Problem, operand: Operand) -> list[str]:
 class Parameters:
     """Those of one function, for one case."""
 
-    def __init__(self, function: Callable[..., Any], problem: Problem) -> None:
+    def __init__(self, function: Callable[..., Any], problem: Problem, is_inner: bool = False) -> None:
         self.function = function
         self.problem = problem
         self.layer = problem.case.layer
@@ -62,7 +62,7 @@ class Parameters:
             raise KernelError(f"{self.layer} has no named parameters; wrap it in a function that has") from None
         kinds = {each.kind for each in self.all}
         self.takes_other_operands = bool(kinds & {Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD})
-        self.takes_other_fields = Parameter.VAR_KEYWORD in kinds
+        self.takes_other_fields = Parameter.VAR_KEYWORD in kinds and not is_inner
         self.named = {
             each.name: each for each in self.all if each.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
         }
@@ -137,7 +137,8 @@ class Parameters:
                 positional += others.values()
                 others = {}
             elif each.kind is Parameter.VAR_KEYWORD:
-                keywords |= others | {name: value for name, value in self.fields.items() if name not in self.named}
+                fields = self.fields if self.takes_other_fields else {}
+                keywords |= others | {name: value for name, value in fields.items() if name not in self.named}
             else:
                 value = operands[each.name] if each.name in operands else self.value_of(each.name, arrays)
                 if each.kind is Parameter.KEYWORD_ONLY:

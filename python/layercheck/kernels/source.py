@@ -39,7 +39,11 @@ def execute(path: Path, package: str, presets: dict[str, Any]) -> ModuleType:
         module.__name__ += "_"
     module.__dict__.update(presets, __file__=str(path), __package__=package)
     sys.modules[module.__name__] = module
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), module.__dict__)
+    try:
+        text = path.read_bytes()
+    except OSError as error:
+        raise KernelError(f"cannot be read: {error.strerror}") from None
+    exec(compile(text, path, "exec", dont_inherit=True), module.__dict__)
     return module
 
 
