@@ -22,7 +22,7 @@ bool names_file(std::string_view text);
 Json input_json(const InputSource& source);
 Json quant_json(const QuantChoice& choice);
 
-/// Whether one of the graph's values may have a scale for each index of its first axis.
+/// Whether one of the graph's values may have a scale for each channel.
 bool may_have_channel_scales(const Case& item, const Operand& value);
 
 }  // namespace layercheck

@@ -25,7 +25,7 @@ class Operand:
     strides: tuple[int, ...]
     """In elements."""
     scales: tuple[float, ...]
-    """One, or one for each index of axis 0. real = scale * (stored - zero_point)."""
+    """One, or one for each channel: of the output, in weights. real = scale * (stored - zero_point)."""
     zero_point: int
 
 
