@@ -13,6 +13,8 @@ constexpr const char* kManifestFile = "manifest.json";
 constexpr const char* kDeviceFile = "device.json";
 constexpr const char* kCaseFile = "case.json";
 constexpr const char* kResultFile = "result.json";
+/// Marks the folder of a case that the latest export to its place did not have.
+constexpr const char* kSupersededFile = "superseded";
 
 /// From the case's content, so that no other case's outputs can be taken for its own.
 std::string case_folder_name(const Case& item);

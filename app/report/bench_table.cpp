@@ -123,23 +123,25 @@ class BenchTable {
 }  // namespace
 
 std::string rate_text(const Json& timing) {
-  const bool counts_flops = timing["flops"].get<double>() > 0;
-  double rate = 1e3 * timing[counts_flops ? "gflops" : "gbytes_per_s"].get<double>();
+  const bool counts_flops = timing.value("flops", 0.0) > 0;
+  double rate = 1e3 * timing.value(counts_flops ? "gflops" : "gbytes_per_s", 0.0);
   std::string_view prefixes = "MGTP";
   for (; rate >= 999.5 && prefixes.size() > 1; rate /= 1e3) prefixes.remove_prefix(1);
   return fmt::format("{:.3g} {}{}", rate, prefixes.front(), counts_flops ? "FLOP/s" : "B/s");
 }
 
 std::string uncertainty_text(const Json& timing) {
-  const double interval = timing["median_high_us"].get<double>() - timing["median_low_us"].get<double>();
-  return timing.value("samples", 0) == 1 ? ""
-                                         : fmt::format("+-{:.1f}%", 50 * interval / timing["median_us"].get<double>());
+  const double interval = timing.value("median_high_us", 0.0) - timing.value("median_low_us", 0.0);
+  return timing.value("samples", 0.0) == 1
+             ? ""
+             : fmt::format("+-{:.1f}%", 50 * interval / timing["median_us"].get<double>());
 }
 
 std::string roofline_text(const Json& timing) {
   if (!timing.contains("roofline")) return {};
-  const auto share = timing["roofline"]["share"].get<double>();
-  const bool is_cached = share > 1 && timing["roofline"]["bound"] == "memory" && timing.value("cache", "") != "cold";
+  const double share = timing["roofline"].value("share", 0.0);
+  const bool is_cached =
+      share > 1 && timing["roofline"].value("bound", "") == "memory" && timing.value("cache", "") != "cold";
   return is_cached ? "from cache" : fmt::format("{:.0f}% of roofline", 100 * share);
 }
 

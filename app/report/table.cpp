@@ -8,7 +8,7 @@ namespace layercheck {
 namespace {
 
 std::string left_out_text(const Table& table) {
-  return fmt::format("and {} more; --csv and --html hold them all", table.left_out);
+  return fmt::format("and {} more; compare's --csv and --html hold them all", table.left_out);
 }
 
 std::string markdown_row(const Words& cells, bool stressed = false) {

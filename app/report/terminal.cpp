@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <set>
 
 #include "app/report/bench_table.hpp"
 #include "app/report/totals.hpp"
@@ -42,13 +43,26 @@ std::string worst_elements(const Json& worst) {
   return text;
 }
 
-std::vector<Table> closing_tables(const Json& header, const std::vector<CaseEntry>& cases) {
+bool totals_cover(const Json& totals, const std::vector<CaseEntry>& cases) {
+  std::set<int64_t> indices;
+  for (const Json& total : totals) {
+    for (const Json& layer : total["layers"]) {
+      if (layer.contains("index")) indices.insert(layer["index"].get<int64_t>());
+    }
+  }
+  return indices.size() >= cases.size();
+}
+
+/// Without `all`, a model's table lists its costliest layers, and stands for the table of cases.
+std::vector<Table> closing_tables(const Json& header, const std::vector<CaseEntry>& cases, bool all) {
+  constexpr std::size_t kMostLayersListed = 40;
   if (header["run"]["mode"] != "bench") return {};
-  std::vector<Table> tables{bench_table(header, cases)};
-  if (tables.front().rows.empty()) return {};
-  if (!header.contains("totals")) return tables;
-  for (Table& table : total_tables(header["totals"], header["run"].value("cache", "")))
-    tables.push_back(std::move(table));
+  Table by_case = bench_table(header, cases);
+  if (by_case.rows.empty()) return {};
+  const Json totals = header.value("totals", Json::array());
+  std::vector<Table> tables =
+      total_tables(totals, header["run"].value("cache", ""), all ? SIZE_MAX : kMostLayersListed);
+  if (all || !totals_cover(totals, cases)) tables.insert(tables.begin(), std::move(by_case));
   return tables;
 }
 
@@ -121,7 +135,9 @@ void Terminal::show(const Json& entry) {
   counts_.add(status);
   const bool has_warnings = entry.contains("warnings");
   const bool shows_warnings = has_warnings && (shows_every_case_ || ++shown_warnings_ <= kMostWarningsListed);
-  if (shows_every_case_ || went_wrong(status) || shows_warnings) {
+  const Words flags = entry.contains("timing") ? entry["timing"].value("flags", Words{}) : Words{};
+  const bool is_too_fast = std::ranges::find(flags, "impossible_rate") != flags.end();
+  if (shows_every_case_ || went_wrong(status) || shows_warnings || is_too_fast) {
     std::string text =
         fmt::format("{} {:<{}}  {}", style_.paint(colour_of(status), fmt::format("{:<7}", to_string(status))),
                     text_at(entry, "backend"), backend_width_, text_at(entry, "id"));
@@ -152,7 +168,7 @@ void Terminal::show(const Json& entry) {
 
 void Terminal::finish(const Json& header, const std::vector<CaseEntry>& cases, double seconds, bool can_resume) {
   const StatusCounts counts = count_statuses(cases);
-  for (const Table& table : closing_tables(header, cases)) print(terminal_table(table, style_));
+  for (const Table& table : closing_tables(header, cases, shows_every_case_)) print(terminal_table(table, style_));
   for (const auto& [reason, count] : unsupported_) print(fmt::format("{} unsupported on {}\n", count, reason));
   if (hidden_warnings_ > 0)
     print(fmt::format("{} more cases have warnings; --verbose or --report shows them\n", hidden_warnings_));

@@ -108,6 +108,22 @@ void check_is_our_manifest(const std::filesystem::path& path) {
     throw InputError("{}: an export did not write this file, and would replace it; name another folder", path.string());
 }
 
+/// Their outputs stay, but are not judged as those of this export.
+void mark_other_folders(const std::vector<PlannedCase>& cases, const std::filesystem::path& folder) {
+  std::set<std::filesystem::path> ours;
+  for (const PlannedCase& planned : cases) ours.insert(planned.folder);
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::filesystem::path& each = entry.path();
+    std::error_code absent;
+    if (!std::filesystem::exists(each / kCaseFile, absent)) continue;
+    if (ours.contains(each.filename())) {
+      std::filesystem::remove(each / kSupersededFile);
+    } else if (!std::filesystem::exists(each / kSupersededFile)) {
+      replace_file(each / kSupersededFile, "");
+    }
+  }
+}
+
 }  // namespace
 
 ExportCounts write_export(const std::vector<PlannedCase>& cases, const std::filesystem::path& folder,
@@ -125,6 +141,7 @@ ExportCounts write_export(const std::vector<PlannedCase>& cases, const std::file
     for (const std::filesystem::path& file : returned_files(exported_case(planned, folder)))
       counts.removed_outputs += std::filesystem::remove(file) ? 1 : 0;
   }
+  mark_other_folders(cases, folder);
 
   Words listed;
   std::set<std::string> folders;

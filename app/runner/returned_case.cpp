@@ -78,6 +78,8 @@ CaseResult check_returned_case(const Case& item, CaseData& data, const CheckOpti
         "there is no folder {}: the case was not exported, or its fields, seed or input files have changed",
         item.actual.string());
   }
+  if (std::filesystem::exists(item.actual / kSupersededFile))
+    throw InputError("{} is from an earlier export, and the latest one there lacks the case", item.actual.string());
   const DeviceResult given = read_device_result(item.actual / kResultFile);
   if (!given.unsupported.empty()) return {Status::unsupported, given.unsupported};
   check_data_is_as_exported(item, data);

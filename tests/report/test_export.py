@@ -66,8 +66,10 @@ class ExportTest(ToolTest):
         self.export(*NORM)
         self.assertEqual(self.judge(*NORM, "--tolerance", "1e-3:0")[0]["status"], "passed")
         self.assertIn("changed", self.judge(*NORM, "--seed", "2", status=1)[0]["reason"])
+        self.export(*NORM, "--seed", "2", computes=False)
+        self.assertIn("earlier export", self.judge(*NORM, status=1)[0]["reason"])
         self.export(*NORM, computes=False)
-        self.assertEqual(self.judge(*NORM, status=1)[0]["status"], "error")
+        self.assertIn("neither", self.judge(*NORM, status=1)[0]["reason"])
 
     def test_data_that_differs_from_the_exported_is_named(self):
         (folder,) = self.export(*NORM)

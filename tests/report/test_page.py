@@ -43,6 +43,18 @@ class PageTest(ToolTest):
     def press(self, text):
         self.browser.find_elements(By.XPATH, f"//button[text()='{text}']")[-1].click()
 
+    def test_a_model_shows_its_total_and_gaps(self):
+        tests = [{"name": HOSTILE, "layer": "softmax", "shape": [4, size], "occurrences": 3} for size in range(2, 16)]
+        model = {"name": HOSTILE, "left_out": [{"operator": "TopK", "reason": HOSTILE}]}
+        config = self.save("model.json", {"model": model, "tests": tests})
+        self.open(self.report_of("bench", config, "--backend", "cpu", "--max-time", "0", "--min-time", "0"))
+        self.assertEqual(self.texts("#totals h2"), [f"Time of {HOSTILE}"])
+        self.assertEqual(self.texts("#totals th .badge"), ["partial"])
+        self.assertEqual(self.texts("#totals li"), ["cpu: 1 left out (1 TopK).", f"TopK: {HOSTILE}."])
+        self.assertEqual(len(self.texts("#totals tr[hidden]")), 2)
+        self.find("#totals .panel > button").click()
+        self.assertEqual(self.texts("#totals tr[hidden]"), [])
+
     def test_a_failure_shows_where_it_is_wrong_and_how_to_run_it_again(self):
         report = self.failing_report()
         entry = report["cases"][0]

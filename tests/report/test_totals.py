@@ -100,7 +100,7 @@ class TotalsTest(ToolTest):
         self.assertNotIn("partial", self.tool("run", self.config(SOFTMAX, model={})).stdout)
 
     def test_a_large_model_is_timed_with_cold_weights(self):
-        report = self.bench(self.config(PRODUCT | {"occurrences": 2000}, model={}))
+        report = self.bench(self.config(PRODUCT | {"out_features": 256, "occurrences": 200}, model={}))
         self.assertEqual((report["run"]["cache"], report["cases"][0]["timing"]["cache"]), ("model", "model"))
 
     def test_a_bad_record_is_refused_with_its_place(self):

@@ -1,7 +1,5 @@
 #include "app/judge/timed/graph_timing.hpp"
 
-#include <algorithm>
-
 #include "app/judge/timed/judged_timing.hpp"
 #include "app/judge/watched_buffer.hpp"
 #include "app/timing/stopwatch.hpp"
@@ -58,11 +56,14 @@ TimedWork chain_work(const ManagedGraph& managed, const Round& own, const Round&
 }
 
 /// A second kernel for each node. After a flush, running it warms the code, the inputs and the scratch memory, as a
-/// model's earlier layers would, and leaves the first kernel's weights cold. None if there are no weights.
+/// model's earlier layers would, and leaves the first kernel's weights cold. None if there are few weights.
 std::vector<std::unique_ptr<Kernel>> prepare_twins(Backend& backend, const Graph& graph, const Round& round) {
+  constexpr int64_t kFewWeightBytes = 32 << 10;  // Fetching them costs less than a flush disturbs.
   std::vector<std::unique_ptr<Kernel>> twins;
-  if (std::ranges::none_of(graph.values, [](const Operand& value) { return value.role == Role::constant; }))
-    return twins;
+  int64_t weight_bytes = 0;
+  for (const Operand& value : graph.values)
+    weight_bytes += value.role == Role::constant ? value.desc.storage_bytes() : 0;
+  if (weight_bytes <= kFewWeightBytes) return twins;
   for (const Node& node : graph.nodes)
     twins.push_back(backend.prepare(node.problem, round.nodes[twins.size()].data->constants()));
   return twins;

@@ -46,13 +46,15 @@ function totalPanel([title, totals]) {
   };
   const caches = [...new Set(totals.map((total) => total.cache).filter(Boolean))];
   const gaps = totals.filter((total) => total.gaps !== "").map((total) => `${total.backend}: ${total.gaps}.`);
-  const reasons = (totals[0].left_out ?? []).filter((each) => each.reason).map((each) => `${each.operator}: ${each.reason}.`);
+  const explained = (totals[0].left_out ?? []).filter((each) => each.reason);
+  const reasons = explained.map((each) => `${each.operator}: ${each.reason}.`);
+  const withCache = caches.length > 0 ? `, with --cache ${caches.join(" and ")}` : "";
   const head = html("tr", {}, html("td", { colspan: 2 }), totals.map(totalHeading));
   return html(
     "section",
     { class: "panel" },
     html("h2", {}, `Time of ${title}`),
-    html("p", {}, "Each layer's median times its count", caches.length > 0 && `, with --cache ${caches.join(" and ")}`, "."),
+    html("p", {}, `Each layer's median times its count${withCache}.`),
     html("div", { class: "scrolls" }, html("table", {}, html("thead", {}, head), html("tbody", {}, rows))),
     rows.length > LAYERS_AT_FIRST && html("button", { type: "button", click: showAll }, `All ${rows.length} layers`),
     html("ul", {}, [...gaps, ...reasons].map((note) => html("li", {}, note))),
