@@ -50,17 +50,21 @@ class BenchTable {
       table_.add_column("rate", 'r');
       table_.add_column("/ " + backends.front(), 'r');
     }
-    for (const char* heading : {"noise", "", "implementation", "flags", "case"}) table_.add_column(heading, 'l');
+    for (const char* heading : {"noise", "", "implementation", "notes", "case"}) table_.add_column(heading, 'l');
   }
 
   void add(const CaseAcross& row) {
     const auto timed = std::ranges::find_if(row, [](const Json& entry) { return entry.contains("timing"); });
     const Json& any = timed != row.end() ? *timed : *std::ranges::find_if(row, &Json::is_object);
     Words cells = figures(row, {});
-    Words flags;
+    Words notes;
     for (const Json& entry : row) {
-      for (const std::string& flag : entry.contains("timing") ? entry["timing"].value("flags", Words{}) : Words{})
-        flags.push_back(is_alone_ ? flag : entry.value("backend", "") + ":" + flag);
+      if (!entry.contains("timing")) continue;
+      const Json& timing = entry["timing"];
+      Words own = timing.value("flags", Words{});
+      if (timing.contains("call_overhead_us"))
+        own.push_back("call overhead " + format_microseconds(timing["call_overhead_us"]));
+      if (!own.empty()) notes.push_back((is_alone_ ? "" : entry.value("backend", "") + ": ") + join(own, ", "));
     }
     if (is_alone_ && timed != row.end())
       cells.insert(cells.end(),
@@ -68,7 +72,7 @@ class BenchTable {
     cells.resize(table_.headings.size() - 2);
     cells.insert(
         cells.end(),
-        {join(flags, " "), any.value("id", "") + (any.contains("name") ? "  \"" + any.value("name", "") + "\"" : "")});
+        {join(notes, "; "), any.value("id", "") + (any.contains("name") ? "  \"" + any.value("name", "") + "\"" : "")});
     table_.rows.push_back({std::move(cells)});
     if (timed == row.end()) return;
     has_times_ = true;

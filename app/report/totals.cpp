@@ -12,11 +12,13 @@ namespace {
 struct LayerOutcome {
   std::string status = "not_run";
   std::optional<double> median_us{};
+  double call_overhead_us = 0;
 };
 
 LayerOutcome layer_outcome(const Json& entry) {
   const std::string status = entry.value("status", "");
-  if (entry.contains("timing")) return {status, entry["timing"]["median_us"].get<double>()};
+  if (entry.contains("timing"))
+    return {status, entry["timing"]["median_us"].get<double>(), entry["timing"].value("call_overhead_us", 0.0)};
   if (status != "passed") return {status};
   const bool is_empty = entry.value("accuracy", Json::object()).value("elements", Json()) == 0;
   return is_empty ? LayerOutcome{status, 0} : LayerOutcome{"not_timed"};
@@ -95,6 +97,10 @@ Table total_table(const std::vector<const Json*>& totals, const std::string& cac
                       {format_microseconds(time), gaps.empty() ? "" : "partial",
                        column > 0 && has_same_layers && baseline > 0 ? ratio_text(time / baseline) : ""});
     if (!gaps.empty()) table.notes.push_back(fmt::format("the total on {} is partial: {}", backend, gaps));
+    if (total.contains("call_overhead_us")) {
+      table.notes.push_back(fmt::format("the total on {} includes {} for calling Python", backend,
+                                        format_microseconds(total["call_overhead_us"])));
+    }
   }
   table.add_column("name", 'l');
   table.add_column("case", 'l');
@@ -123,12 +129,14 @@ void add_up_totals(Json& header, const std::vector<CaseEntry>& cases) {
   for (Json& total : header["totals"]) {
     auto& layers = total["layers"].get_ref<Json::array_t&>();
     double sum = 0;
+    double overhead = 0;
     for (Json& layer : layers) {
       const LayerOutcome& outcome = outcomes[layer.value("index", int64_t{-1})];
       for (const char* key : {"median_us", "share"}) layer.erase(key);
       layer["status"] = outcome.status;
       if (outcome.median_us) layer["median_us"] = *outcome.median_us;
       sum += time_in_model(layer);
+      overhead += outcome.call_overhead_us * layer["occurrences"].get<double>();
     }
     for (Json& layer : layers) {
       if (layer.contains("median_us") && sum > 0) layer["share"] = time_in_model(layer) / sum;
@@ -136,6 +144,7 @@ void add_up_totals(Json& header, const std::vector<CaseEntry>& cases) {
     std::stable_sort(layers.begin(), layers.end(),
                      [](const Json& a, const Json& b) { return time_in_model(a) > time_in_model(b); });
     total["total_us"] = sum;
+    if (overhead > 0) total["call_overhead_us"] = overhead;
     total["partial"] = !total_gaps(total).empty();
   }
 }
