@@ -85,7 +85,11 @@ class ImportTest(ToolTest):
         for test in real["tests"]:
             output = np.load(self.folder / test["actual"])
             share = 4e-3 if output.dtype == np.float16 else 2e-5
-            tolerance = {"abs": 1} if output.dtype.kind in "iu" else {"abs": share * float(abs(output).max())}
+            tolerance = (
+                {"abs": 1}
+                if output.dtype.kind in "iu"
+                else {"abs": share * float(abs(output[np.isfinite(output)]).max())}
+            )
             self.imported.append(test | {"backend": "file", "tolerance": tolerance})
             self.imported.append({name: value for name, value in test.items() if name != "actual"})
         return tests

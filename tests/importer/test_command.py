@@ -42,6 +42,7 @@ class CommandTest(ImportTest):
         )
         self.assertIn("--dim batch=N --dim tokens=N", self.run_import(code=2))
         self.assertIn("it has: batch, tokens", self.run_import("--dim", "bach=1", code=2))
+        self.assertIn("a size of 0", self.run_import("--dim", "batch=0", "--dim", "tokens=5", code=2))
         *_, product, softmax = self.config("--dim", "batch=3", "--dim", "tokens=5")["tests"]
         self.assertEqual([product[name] for name in ("batch", "m", "n", "k")], [6, 5, 5, 4])
         self.assertEqual((softmax["shape"], softmax["axis"]), ([3, 2, 5, 5], 3))
@@ -139,3 +140,19 @@ class CommandTest(ImportTest):
         for name in ("pointer.onnx", "absent.onnx"):
             self.assertIn(name, self.run_import("-o", "kept.json", model=name, code=2))
         self.assertEqual((self.folder / "kept.json").read_text(), "kept")
+
+    def test_a_planted_fault_is_traced_to_its_node(self):
+        model = build(TWO_PRODUCTS, X, WEIGHTS)
+        for node, name in zip(model.graph.node, ("/hidden/Gemm", "/norm", "/head/MatMul"), strict=True):
+            node.name = name
+        onnx.save(model, self.folder / "model.onnx")
+        np.save(self.folder / "x.npy", X["x"])
+        self.config("--activations", "x.npy")
+        (self.folder / "mine.py").write_text(
+            "def fully_connected(src, weights, bias):\n"
+            "    dst = src @ weights.T + (0 if bias is None else bias)\n"
+            "    dst[:, len(weights) // 4 * 4 :] = 0\n"
+            "    return dst\n"
+        )
+        cases = self.cases("model.json --plugin mine.py --jobs 1 --python", sys.executable, code=1)
+        self.assertEqual([case["name"] for case in cases if case["status"] == "failed"], ["/head/MatMul"])

@@ -1,7 +1,8 @@
 """Fused operators, and standard ones that take more than a change of names."""
 
 import numpy as np
-from small_models import ImportTest, floats, integers
+import onnx
+from small_models import ImportTest, build, floats, integers
 
 X = {"x": floats(2, 5, 16)}
 IMAGE = {"x": floats(2, 4, 6, 6)}
@@ -76,11 +77,24 @@ class StandardOperatorTest(ImportTest):
                              else_branch = e () => (float[2,5,16] q) { q = Tanh(o) }>"""
         self.check("activation:leaky_relu:0.25 softmax", body, X, functions=functions)
 
+    def test_a_branch_that_an_input_chooses(self):
+        body = """y = If(c) <then_branch = t () => (float[2,5,16] p) { o = Relu(x) p = Softmax(o) },
+                             else_branch = e () => (float[2,5,16] q) { q = Tanh(x) }>"""
+        onnx.save(build(body, X | {"c": np.array(True)}, {}), "model.onnx")
+        np.savez("inputs.npz", **X, c=True)
+        self.assertIn("1 If (a setting of it depends on the data", self.run_import(code=3))
+        tests = self.config("--activations", "inputs.npz")["tests"]
+        np.testing.assert_array_equal(np.load(tests[1]["inputs"]["src"]), np.maximum(X["x"], 0))
+
+    def test_nodes_out_of_order(self):
+        self.check("elementwise:add:relu", "y = Relu(a) a = Add(x, b)", X, **ROW)
+
     def test_operators_of_several_layers(self):
         for body in [
             "a, b = Split<axis=1>(x) y = Sum(a, b, a)",
             "s = SplitToSequence<axis=1, keepdims=0>(x) y = SequenceAt(s, one)",
             'd = DepthToSpace<blocksize=2, mode="CRD">(x) y = SpaceToDepth<blocksize=3>(d)',
+            "p = Pad(x, $[0,0,1,0,0,0,0,2], lowest) y = MaxPool<kernel_shape=[3,3]>(p)",
             "y = LRN<size=3, alpha=0.5>(x)",
             "y = PRelu(x, slopes)",
             'y = Einsum<equation="bchw,bdhw->dbc">(x, x)',
@@ -89,4 +103,12 @@ class StandardOperatorTest(ImportTest):
             "y = AveragePool<kernel_shape=[3,2], strides=[2,3], pads=[1,0,0,1], ceil_mode=1>(x)",
         ]:
             with self.subTest(body):
-                self.check(None, body, IMAGE, one=np.int64(1), slopes=floats(4, 1, 1), twice=np.float32([1, 1, 2, 2]))
+                self.check(
+                    None,
+                    body,
+                    IMAGE,
+                    one=np.int64(1),
+                    lowest=np.float32(-np.inf),
+                    slopes=floats(4, 1, 1),
+                    twice=np.float32([1, 1, 2, 2]),
+                )

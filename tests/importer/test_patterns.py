@@ -76,9 +76,15 @@ class FusionTest(ImportTest):
 
 class NormTest(ImportTest):
     def test_layer_norm(self):
-        body = NORM.format(2) + "n = Div(d, r) s = Mul(g, n) y = Add(s, b)"
-        (test,) = self.check("layer_norm", body, X, g=floats(8), b=floats(8))
-        self.assertEqual((test["epsilon"], test["bias"]), (1e-5, True))
+        for ending in [
+            "n = Div(d, r) s = Mul(g, n) y = Add(s, b)",
+            "n = Mul(g, d) s = Div(n, r) y = Add(b, s)",
+            "i = Reciprocal(r) f = Mul(i, g) s = Mul(x, f) t = Mul(m, f) o = Sub(b, t) y = Add(s, o)",
+        ]:
+            (test,) = self.check("layer_norm", NORM.format(2) + ending, X, g=floats(8), b=floats(8))
+            self.assertEqual((test["epsilon"], test["bias"]), (1e-5, True))
+        body = NORM.format(2) + "n = Div(d, r) y = Mul(g, n)"
+        self.check("layer_norm elementwise:mul", body, X, g=floats(5, 1))
 
     def test_means_over_different_axes_are_no_norm(self):
         tests = self.check(None, NORM.format(1) + "y = Div(d, r)", X)

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .from_onnx.layers.finding import CONVERTERS, find_layers
 from .from_onnx.node import Array, ModelError, Shape
 from .from_onnx.reading.model import data_files, load_model, set_shapes
@@ -19,6 +21,7 @@ from .from_onnx.writing.tests import Choices, distinct_tests
 
 EXIT_BAD_INPUT = 2
 EXIT_NO_LAYERS = 3
+LARGEST_CONFIG = 64 << 20
 
 
 def named_shape(text: str) -> tuple[str, Shape]:
@@ -87,9 +90,13 @@ def import_model(arguments: argparse.Namespace, saves_outputs: bool) -> int:
     folder = DataFolder(output) if arguments.weights or feeds else None
     tests = distinct_tests(found.layers, Choices(arguments.dtype, arguments.layout, folder, saves_outputs))
     report(*summary(found, tests, folder))
+    if not tests and any(0 in shape for shape in [list(dimensions.values()), *shapes.values()]):
+        raise ModelError("with a size of 0 it computes nothing")
     if not tests:
         return EXIT_NO_LAYERS
     text = config_text(path.name, found, tests)
+    if len(text) > LARGEST_CONFIG:
+        raise ModelError(f"its scales and names make a config of more than {LARGEST_CONFIG >> 20} MiB")
     output.write_text(text) if output else sys.stdout.write(text)
     return 0
 
@@ -103,7 +110,8 @@ def main(argv: list[str], saves_outputs: bool = False) -> int:
     """`saves_outputs` is for checking the importer: each test gets ONNX Runtime's result as its `actual`."""
     arguments = parse_arguments(argv)
     try:
-        return import_model(arguments, saves_outputs)
+        with np.errstate(all="ignore"):  # Models hold infinities on purpose.
+            return import_model(arguments, saves_outputs)
     except OSError as error:
         report(f"error: {error.filename or arguments.output}: {error.strerror}")
     except ModelError as error:

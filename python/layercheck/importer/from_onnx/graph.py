@@ -133,10 +133,13 @@ class Graph:
             elif missing := [each for each in node.inputs if each and each not in at_hand]:
                 wanted += missing
             else:
-                results = evaluate(node, {each: at_hand[each] for each in node.inputs if each})
+                results = evaluate(node, {each: self._as_declared(each, at_hand[each]) for each in node.inputs if each})
                 for output, array in zip(filter(None, node.outputs), results, strict=True):
                     self._keep(output, array, at_hand)
         return at_hand[name]
+
+    def _as_declared(self, name: str, array: Array) -> Array:
+        return array.astype(np.float32, copy=False) if self.element_type(name) == TensorProto.FLOAT else array
 
     def _keep(self, name: str, array: Array, at_hand: dict[str, Array]) -> None:
         at_hand[name] = array
@@ -175,5 +178,4 @@ def evaluate(node: Node, feeds: dict[str, Array]) -> list[Array]:
         return [dequantize(node, *(feeds[name] for name in node.inputs if name))]
     inputs, outputs = ([onnx.ValueInfoProto(name=name) for name in names if name] for names in (feeds, node.outputs))
     lone = onnx.helper.make_graph([node.to_proto()], "node", inputs, outputs)
-    with np.errstate(all="ignore"):
-        return [np.asarray(each) for each in ReferenceEvaluator(lone, opsets={"": node.opset}).run(None, feeds)]
+    return [np.asarray(each) for each in ReferenceEvaluator(lone, opsets={"": node.opset}).run(None, feeds)]

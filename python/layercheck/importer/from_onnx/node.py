@@ -1,6 +1,7 @@
 """Nodes, and the two ways in which an import can fall short."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -28,6 +29,17 @@ class LeftOut(Exception):
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise LeftOut(reason)
+
+
+@contextlib.contextmanager
+def if_possible() -> Iterator[None]:
+    """For a step that the import can do without."""
+    try:
+        yield
+    except (ModelError, OSError):
+        raise
+    except Exception:
+        return
 
 
 def reason_of(error: Exception) -> str:
@@ -81,8 +93,8 @@ class Node:
         return subgraphs_of(self.attributes)
 
     def values_read(self) -> list[str]:
-        inner = (name for graph in self.subgraphs() for name in names_read_in(graph))
-        return [name for name in dict.fromkeys([*self.inputs, *inner]) if name]
+        names = names_read_by(self.to_proto()) if self.subgraphs() else self.inputs
+        return [name for name in dict.fromkeys(names) if name]
 
     def to_proto(self) -> onnx.NodeProto:
         return onnx.NodeProto(op_type=self.op, input=self.inputs, output=self.outputs, attribute=self.attributes)
@@ -96,8 +108,9 @@ def subgraphs_of(attributes: Iterable[onnx.AttributeProto]) -> list[onnx.GraphPr
     return [each.g for each in attributes if each.type == onnx.AttributeProto.GRAPH]
 
 
-def names_read_in(graph: onnx.GraphProto) -> list[str]:
-    names = [each.name for each in graph.output]
-    for node in graph.node:
-        names += [*node.input, *(name for inner in subgraphs_of(node.attribute) for name in names_read_in(inner))]
+def names_read_by(node: onnx.NodeProto) -> list[str]:
+    """Its inputs, and all that its bodies name."""
+    names = list(node.input)
+    for body in subgraphs_of(node.attribute):
+        names += [each.name for each in body.output] + [name for inner in body.node for name in names_read_by(inner)]
     return names

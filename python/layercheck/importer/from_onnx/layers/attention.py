@@ -30,8 +30,7 @@ class Mask:
 
 
 def total_of(graph: Graph, masks: list[Mask]) -> Array:
-    with np.errstate(over="ignore"):
-        return functools.reduce(np.add, (mask.read(graph) for mask in masks))
+    return functools.reduce(np.add, (mask.read(graph) for mask in masks))
 
 
 def causal_fields(added: Array, queries: int, keys: int) -> dict[str, Any] | None:
@@ -44,7 +43,7 @@ def causal_fields(added: Array, queries: int, keys: int) -> dict[str, Any] | Non
     window = int(visible.sum(-1).max())
     for causal, offset in (("top_left", 0), ("bottom_right", keys - queries)):
         age = np.arange(queries)[:, None] + offset - np.arange(keys)
-        if offset >= 0 and np.all(visible == ((age >= 0) & (age < window))):
+        if offset >= 0 and window > 0 and np.all(visible == ((age >= 0) & (age < window))):
             return {"causal": causal} | ({"window": window} if age.max() >= window else {})
     return None
 

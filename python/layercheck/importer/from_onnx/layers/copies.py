@@ -8,7 +8,19 @@ import numpy as np
 from ..graph import Graph
 from ..node import Node, Shape, require
 from .arithmetic import fewest_axes
-from .layer import BYTES, FLOATS, MAX_RANK, Converter, Layer, Operand, operand, setting, strides_repeating, within_rank
+from .layer import (
+    BYTES,
+    FLOATS,
+    FORMATS,
+    MAX_RANK,
+    Converter,
+    Layer,
+    Operand,
+    operand,
+    setting,
+    strides_repeating,
+    within_rank,
+)
 
 # These only rename a tensor's axes, so no kernel runs for them.
 VIEWS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
@@ -27,7 +39,8 @@ def copy(kind: str, graph: Graph, node: Node, **fields: object) -> Layer:
 def view(graph: Graph, node: Node) -> Layer | list[Layer]:
     """It stays only if it turns out to change the quantization."""
     source = node.inputs[0]
-    if not graph.has_shape(source) or not graph.has_shape(node.output()) or not graph.is_float(source):
+    has_shapes = graph.has_shape(source) and graph.has_shape(node.output())
+    if not has_shapes or FORMATS.get(graph.element_type(source)) not in FLOATS:
         return []
     shape = within_rank(graph.shape(source))
     operands = {"src": copied(graph, source, shape), "dst": copied(graph, node.output(), shape)}
@@ -77,7 +90,9 @@ def pad(graph: Graph, node: Node) -> Layer | list[Layer]:
     if layer.fields["mode"] == "constant":
         require(layer.dst.format in FLOATS, "it pads with a stored number, and its scale is unknown")
         value = float(graph.value(node.input(2)).item()) if node.input(2) else node.get("value", 0.0)
-        layer.fields["constant_value"] = setting(value, "constant", -3.41e38, 3.41e38)
+        layer.fields["constant_value"] = (
+            str(value) if math.isinf(value) else setting(value, "constant", -math.inf, math.inf)
+        )
     return layer
 
 

@@ -1,13 +1,12 @@
 """Gives every node of a graph to a layer, or says why it has none."""
 
-import contextlib
 from dataclasses import dataclass, field, replace
 
 import onnx
 from onnx import TensorProto
 
 from ..graph import Graph
-from ..node import SIDE_OUTPUTS, LeftOut, ModelError, Node, Origin, reason_of, require
+from ..node import SIDE_OUTPUTS, ModelError, Node, Origin, if_possible, reason_of, require
 from . import (
     activations,
     arithmetic,
@@ -76,7 +75,7 @@ def index_work(graph: Graph) -> set[Node]:
             and not node.subgraphs()
         ):
             derived.update(node.outputs)
-            if any(graph.element_type(name) in INDEX_TYPES for name in [*varying, *node.outputs]):
+            if any(graph.element_type(name) in INDEX_TYPES for name in [*node.inputs, *node.outputs]):
                 nodes.add(node)
     return nodes
 
@@ -84,7 +83,7 @@ def index_work(graph: Graph) -> set[Node]:
 def recognized(graph: Graph, node: Node) -> Layer | None:
     """A pattern that cannot be a layer is no match, and its nodes become layers one by one."""
     for recognize in RECOGNIZERS:
-        with contextlib.suppress(LeftOut, ValueError, IndexError):
+        with if_possible():
             layer = recognize(graph, node)
             # A last cast belongs to a pattern only if it restores the type.
             if layer and (node.op != "Cast" or layer.first.format in (layer.dst.format, *BYTES)):
@@ -94,6 +93,8 @@ def recognized(graph: Graph, node: Node) -> Layer | None:
 
 
 def converted(graph: Graph, node: Node) -> list[Layer]:
+    if node.op in ("Shape", "Size"):
+        return []
     if node.op in (SIDE_OUTPUTS, "SplitToSequence") and not any(map(graph.is_used, node.outputs)):
         return []
     if node.op != SIDE_OUTPUTS and all(graph.has_shape(name) and not graph.size(name) for name in node.outputs):

@@ -158,9 +158,7 @@ def given_scales(graph: Graph, node: Node) -> Array | None:
 def resize(graph: Graph, node: Node) -> Layer:
     """Takes the coordinate mode that reads the same pixels, whatever the operator calls it."""
     is_nearest, is_old = node.get("mode", "nearest") == "nearest", node.op == "Upsample" or node.opset < 11
-    src, dst = (
-        image(graph, name, FLOATS + BYTES if is_nearest else FLOATS) for name in (node.inputs[0], node.output())
-    )
+    src, dst = (image(graph, name, FLOATS + BYTES) for name in (node.inputs[0], node.output()))
     require(src.shape[:2] == dst.shape[:2], "it resizes other axes than height and width")
     require(node.get("mode") != "cubic", "it is cubic")
     require(not node.get("antialias") or min(np.subtract(dst.shape, src.shape)) >= 0, "it antialiases")

@@ -159,8 +159,7 @@ def within_rank(shape: Shape) -> Shape:
 
 def short_float(value: float) -> float:
     """The float32 with the fewest digits: 0.01, not 0.009999999776."""
-    with np.errstate(over="ignore"):
-        return float(str(np.float32(value)))
+    return float(str(np.float32(value)))
 
 
 def setting(value: float, name: str, lowest: float = -3e38, highest: float = 3e38) -> float:

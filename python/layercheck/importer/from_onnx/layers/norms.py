@@ -1,4 +1,4 @@
-"""Norms. A spelled-out one is found without its scale and bias, which `fusion` then folds in."""
+"""Norms. A spelled-out one may be found without its scale and bias, which `fusion` then folds in."""
 
 import math
 from dataclasses import replace
@@ -18,7 +18,7 @@ def norm(kind: str, graph: Graph, source: str, result: str, epsilon: float, axes
         require(src.shape[1] % fields["groups"] == 0, "its groups do not divide its channels")
         operands["bias"] = filled(scale.shape, src.format, 0)
     settings = {"shape": src.shape, **fields, "epsilon": setting(epsilon, "epsilon", 0, 1e10)}
-    return Layer(kind, settings, operands, channel_axes=axes if graph.shape(result) == src.shape else [])
+    return Layer(kind, settings, operands, channel_axes=axes)
 
 
 def row_norm(kind: str, graph: Graph, source: str, result: str, epsilon: float, axis: int) -> Layer:
@@ -68,10 +68,12 @@ def mean(inner: Pattern) -> Pattern:
     return Op("ReduceMean", inner)
 
 
-x, epsilon = Value("x"), Number("epsilon")
+x, epsilon, scale = Value("x"), Number("epsilon"), Value("scale")
 CENTRED = x - mean(x)
-STANDARDIZED = CENTRED * ((mean(CENTRED**2) | mean(x**2) - mean(x) ** 2) + epsilon) ** -0.5
-FORMULAS = {"layer_norm": STANDARDIZED, "rms_norm": x * (mean(x**2) + epsilon) ** -0.5}
+BY_DEVIATION = ((mean(CENTRED**2) | mean(x**2) - mean(x) ** 2) + epsilon) ** -0.5
+STANDARDIZED, BY_RMS = CENTRED * BY_DEVIATION, x * (mean(x**2) + epsilon) ** -0.5
+AS_IN_TENSORFLOW = x * BY_DEVIATION * scale + (Value("bias") - mean(x) * BY_DEVIATION * scale)
+FORMULAS = {"layer_norm": STANDARDIZED | STANDARDIZED * scale | AS_IN_TENSORFLOW, "rms_norm": BY_RMS | BY_RMS * scale}
 # PyTorch writes a group norm as an instance norm between two reshapes.
 GROUPED = Op("Reshape", Op("InstanceNormalization", x) | STANDARDIZED)
 
@@ -89,14 +91,20 @@ def first_axis_of_means(graph: Graph, found: Match) -> int | None:
 
 
 def formula(graph: Graph, root: Node) -> Layer | None:
-    for kind, pattern in FORMULAS.items() if root.op in ("Mul", "Div", "Cast") else []:
+    for kind, pattern in FORMULAS.items() if root.op in ("Mul", "Div", "Add", "Cast") else []:
         for found in matches_at(graph, root, pattern):
             source, axis = found.values["x"], first_axis_of_means(graph, found)
             if axis is None:
                 continue
+            require(graph.shape(source) == graph.shape(root.output()), "it broadcasts")
             shape, sides = graph.shape(source), (graph, source, root.output(), found.numbers["epsilon"])
             is_instance = kind == "layer_norm" and axis == 2 and len(shape) > 3
             layer = norm("group_norm", *sides, [1], groups=shape[1]) if is_instance else row_norm(kind, *sides, axis)
+            for role in [role for role in ("scale", "bias") if role in found.values]:
+                require(graph.is_constant(found.values[role]), "its scale or bias is no constant")
+                channels = [size if i in layer.channel_axes else 1 for i, size in enumerate(shape)]
+                row = [shape[i] for i in layer.channel_axes]
+                layer.operands[role] = replace(broadcast(graph, found.values[role], channels), shape=row)
             return replace(layer, nodes=list(found.nodes))
     return None
 

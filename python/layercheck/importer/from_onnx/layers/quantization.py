@@ -1,13 +1,12 @@
 """Turns a float layer between DequantizeLinear and QuantizeLinear into a quantized one, as runtimes do."""
 
-import contextlib
 import functools
 from dataclasses import replace
 
 import numpy as np
 
 from ..graph import Graph
-from ..node import Array, LeftOut, Node
+from ..node import Array, Node, if_possible
 from . import low_bit
 from .conversions import in_layer_order, parameters, quantized
 from .copies import VIEWS
@@ -40,7 +39,9 @@ COPIES = (
 def dequantizer_of(graph: Graph, real: Operand) -> tuple[Node, Operand] | None:
     """Also gives the operand as a view of that node's input. Constants may be rearranged in between."""
     node = graph.producer(real.value)
-    if node is None or node.obstacle or (node.op != "DequantizeLinear" and not real.is_constant):
+    if node is None or node.obstacle or not graph.has_shape(node.input(0)):
+        return None
+    if node.op != "DequantizeLinear" and not real.is_constant:
         return None
     source, shape = node.input(0), graph.shape(real.value)
     raw = replace(real, value=source, source=lambda: graph.value(source))
@@ -62,7 +63,7 @@ def stored_form(graph: Graph, layer: Layer, role: str, is_mixed: bool) -> tuple[
         return None
     node, raw = found
     is_table = is_mixed and (layer.kind, role) in (("gather", "src"), ("fully_connected", "weights"))
-    with contextlib.suppress(LeftOut):
+    with if_possible():
         given = parameters(graph, node)
         if graph.element_type(raw.value) in low_bit.CODE_OFFSETS and is_table and given:
             scales, zero_points = (in_layer_order(graph, raw, each) for each in given)
@@ -80,7 +81,7 @@ def stored_result(graph: Graph, layer: Layer) -> tuple[list[Node], Operand] | No
         node.op != "QuantizeLinear" or node.inputs[0] != dst.value for node in readers
     ):
         return None
-    with contextlib.suppress(LeftOut):
+    with if_possible():
         results = []
         for node in readers:
             name = node.output()
@@ -130,7 +131,7 @@ def with_forms(layer: Layer, forms: dict[str, tuple[Node, Operand] | None]) -> L
 
 def quantize(graph: Graph, layer: Layer) -> Layer:
     roles = [role for role, each in layer.inputs.items() if each.format != FIXED and role != "bias"]
-    if layer.dst.format in BYTES and layer.kind != "convert":
+    if layer.kind != "convert" and layer.dst.format in (*BYTES, FIXED) and layer.first.format in BYTES:
         return with_neighbouring_scales(graph, layer)
     if layer.kind == "convolution" and layer.first.format in BYTES:
         dst = in_bytes(layer.dst, layer.first.format, layer.dst.is_known)
@@ -155,8 +156,9 @@ def with_neighbouring_scales(graph: Graph, layer: Layer) -> Layer:
         after = next(iter(graph.readers(after.output())), None)
     quantization = Quantization(np.ones(1, np.float32), 0)
     for node in (before, after):
-        if node and node.op in ("QuantizeLinear", "DequantizeLinear") and graph.size(node.inputs[1]) == 1:
-            quantization = quantized(graph, layer.dst, parameters(graph, node)).quantization or quantization
+        if node and node.op in ("QuantizeLinear", "DequantizeLinear"):
+            with if_possible():
+                quantization = quantized(graph, layer.dst, parameters(graph, node)).quantization or quantization
     raw = {
         role: replace(each, quantization=quantization) for role, each in layer.operands.items() if each.format in BYTES
     }

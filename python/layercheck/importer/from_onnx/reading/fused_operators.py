@@ -77,6 +77,10 @@ def skip_norm(build: Builder, node: Node) -> list[str]:
 
 def embedding_norm(build: Builder, node: Node) -> list[str]:
     tokens, segments, words, places, kinds, gamma, beta, mask, positions = map(node.input, range(9))
+    if "QEmbed" in node.op:
+        stored = ((node.input(2 + i), node.input(8 + i), node.input(13 + i)) for i in range(5))
+        words, places, kinds, gamma, beta = (each[0] and build("DequantizeLinear", *each) for each in stored)
+        positions = ""
     batch, length = build.graph.shape(tokens)
     total = build("Add", build("Gather", words, tokens), build("Gather", places, positions or [*range(length)]))
     total = build.plus(total, segments and build("Gather", kinds, segments))
@@ -130,6 +134,7 @@ LOWERINGS: dict[str, Lowering] = {
     "com.microsoft.SkipLayerNormalization": skip_norm,
     "com.microsoft.SkipSimplifiedLayerNormalization": skip_norm,
     "com.microsoft.EmbedLayerNormalization": embedding_norm,
+    "com.microsoft.QEmbedLayerNormalization": embedding_norm,
     "com.microsoft.GroupNorm": group_norm,
     "com.microsoft.SkipGroupNorm": group_norm,
     "com.microsoft.RotaryEmbedding": rotary_embedding,

@@ -1,5 +1,6 @@
 """Loads a model, and gives its inputs their shapes."""
 
+import graphlib
 from pathlib import Path
 
 import onnx
@@ -7,7 +8,7 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from ..graph import static_shape
-from ..node import ModelError, Shape, subgraphs_of
+from ..node import ModelError, Shape, names_read_by, subgraphs_of
 
 
 def load_model(path: Path) -> onnx.ModelProto:
@@ -17,7 +18,24 @@ def load_model(path: Path) -> onnx.ModelProto:
         raise ModelError("it is not an ONNX model, or it is cut short") from error
     if not model.graph.node:
         raise ModelError("it holds no operators")
-    return onnx.inliner.inline_local_functions(model) if model.functions else model
+    model = onnx.inliner.inline_local_functions(model) if model.functions else model
+    sort_nodes(model.graph)
+    return model
+
+
+def sort_nodes(graph: onnx.GraphProto) -> None:
+    """ONNX Runtime's own converters put nodes before those that they read from."""
+    places = {name: place for place, node in enumerate(graph.node) for name in node.output if name}
+    sources = [{places[name] for name in names_read_by(node) if name in places} for node in graph.node]
+    if all(source < place for place, own in enumerate(sources) for source in own):
+        return
+    try:
+        order = list(graphlib.TopologicalSorter(dict(enumerate(sources))).static_order())
+    except graphlib.CycleError:
+        raise ModelError("its nodes form a cycle") from None
+    nodes = [graph.node[place] for place in order]
+    graph.node.extend(nodes)
+    del graph.node[: len(nodes)]
 
 
 def data_files(model: onnx.ModelProto, folder: Path) -> set[Path]:

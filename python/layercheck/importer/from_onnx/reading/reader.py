@@ -16,6 +16,7 @@ from ..node import (
     ModelError,
     Node,
     Origin,
+    if_possible,
     operator_of,
     reason_of,
     require,
@@ -183,12 +184,8 @@ class Reader:
         """The shape of some, such as NonZero's, shows only in the result."""
         for name in node.outputs:
             if name and not self.graph.has_shape(name):
-                try:
+                with if_possible():
                     self.graph.declare_like(name, self.graph.value(name))
-                except ModelError:
-                    raise
-                except Exception:  # Its readers are left out for want of a shape.
-                    return
 
 
 def bound(

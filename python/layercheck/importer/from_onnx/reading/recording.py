@@ -31,8 +31,7 @@ def in_type_of(declared: onnx.TypeProto, array: Array, place: str) -> Array:
     wanted = onnx.helper.tensor_dtype_to_np_dtype(declared.tensor_type.elem_type)
     if array.dtype.kind not in "biuf":
         raise ModelError(f"{place} holds {array.dtype}, and not real numbers")
-    with np.errstate(all="ignore"):
-        converted = array.astype(wanted, order="C")
+    converted = array.astype(wanted, order="C")
     if wanted.kind in "biu" and not np.array_equal(converted, array):
         raise ModelError(f"{place} holds values that are not {wanted}")
     return converted

@@ -31,7 +31,10 @@ def counted(names: Iterable[str]) -> str:
 
 
 def summary(found: Findings, tests: list[Test], folder: DataFolder | None) -> list[str]:
-    missing = ", ".join("{count} {operator} ({reason})".format(**entry) for entry in left_out(found))
+    by_reason: dict[str, list[str]] = {}
+    for origin, reason in reversed(found.left_out.items()):
+        by_reason.setdefault(reason, []).append(origin.op)
+    missing = "; ".join(f"{counted(operators)} ({reason})" for reason, operators in by_reason.items())
     lines = [
         f"{len(found.layers)} layers, {len(tests)} distinct: {counted(test['layer'] for test in tests)}",
         f"left out: {missing or 'none'}",
@@ -47,5 +50,7 @@ def summary(found: Findings, tests: list[Test], folder: DataFolder | None) -> li
         for note, (first, *rest) in notes.items()
     ]
     if folder and folder.sizes:
-        lines.append(f"saved {sum(folder.sizes.values()) / 1e6:.1f} MB in {folder.path}")
+        lines.append(f"saved {sum(folder.sizes.values()) / 1e6:.1f} MB in {folder.path.name}/")
+    if folder and folder.unsaved:
+        lines.append(f"warning: {folder.unsaved} input(s) could not be computed, and get generated data")
     return lines

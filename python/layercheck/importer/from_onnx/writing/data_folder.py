@@ -16,6 +16,7 @@ class DataFolder:
     def __init__(self, config: Path) -> None:
         self.path = config.parent / f"{config.stem}-weights"
         self.sizes: dict[Path, int] = {}
+        self.unsaved = 0
 
     def save(self, operand: Operand) -> str:
         """Gives the path as the config writes it."""
@@ -28,8 +29,7 @@ class DataFolder:
             return self._write({".bin": array.view(np.uint8)})
         if operand.format == FIXED:
             return self._write({".npy": array.astype(np.int32) if array.dtype == np.int64 else array})
-        with np.errstate(over="ignore"):
-            return self._write({".npy": array.astype(STORED_AS[operand.format], order="C", copy=False)})
+        return self._write({".npy": array.astype(STORED_AS[operand.format], order="C", copy=False)})
 
     def _write(self, parts: dict[str, Array]) -> str:
         parts = {suffix: np.ascontiguousarray(array) for suffix, array in parts.items()}

@@ -11,6 +11,7 @@ from ..layers.conversions import RANGES
 from ..layers.layer import BYTES, FIXED, FLOATS, FP8, Layer, Operand, Quantization, short_float
 from ..layers.quantization import WEIGHTED
 from ..layers.requantizing import real_values
+from ..node import if_possible
 from .data_folder import DataFolder
 from .retyping import retyped
 
@@ -57,7 +58,12 @@ def fills_within_range(layer: Layer) -> dict[str, str]:
 def data_of(operand: Operand, folder: DataFolder | None) -> object:
     if operand.is_setting:
         return {"values": [number if math.isfinite(number) else str(number) for number in operand.read().tolist()]}
-    return folder.save(operand) if folder and operand.is_known else None
+    if folder is None or not operand.is_known:
+        return None
+    with if_possible():
+        return folder.save(operand)
+    folder.unsaved += 1
+    return None
 
 
 def test_of(layer: Layer, choices: Choices) -> Test:
