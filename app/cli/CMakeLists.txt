@@ -8,12 +8,13 @@ add_executable(
   main.cpp
   merge_command.cpp
   model_import.cpp
+  remote_flags.cpp
   run_command.cpp
   schema_command.cpp
   selftest_command.cpp
   shrink_command.cpp
   worker_flags.cpp)
-target_link_libraries(layercheck PRIVATE layercheck_explore layercheck_selftest layercheck_compare CLI11::CLI11)
+target_link_libraries(layercheck PRIVATE layercheck_remote layercheck_explore layercheck_selftest layercheck_compare CLI11::CLI11)
 if(LAYERCHECK_OPENCL)
   target_sources(layercheck PRIVATE tune_command.cpp)
   target_compile_definitions(layercheck PRIVATE LAYERCHECK_HAS_TUNE)

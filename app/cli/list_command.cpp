@@ -80,14 +80,14 @@ Listing list_fills() {
 /// Calls `ask(worker, backend)` for the named backends, or else for all that are present. Returns notes on the rest.
 std::string ask_backends(const WorkerFlags& flags, const Words& named, const char* unnamed,
                          const std::function<void(WorkerProcess&, const std::string&)>& ask) {
-  WorkerProcess worker(flags.options(), flags.supervision());
+  const std::unique_ptr<WorkerProcess> worker = make_worker(flags.options(), flags.supervision());
   std::string notes;
   for (const std::string& name : named.empty() ? Words{unnamed} : split(lowercase(join(named, ",")), ',')) {
-    const BackendList found = worker.call(ListBackends{name});
+    const BackendList found = worker->call(ListBackends{name});
     if (!found.hint.empty()) notes += found.hint + "\n";
     for (const std::string& backend : found.names) {
       try {
-        ask(worker, backend);
+        ask(*worker, backend);
       } catch (const NothingToRun& error) {
         if (!named.empty()) throw;
         notes += fmt::format("{}\n", error.what());

@@ -17,6 +17,7 @@
 #include "app/cli/selftest_command.hpp"
 #include "app/cli/shrink_command.hpp"
 #include "app/cli/tune_command.hpp"
+#include "app/remote/agent.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/worker.hpp"
 #include "core/error.hpp"
@@ -81,6 +82,10 @@ const LayerInfo* layer_among(const Words& words) {
 int dispatch(const Words& words) {
   if (words == Words{"worker"}) {
     serve_supervisor();
+    return kExitPassed;
+  }
+  if (words.size() == 2 && words.front() == "agent") {
+    remote::serve_host(parse_number(words.back()));
     return kExitPassed;
   }
   std::string command_line = "layercheck";

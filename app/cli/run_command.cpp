@@ -63,6 +63,7 @@ class SweepCommand {
 
  private:
   void settle_options() {
+    if (dry_run_) worker_.remote = {};
     worker_.apply_to(options_);
     if (!shard_.empty()) options_.shard = parse_shard(shard_);
     for (const std::string& path : expected_failures_) options_.expected_failures.read(path);

@@ -7,6 +7,7 @@
 #include "app/config/replay.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/id_pattern.hpp"
+#include "app/runner/scheduler.hpp"
 #include "app/shrink/prober.hpp"
 #include "app/shrink/search.hpp"
 
@@ -66,6 +67,7 @@ class ShrinkCommand {
     });
     // Each neighbour that hangs would cost a whole timeout.
     const Words tails = first.status == Status::timeout ? Words{} : find_tails(smallest, test);
+    if (was_interrupted()) throw std::runtime_error("the device was lost before the search ended");
     show(stdout,
          fmt::format("the smallest failing case, after {} tries in {:.2f} s:\n", prober.tries(), clock.seconds()));
     show_failure(smallest, backend, prober.probe(smallest, backend));

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/cli/remote_flags.hpp"
 #include "app/config/flags.hpp"
 #include "app/report/output_paths.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/plan.hpp"
+#include "app/runner/scheduler.hpp"
 #include "app/runner/worker_process.hpp"
 #include "backends/opencl/tuning_search.hpp"
 #include "core/file.hpp"
@@ -23,7 +25,9 @@ using TunedSizes = std::map<std::string, Shape>;
 class CandidateTrials {
  public:
   CandidateTrials(std::string backend, std::filesystem::path scratch_file, const Supervision& supervision)
-      : backend_(std::move(backend)), scratch_file_(std::move(scratch_file)), worker_(worker_options(), supervision) {}
+      : backend_(std::move(backend)),
+        scratch_file_(std::move(scratch_file)),
+        worker_(make_worker(worker_options(), supervision)) {}
   CandidateTrials(const CandidateTrials&) = delete;
   CandidateTrials& operator=(const CandidateTrials&) = delete;
   ~CandidateTrials() {
@@ -35,14 +39,14 @@ class CandidateTrials {
   double time(const PlannedCase& item, const TunedSizes& sizes) {
     replace_file(scratch_file_, opencl::tuning_file_text("a trial", sizes));
     const RunCase request{item.settings, backend_, item.id, /*keep_reference=*/true, /*reopen_backend=*/true};
-    const Json entry = result_of(worker_.ask(request), item.settings);
+    const Json entry = result_of(worker_->ask(request), item.settings);
     if (entry.contains("timing")) return entry["timing"]["median_us"].get<double>();
     const std::string reason = entry["reason"].get<std::string>();
     // Sizes that the device lacks room for are refused before anything runs. Any other error may have broken the
     // driver.
     const std::string refusal = scratch_file_.string() + ":";
     if (reason.starts_with(refusal)) throw std::runtime_error(split(reason, ':').back());
-    worker_.stop();
+    worker_->stop();
     throw std::runtime_error(entry["status"].get<std::string>() + ": " + split(reason, '\n').front());
   }
 
@@ -55,24 +59,28 @@ class CandidateTrials {
 
   std::string backend_;
   std::filesystem::path scratch_file_;
-  WorkerProcess worker_;
+  std::unique_ptr<WorkerProcess> worker_;
 };
 
 class TuneCommand {
  public:
   std::vector<Option> flags() {
-    return {{"--backend", &backend_, "NAME", "the OpenCL device [opencl]"},
-            {"--output", &output_, "FILE", "where to save the result [the file that later runs on the device read]"},
-            {"--only", &only_, "ENTRY", "tune only this entry, such as gemm.large; the others get their defaults"},
-            {"--timeout", &supervision_.timeout_seconds, "SECONDS", "per trial [600]", 0.001, 1e6}};
+    std::vector<Option> result{
+        {"--backend", &backend_, "NAME", "the OpenCL device [opencl]"},
+        {"--output", &output_, "FILE", "where to save the result [the file that later runs on the device read]"},
+        {"--only", &only_, "ENTRY", "tune only this entry, such as gemm.large; the others get their defaults"},
+        {"--timeout", &timeout_seconds_, "SECONDS", "per trial [600]", 0.001, 1e6}};
+    for (Option& option : remote_.flags()) result.push_back(std::move(option));
+    return result;
   }
 
   ExitCode run() {
     if (split(lowercase(backend_), ':').front() != "opencl") {
       throw InputError(R"(--backend: only OpenCL devices have sizes to tune, not "{}")", backend_);
     }
-    DeviceInfo device = WorkerProcess({.backends = {.settings = {{"opencl.tuning", "none"}}}}, supervision_)
-                            .call(DescribeDevice{lowercase(backend_)});
+    const Supervision supervision = remote_.supervision(timeout_seconds_);
+    DeviceInfo device = make_worker({.backends = {.settings = {{"opencl.tuning", "none"}}}}, supervision)
+                            ->call(DescribeDevice{lowercase(backend_)});
     const std::string& name = device.name;
     device_class_ = device.details["tuning_class"];
     const std::vector<opencl::TuningSearch> searches = chosen_searches(device.details["vendor_paths"]);
@@ -82,7 +90,7 @@ class TuneCommand {
     if (output_.empty()) std::filesystem::create_directories(path.parent_path());
     const OutputClaim claim({path.string()});
     check_not_a_report(path);
-    CandidateTrials trials(lowercase(backend_), fmt::format("{}.trial-{}", path.string(), getpid()), supervision_);
+    CandidateTrials trials(lowercase(backend_), fmt::format("{}.trial-{}", path.string(), getpid()), supervision);
 
     show(stdout, fmt::format("Tuning {}\n", printable_line(name)));
     TunedSizes winners;
@@ -145,6 +153,7 @@ class TuneCommand {
       microseconds = trials.time(item, sizes);
       outcome = fmt::format("{:.1f} us", microseconds);
     } catch (const std::runtime_error& error) {
+      if (was_interrupted()) throw;
       outcome = "left out: " + printable_line(error.what());
     }
     show(stdout, fmt::format("  {:<22}{}\n", to_string(candidate), outcome));
@@ -154,7 +163,8 @@ class TuneCommand {
   std::string backend_ = "opencl";
   std::string output_;
   Words only_;
-  Supervision supervision_;
+  double timeout_seconds_ = 600;
+  RemoteFlags remote_;
   std::string device_class_;
 };
 

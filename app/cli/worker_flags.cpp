@@ -24,12 +24,14 @@ std::vector<Option> selection_flags(Selection& selection) {
 }
 
 std::vector<Option> WorkerFlags::backend_flags() {
-  return {
+  std::vector<Option> result{
       {"--plugin", &plugins, "FILE", "load a backend from a shared library or a Python file"},
       {"--python", &python, "PROGRAM", "the interpreter for Python kernels and importers [python3]"},
       {"--backend-option", &backend_options, "KEY=VALUE", "a backend's setting: " + join(backend_setting_keys(), ", ")},
       {"--timeout", &timeout_seconds, "SECONDS",
        fmt::format("for each case, and for loading a backend [{}]", timeout_seconds), 0.001, 1e7}};
+  for (Option& option : remote.flags()) result.push_back(std::move(option));
+  return result;
 }
 
 std::vector<Option> WorkerFlags::flags() {
@@ -53,12 +55,15 @@ WorkerOptions WorkerFlags::options() const {
   result.samples = choice_of("--judge", judge, {"all", "sample"}) == 1;
   result.require_support = require_support;
   result.oclgrind = oclgrind;
-  result.python = python.find('/') == std::string::npos ? python : std::filesystem::absolute(python).string();
+  result.python =
+      remote.is_given() || python.find('/') == std::string::npos ? python : std::filesystem::absolute(python).string();
   try {
     if (!cores.empty()) result.cores = parse_cores(cores);
   } catch (const InputError& error) {
     throw InputError("--cores: {}", error.what());
   }
+  if (oclgrind && remote.is_given()) throw InputError("--oclgrind: a simulator needs no device; leave out --remote");
+  result.machine_cores = remote.cores();
   result.backends.threads = threads > 0 ? static_cast<int>(threads) : result.default_parallelism();
   for (const std::string& path : plugins) result.backends.plugins.push_back(std::filesystem::absolute(path));
   for (const std::string& setting : backend_options) {
@@ -93,7 +98,7 @@ std::string WorkerFlags::replay_flags() const {
   for (const std::string& path : settled.backends.plugins) line += " --plugin " + shell_word(path);
   if (!python.empty()) line += " --python " + shell_word(settled.python);
   for (const std::string& setting : backend_options) line += " --backend-option " + shell_word(setting);
-  return line;
+  return line + remote.replay_flags();
 }
 
 }  // namespace layercheck

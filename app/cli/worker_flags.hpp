@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/command.hpp"
+#include "app/cli/remote_flags.hpp"
 #include "app/runner/plan.hpp"
 #include "app/runner/supervisor.hpp"
 #include "app/runner/worker_process.hpp"
@@ -19,6 +20,7 @@ struct WorkerFlags {
   bool require_support = false;
   bool oclgrind = false;
   double timeout_seconds = 600;
+  RemoteFlags remote;
 
   /// --plugin, --python, --backend-option and --timeout
   std::vector<Option> backend_flags();
@@ -26,9 +28,9 @@ struct WorkerFlags {
   std::vector<Option> flags();
   /// That of --python, or the default.
   std::string interpreter() const;
-  /// Throws InputError.
+  /// Connects to a remote device. Throws InputError or NothingToRun.
   WorkerOptions options() const;
-  Supervision supervision() const { return {timeout_seconds}; }
+  Supervision supervision() const { return remote.supervision(timeout_seconds); }
   /// Sets its options, supervision and replay flags, and the default number of jobs.
   void apply_to(SweepOptions& sweep) const;
   /// What a replay line must repeat, with a leading space.

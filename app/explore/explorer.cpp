@@ -74,7 +74,7 @@ class Explorer {
 
   SweepOutcome run() try {
     for (const Json& device : record_.header["devices"]) print(device_line(device));
-    for (int64_t round = 0; signal_ == 0 && !is_search_over() && run_batch(round); ++round) {
+    for (int64_t round = 0; !was_interrupted() && !is_search_over() && run_batch(round); ++round) {
       if (plan_.huge && round >= 8 && 2 * huge_seconds_ <= clock_.seconds() && (plan_.cases == 0 || round % 8 == 0))
         run_huge_cases();
     }
@@ -174,6 +174,7 @@ class Explorer {
       return task.entry["status"] != to_string(Status::error);  // Its driver may be in any state now.
     };
     signal_ = run_schedule(schedule, workers);
+    was_cut_short_ = was_interrupted();
     for (Task& task : tasks) {
       if (!task.entry.is_null()) take_result(task);
     }
@@ -256,7 +257,7 @@ class Explorer {
     header["run"]["seconds"] = std::round(clock_.seconds() * 1e3) / 1e3;
     header["run"]["plan_digest"] = hex_digest(digest_);
     header["run"]["planned"] = entries_.size();
-    header["complete"] = signal_ == 0;
+    header["complete"] = !was_cut_short_;
     Json& explored =
         header["explored"] = {{"seed", plan_.seed}, {"backends", Json::object()}, {"causes", Json::array()}};
     for (const Subject& subject : subjects_) explored["backends"][subject.backend] = subject.coverage.json();
@@ -297,6 +298,7 @@ class Explorer {
   bool has_refusals_ = false;  ///< Of cases whose output is not empty.
   double huge_seconds_ = 0;
   int signal_ = 0;
+  bool was_cut_short_ = false;
 };
 
 }  // namespace

@@ -21,6 +21,7 @@ layercheck_library(
   run_record.cpp
   scheduler.cpp
   software.cpp
+  streams.cpp
   supervisor.cpp
   supervisor_link.cpp
   support.cpp

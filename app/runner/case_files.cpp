@@ -44,9 +44,10 @@ Words file_names_in(std::string text) {
 }
 
 /// Drivers search in different ways, so this takes every file that one of them could find.
-Words source_with_includes(const std::string& file, const std::string& build_options) {
+KernelSources source_with_includes(const std::string& file, const std::string& build_options) {
   Words files{file};
-  if (is_stream(file)) return files;  // It may have no end, and the backend refuses it.
+  Words spellings{file};
+  if (is_stream(file)) return {files, spellings};  // It may have no end, and the backend refuses it.
   for (std::size_t i = 0; i < files.size(); ++i) {
     Folders folders = include_folders(build_options);
     folders.push_back(std::filesystem::path(files[i]).parent_path());
@@ -64,28 +65,30 @@ Words source_with_includes(const std::string& file, const std::string& build_opt
       for (const std::filesystem::path& folder : folders) {
         std::error_code absent;
         const std::string header = std::filesystem::canonical(folder / name, absent);
-        if (std::filesystem::is_regular_file(header, absent) &&
-            std::find(files.begin(), files.end(), header) == files.end())
-          files.push_back(header);
+        if (!std::filesystem::is_regular_file(header, absent)) continue;
+        spellings.push_back(folder / name);
+        if (std::find(files.begin(), files.end(), header) == files.end()) files.push_back(header);
       }
     }
   }
-  return files;
+  return {files, spellings};
 }
 
 }  // namespace
 
+const KernelSources& CaseFiles::sources_of(const UserKernel& kernel, DType dtype) {
+  std::string options = kernel.build_options;
+  constexpr std::string_view kType = "{dtype}";
+  for (std::size_t at = 0; (at = options.find(kType)) != std::string::npos;)
+    options.replace(at, kType.size(), to_string(dtype));
+  KernelSources& sources = kernel_sources_[kernel.file + "\n" + options];
+  if (sources.files.empty()) sources = source_with_includes(kernel.file, options);
+  return sources;
+}
+
 Words CaseFiles::note_inputs(const Case& item) {
   Words outside_id;
-  if (const auto& kernel = item.opencl_kernel) {
-    std::string options = kernel->build_options;
-    constexpr std::string_view kType = "{dtype}";
-    for (std::size_t at = 0; (at = options.find(kType)) != std::string::npos;)
-      options.replace(at, kType.size(), to_string(item.dtype));
-    Words& sources = kernel_sources_[kernel->file + "\n" + options];
-    if (sources.empty()) sources = source_with_includes(kernel->file, options);
-    outside_id = sources;
-  }
+  if (item.opencl_kernel) outside_id = sources_of(*item.opencl_kernel, item.dtype).files;
   if (!item.actual.empty()) std::ranges::copy(returned_files(item), std::back_inserter(outside_id));
   if (has_actual_folder(item)) outside_id.push_back(item.actual / kCaseFile);
   for (const std::string& path : outside_id) note_input_file(path);

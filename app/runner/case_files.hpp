@@ -10,14 +10,21 @@
 
 namespace layercheck {
 
+/// A lone kernel's source, and what it includes.
+struct KernelSources {
+  Words files;
+  Words spellings;  ///< Each path by which a driver may come to one of them, through any links.
+};
+
 class CaseFiles {
  public:
   /// Notes every file of the case as an input of this command. Returns those whose contents its id leaves out: the
   /// `actual` output, and a lone kernel's source with what it includes.
   Words note_inputs(const Case& item);
+  const KernelSources& sources_of(const UserKernel& kernel, DType dtype);
 
  private:
-  std::map<std::string, Words> kernel_sources_;
+  std::map<std::string, KernelSources> kernel_sources_;
 };
 
 }  // namespace layercheck

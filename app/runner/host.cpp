@@ -9,6 +9,7 @@
 
 #include "core/cgroups.hpp"
 #include "core/cores.hpp"
+#include "core/program.hpp"
 
 namespace layercheck {
 namespace {
@@ -20,13 +21,6 @@ std::string proc_entry(const char* path, std::string_view key) {
     if (line.starts_with(key)) return split(line, ':').back();
   }
   return {};
-}
-
-Words read_command_line(const char* path) {
-  std::ifstream file(path);
-  Words words;
-  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
-  return words;
 }
 
 int64_t physical_memory_bytes() {
@@ -55,6 +49,15 @@ const Words& emulator_command() {
     return real;
   }();
   return command;
+}
+
+std::string find_program(const std::string& name) {
+  const char* search_path = name.find('/') == std::string::npos ? std::getenv("PATH") : nullptr;
+  for (const std::string& folder : split(search_path == nullptr ? "" : search_path, ':')) {
+    const std::filesystem::path program = std::filesystem::path(folder) / name;
+    if (access(program.c_str(), X_OK) == 0) return program;
+  }
+  return {};
 }
 
 HostInfo host_info() {

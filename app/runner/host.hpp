@@ -10,6 +10,9 @@ namespace layercheck {
 /// The command that this process runs under, such as qemu with its options; empty if it runs natively.
 const Words& emulator_command();
 
+/// The file that a shell would run for this word; empty if there is none.
+std::string find_program(const std::string& name);
+
 struct HostInfo {
   std::string name;
   std::string os;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace layercheck {
@@ -14,6 +15,7 @@ class LineBuffer {
 
   /// Reads once, waiting for data if there is none. False at the end.
   bool read_from(int descriptor);
+  void append(std::string_view text) { received_ += text; }
   /// A whole line, without its end.
   std::optional<std::string> take_line();
   /// Everything, whether its line has ended or not.

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <thread>
 
+#include "app/runner/host.hpp"
 #include "app/runner/oclgrind_report.hpp"
 #include "app/runner/supervisor_link.hpp"
 #include "core/error.hpp"
@@ -30,10 +31,7 @@ std::filesystem::path own_proc_folder() {
 }
 
 std::string find_oclgrind() {
-  for (const std::string& folder : split(environment_text("PATH"), ':')) {
-    const std::filesystem::path program = std::filesystem::path(folder) / "oclgrind";
-    if (access(program.c_str(), X_OK) == 0) return program;
-  }
+  if (std::string program = find_program("oclgrind"); !program.empty()) return program;
   throw NothingToRun("--oclgrind: there is no oclgrind on the PATH; install the package oclgrind");
 }
 

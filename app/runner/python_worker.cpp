@@ -29,8 +29,13 @@ bool has_python_file(const WorkerOptions& options) {
   const Descriptor replies(dup(streams[1]));
   Words words = plugin::python_command(interpreter, "layercheck.kernels");
   words.insert(words.end(),
-               {plugin::python_worker_library().string(), program_path().string(), std::to_string(requests.get()),
-                std::to_string(replies.get()), std::to_string(text.get())});
+               {plugin::python_worker_library(program_path()).string(), program_path().string(),
+                std::to_string(requests.get()), std::to_string(replies.get()), std::to_string(text.get())});
+  // The worker library needs the bundle's C library, which is then newer than the interpreter's own.
+  if (const std::string file = find_program(interpreter); !loader_command().empty() && !file.empty()) {
+    words.front() = file;
+    words.insert(words.begin(), loader_command().begin(), loader_command().end());
+  }
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);

@@ -10,6 +10,7 @@ namespace {
 constexpr std::string_view kMemoryRefusal = "checking this needs about";
 
 volatile std::sig_atomic_t interrupting_signal = 0;
+bool has_given_up = false;
 
 /// The handlers stay for the rest of the process, so that a second Ctrl-C cannot cut the report short.
 void catch_interruptions() {
@@ -28,7 +29,7 @@ class Scheduler {
   }
 
   int run() {
-    while (interrupting_signal == 0) {
+    while (!was_interrupted()) {
       for (std::size_t i = 0; i < workers_.size(); ++i) advance(*workers_[i], places_[i]);
       if (running_groups_ == 0 && next_group_ == schedule_.groups.size()) return 0;
       if (running_groups_ > 0) WorkerProcess::wait_for_any(workers_);
@@ -44,6 +45,7 @@ class Scheduler {
   };
 
   void advance(WorkerProcess& worker, Place& place) {
+    if (has_given_up) return;
     if (worker.is_busy()) {
       std::optional<WorkerReply> reply = worker.poll();
       if (!reply) return;
@@ -51,7 +53,7 @@ class Scheduler {
         worker.stop();
       if (++place.position == place.group->tasks.size()) release(place);
     }
-    if (place.group == nullptr && !claim(place)) return;
+    if (has_given_up || (place.group == nullptr && !claim(place))) return;
     const std::vector<std::size_t>& tasks = place.group->tasks;
     RunCase request = schedule_.request(tasks[place.position], place.position + 1 == tasks.size());
     if (is_oversized(*place.group))
@@ -98,7 +100,11 @@ bool was_refused_for_memory(std::string_view reason) {
 }
 
 bool was_interrupted() {
-  return interrupting_signal != 0;
+  return interrupting_signal != 0 || has_given_up;
+}
+
+void give_up_schedules() {
+  has_given_up = true;
 }
 
 int run_schedule(const Schedule& schedule, const std::vector<std::unique_ptr<WorkerProcess>>& workers) {

@@ -27,10 +27,12 @@ struct Schedule {
 /// Whether an entry's reason says that its case was never started.
 bool was_refused_for_memory(std::string_view reason);
 
-/// Whether SIGINT or SIGTERM has come since the first schedule began.
+/// Whether SIGINT or SIGTERM has come since the first schedule began, or the schedules were given up.
 bool was_interrupted();
+/// Ends them as a signal would, because no worker can be had any more.
+void give_up_schedules();
 
-/// Returns 0 when all is done, or the SIGINT or SIGTERM that interrupted it.
+/// Returns the SIGINT or SIGTERM that interrupted it, or else 0.
 int run_schedule(const Schedule& schedule, const std::vector<std::unique_ptr<WorkerProcess>>& workers);
 
 }  // namespace layercheck

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "core/file.hpp"
+#include "core/program.hpp"
 
 namespace layercheck {
 namespace {
@@ -36,8 +37,7 @@ std::vector<SoftwareFile> loaded_objects() {
   const auto add = [](dl_phdr_info* object, std::size_t /*size*/, void* target) {
     auto& found = *static_cast<std::vector<SoftwareFile>*>(target);
     std::error_code error;
-    const std::string path =
-        found.empty() ? std::filesystem::read_symlink("/proc/self/exe", error).string() : object->dlpi_name;
+    const std::string path = found.empty() ? program_path().string() : object->dlpi_name;
     const uintmax_t bytes = std::filesystem::file_size(path, error);
     if (error && !found.empty()) return 0;  // The operating system's vDSO has no file.
     const std::string_view id = build_id(*object);

@@ -52,7 +52,7 @@ class Supervisor {
     record_.header["run"]["seconds"] = std::round(clock_.seconds() * 1e3) / 1e3;
     record_.header["complete"] = outcome.counts.total() == std::ssize(entries_);
     add_up_totals(record_.header, results_);
-    terminal_.finish(record_.header, results_, clock_.seconds(), signal != 0 && journal_);
+    terminal_.finish(record_.header, results_, clock_.seconds(), was_interrupted() && journal_);
     if (!options_.report.empty()) write_report(options_.report, record_.header, results_);
     if (!options_.junit.empty()) write_junit(options_.junit, record_.header, results_);
     if (journal_ && record_.header["complete"] == true) journal_->remove();
@@ -163,7 +163,7 @@ class Supervisor {
 
 std::vector<std::unique_ptr<WorkerProcess>> start_workers(const SweepOptions& options) {
   std::vector<std::unique_ptr<WorkerProcess>> workers(options.jobs);
-  for (auto& worker : workers) worker = std::make_unique<WorkerProcess>(options.worker, options.supervision);
+  for (auto& worker : workers) worker = make_worker(options.worker, options.supervision);
   return workers;
 }
 

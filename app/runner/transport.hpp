@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "core/file.hpp"
+#include "app/runner/streams.hpp"
 #include "core/text.hpp"
 
 namespace layercheck {
@@ -16,27 +16,27 @@ struct WorkerCommand {
 };
 /// This very binary as `layercheck worker`, under the emulator that runs it, if any.
 WorkerCommand local_worker_command();
+/// A program of this one's architecture, under that emulator.
+WorkerCommand emulated_alike(Words words);
 
-/// A running command that has a worker behind its standard streams. Neither it nor its children outlive this object.
-/// SIGPIPE must be ignored.
-class Transport {
+/// A running command that has a worker, or a remote shell, behind its standard streams. Neither it nor its children
+/// outlive this object.
+class Transport final : public Pipes {
  public:
   /// Throws std::system_error.
-  explicit Transport(const WorkerCommand& command);
-  Transport(const Transport&) = delete;
-  Transport& operator=(const Transport&) = delete;
-  ~Transport() { end(); }
+  explicit Transport(const WorkerCommand& command) { start(command, false); }
+  /// Runs a user's shell text with one more argument. It gets no terminal, on which it could stop to ask a question,
+  /// and ends even if this process is killed.
+  Transport(const std::string& shell_text, const std::string& argument);
+  ~Transport() override { end(); }
 
-  /// Whether the command itself is over. A child of it may keep its streams open for longer.
-  bool has_ended() const;
-  /// Kills what still runs, and returns the command's wait status.
-  int end();
-
-  Descriptor requests;  ///< Its standard input. Writing never blocks.
-  Descriptor replies;   ///< Its standard output.
-  Descriptor printed;   ///< Its standard error.
+  bool has_ended() const override;
+  int end() override;
 
  private:
+  void start(const WorkerCommand& command, bool is_detached);
+
+  Descriptor lifeline_;  ///< A detached command reads the other end as descriptor 3.
   pid_t pid_ = 0;
   int status_ = 0;
 };

@@ -20,9 +20,11 @@ struct WorkerOptions {
   Cores cores{};                 ///< Confines the worker and every thread that it starts. Empty allows all.
   bool oclgrind = false;         ///< The worker runs under the simulator, whose reports fail a case.
   std::string python{};          ///< --python. Empty stands for the default of the worker's machine.
+  /// Where the workers run. They are not told.
+  int machine_cores = usable_cores();
 
   int default_parallelism() const {
-    return cores.empty() ? usable_cores() : std::min(usable_cores(), static_cast<int>(cores.size()));
+    return cores.empty() ? machine_cores : std::min(machine_cores, static_cast<int>(cores.size()));
   }
 };
 

@@ -1,8 +1,6 @@
 #include "app/runner/worker_process.hpp"
 
-#include <poll.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstring>
@@ -21,12 +19,6 @@ constexpr std::size_t kOutputKept = 2000;
 constexpr std::size_t kLongestReply = std::size_t{256} << 20;
 constexpr double kLeastForImports = 30;  // PyTorch takes that long from a cold disk.
 constexpr double kSecondsBetweenPolls = 0.1;
-constexpr int kMostBlocksPerPoll = 32;  // A worker that writes without end must still time out.
-
-bool is_readable(const Descriptor& descriptor) {
-  pollfd watched{descriptor.get(), POLLIN, 0};
-  return ::poll(&watched, 1, 0) > 0;
-}
 
 std::string activity_of(const RequestBody& request) {
   if (const auto* device = std::get_if<DescribeDevice>(&request)) return "opening backend " + device->backend;
@@ -65,20 +57,29 @@ double WorkerProcess::time_allowed(const RequestBody& request) const {
                   std::holds_alternative<MeasureCeilings>(request) ? kLeastForCeilings : to_load);
 }
 
+std::unique_ptr<WorkerProcess> make_worker(const WorkerOptions& options, const Supervision& supervision) {
+  if (supervision.make_remote) return supervision.make_remote(options, supervision);
+  return std::make_unique<WorkerProcess>(options, supervision);
+}
+
+std::unique_ptr<Streams> WorkerProcess::start(WorkerOptions& options) {
+  // Idle OpenMP threads that spin would slow the other workers; when timing, there are none.
+  if (!options.timing) setenv("OMP_WAIT_POLICY", "passive", 0);
+  return std::make_unique<Transport>(options.oclgrind ? under_oclgrind(supervision_.command) : supervision_.command);
+}
+
 void WorkerProcess::stop() {
-  transport_.reset();
-  unsent_.clear();
+  streams_.reset();
   replies_ = {};
   busy_ = false;
 }
 
 void WorkerProcess::send(RequestBody request) {
-  if (transport_ && transport_->has_ended()) stop();  // It died while idle, which is no case's fault.
-  if (!transport_) {
-    // Idle OpenMP threads that spin would slow the other workers; when timing, there are none.
-    if (!options_.timing) setenv("OMP_WAIT_POLICY", "passive", 0);
-    transport_.emplace(options_.oclgrind ? under_oclgrind(supervision_.command) : supervision_.command);
-    unsent_ = encode_request({0, SetUp{options_}}) + "\n";
+  if (streams_ && streams_->has_ended()) WorkerProcess::stop();  // It died while idle, which is no case's fault.
+  if (!streams_) {
+    WorkerOptions options = options_;
+    streams_ = start(options);
+    streams_->write(encode_request({0, SetUp{std::move(options)}}) + "\n");
   }
   output_.clear();
   last_words_.clear();
@@ -86,15 +87,7 @@ void WorkerProcess::send(RequestBody request) {
   seconds_allowed_ = seconds_for_request_ = time_allowed(request);
   seconds_waited_ = 0;
   since_poll_ = {};
-  unsent_ += encode_request({++request_id_, std::move(request)}) + "\n";
-  flush_requests();
-}
-
-void WorkerProcess::flush_requests() {
-  if (unsent_.empty()) return;
-  const ssize_t count = write(transport_->requests.get(), unsent_.data(), unsent_.size());
-  if (count > 0) unsent_.erase(0, count);
-  if (count < 0 && errno == EPIPE) unsent_.clear();  // The worker is gone, as poll will find.
+  streams_->write(encode_request({++request_id_, std::move(request)}) + "\n");
 }
 
 void WorkerProcess::keep_output(const std::string& text) {
@@ -103,18 +96,17 @@ void WorkerProcess::keep_output(const std::string& text) {
   output_.erase(0, output_.size() - std::min(output_.size(), kOutputKept));
 }
 
-void WorkerProcess::drain_output() {
-  LineBuffer printed;
-  for (int i = 0; i < kMostBlocksPerPoll && is_readable(transport_->printed); ++i) {
-    if (!printed.read_from(transport_->printed.get())) transport_->printed = {};
-  }
-  if (printed.size() > 0) keep_output(printed.take_rest());
+bool WorkerProcess::receive() {
+  Received received = streams_->read();
+  if (!received.printed.empty()) keep_output(localized(std::move(received.printed)));
+  replies_.append(received.replies);
+  return received.is_over;
 }
 
 WorkerReply WorkerProcess::lose(Status status, std::string reason) {
-  const int ending = transport_->end();
-  drain_output();
-  stop();
+  const int ending = streams_->end();
+  receive();
+  WorkerProcess::stop();
   Loss loss{status, std::move(reason), "", output_};
   if (loss.reason.empty() && WIFSIGNALED(ending)) {
     const char* name = sigabbrev_np(WTERMSIG(ending));
@@ -130,7 +122,7 @@ WorkerReply WorkerProcess::lose(Status status, std::string reason) {
 /// Replies to other requests are dropped.
 std::optional<ReplyBody> WorkerProcess::take_answer() {
   while (const std::optional<std::string> line = replies_.take_line()) {
-    std::optional<Reply> reply = decode_reply(*line);
+    std::optional<Reply> reply = decode_reply(localized(*line));
     if (!reply) {
       if (!line->empty()) keep_output(*line + "\n");
     } else if (const auto* words = std::get_if<LastWords>(&reply->body)) {
@@ -149,7 +141,7 @@ std::optional<ReplyBody> WorkerProcess::take_answer() {
 void WorkerProcess::explain_oclgrind_error(ReplyBody& answer) {
   auto* outcome = std::get_if<CaseOutcome>(&answer);
   if (outcome == nullptr || outcome->result["status"] != to_string(Status::error)) return;
-  drain_output();
+  receive();
   Json& reason = outcome->result["reason"];
   if (const std::string refusal = oclgrind_refusal(output_); !refusal.empty())
     reason = refusal + "; " + reason.get<std::string>();
@@ -158,36 +150,31 @@ void WorkerProcess::explain_oclgrind_error(ReplyBody& answer) {
 std::optional<WorkerReply> WorkerProcess::poll() try {
   // A longer gap means that this process was suspended or blocked, and the worker may well have been too.
   seconds_waited_ += std::min(std::exchange(since_poll_, {}).seconds(), 1.5 * kSecondsBetweenPolls);
-  const bool has_ended = !is_readable(transport_->replies) && transport_->has_ended();
-  flush_requests();
-  drain_output();
-  for (int i = 0; i < kMostBlocksPerPoll && is_readable(transport_->replies); ++i) {
-    if (!replies_.read_from(transport_->replies.get())) return lose(Status::crashed);
-    if (std::optional<ReplyBody> answer = take_answer()) {
-      busy_ = false;
-      if (options_.oclgrind) explain_oclgrind_error(*answer);
-      return WorkerReply{.body = std::move(answer), .seconds = seconds_waited_};
-    }
+  const bool is_over = receive();
+  if (std::optional<ReplyBody> answer = take_answer()) {
+    busy_ = false;
+    if (options_.oclgrind) explain_oclgrind_error(*answer);
+    return WorkerReply{.body = std::move(answer), .seconds = seconds_waited_};
   }
-  if (has_ended) return lose(Status::crashed);
-  if (seconds_waited_ <= seconds_allowed_) return std::nullopt;
+  if (is_over) return lose(Status::crashed);
+  // A link that has gone silent is no kernel's fault.
+  if (seconds_waited_ - streams_->seconds_unheard() <= seconds_allowed_) return std::nullopt;
   return lose(Status::timeout, fmt::format("{} {} s", kTimeoutReason, seconds_allowed_));
 } catch (const ProtocolError& error) {
   return lose(Status::error, fmt::format("from the worker: {}", error.what()));
 }
 
+double WorkerProcess::watch(std::vector<pollfd>& watched) const {
+  if (!busy_) return kSecondsBetweenPolls;
+  if (streams_->watch(watched)) return 0;
+  return seconds_waited_ <= seconds_allowed_ ? seconds_allowed_ - seconds_waited_ : kSecondsBetweenPolls;
+}
+
 void WorkerProcess::wait_for_any(std::span<WorkerProcess* const> workers) {
   std::vector<pollfd> watched;
   double seconds = kSecondsBetweenPolls;
-  for (const WorkerProcess* worker : workers) {
-    if (!worker->busy_) continue;
-    const Transport& transport = *worker->transport_;
-    watched.push_back({transport.replies.get(), POLLIN, 0});
-    watched.push_back({transport.printed.get(), POLLIN, 0});
-    if (!worker->unsent_.empty()) watched.push_back({transport.requests.get(), POLLOUT, 0});
-    seconds = std::min(seconds, worker->seconds_allowed_ - worker->seconds_waited_);
-  }
-  ::poll(watched.data(), watched.size(), static_cast<int>(std::max(seconds, 0.0) * 1000) + 1);
+  for (const WorkerProcess* worker : workers) seconds = std::min(seconds, worker->watch(watched));
+  if (seconds > 0) wait_for(watched, seconds);
 }
 
 WorkerReply WorkerProcess::ask(RequestBody request) {

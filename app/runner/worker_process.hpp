@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,12 +36,18 @@ bool tells_of_timeout(std::string_view reason);
 /// The result of a RunCase, made up from the cause if the worker gave none.
 Json result_of(WorkerReply reply, const std::string& settings);
 
+class WorkerProcess;
+
 /// How the supervisor runs and watches a worker.
 struct Supervision {
   double timeout_seconds = 600;
   bool echo_output = false;  ///< Pass on what kernels print.
   WorkerCommand command = local_worker_command();
+  /// Set if the workers are on another machine.
+  std::function<std::unique_ptr<WorkerProcess>(const WorkerOptions&, const Supervision&)> make_remote{};
 };
+
+std::unique_ptr<WorkerProcess> make_worker(const WorkerOptions& options, const Supervision& supervision);
 
 /// The supervisor's handle on a worker. The process starts with the first request and again after it is lost; it
 /// never outlives this object or the supervisor.
@@ -47,11 +55,16 @@ class WorkerProcess {
  public:
   WorkerProcess(WorkerOptions options, Supervision supervision)
       : options_(std::move(options)), supervision_(std::move(supervision)) {}
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  virtual ~WorkerProcess() = default;
 
-  void send(RequestBody request);
-  bool is_busy() const { return busy_; }
-  /// The reply, if the request has ended. Never blocks.
-  std::optional<WorkerReply> poll();
+  virtual void send(RequestBody request);
+  virtual bool is_busy() const { return busy_; }
+  /// The reply, if the request has ended. It does not wait for the worker.
+  virtual std::optional<WorkerReply> poll();
+  /// Adds what a busy worker waits for, and returns the seconds until it must be polled anyway.
+  virtual double watch(std::vector<pollfd>& watched) const;
   /// Sleeps until one of the busy workers may have a reply, a signal comes, or it is time to poll anyway.
   static void wait_for_any(std::span<WorkerProcess* const> workers);
 
@@ -63,23 +76,28 @@ class WorkerProcess {
     if (auto* typed = std::get_if<typename Body::Answer>(&answer)) return std::move(*typed);
     throw ProtocolError("the worker answered another kind of request");
   }
-  void stop();
+  virtual void stop();
+
+ protected:
+  /// Starts the process. `options` are what it will be told.
+  virtual std::unique_ptr<Streams> start(WorkerOptions& options);
+  /// A reply's line or printed text, with the names that files have here.
+  virtual std::string localized(std::string text) const { return text; }
 
  private:
   ReplyBody answer_to(RequestBody request);
   double time_allowed(const RequestBody& request) const;
-  void flush_requests();
   std::optional<ReplyBody> take_answer();
   void explain_oclgrind_error(ReplyBody& answer);
-  void drain_output();
+  /// Returns whether nothing more will come.
+  bool receive();
   void keep_output(const std::string& text);
   /// Without a reason, the way that the worker ended is the reason.
   WorkerReply lose(Status status, std::string reason = {});
 
   WorkerOptions options_;
   Supervision supervision_;
-  std::optional<Transport> transport_;
-  std::string unsent_;
+  std::unique_ptr<Streams> streams_;
   LineBuffer replies_;
   std::string output_;
   std::string last_words_;

@@ -11,8 +11,8 @@ namespace layercheck {
 Words Prober::backends_of(const PlannedCase& planned) {
   Words backends;
   for (const std::string& name : named_backends({planned})) {
-    for (const std::string& backend : worker_.call(ListBackends{name}).names) {
-      worker_.call(DescribeDevice{backend});
+    for (const std::string& backend : worker_->call(ListBackends{name}).names) {
+      worker_->call(DescribeDevice{backend});
       backends.push_back(backend);
     }
   }
@@ -22,13 +22,13 @@ Words Prober::backends_of(const PlannedCase& planned) {
 const Probe& Prober::probe(const Case& item, const std::string& backend) {
   const std::string settings = to_text(case_settings(item));
   if (const auto found = known_.find({settings, backend}); found != known_.end()) return found->second;
-  WorkerReply reply = worker_.ask(RunCase{settings, backend});
+  WorkerReply reply = worker_->ask(RunCase{settings, backend});
   const auto* refusal = reply.body ? std::get_if<Refusal>(&*reply.body) : nullptr;
   Probe& probe = known_[{settings, backend}];
   if (refusal != nullptr) return probe = {Status::error, failure_details({{"reason", refusal->message}}), false};
   const Json result = result_of(std::move(reply), settings);
   probe = {parse_status(result["status"].get<std::string>()), failure_details(result)};
-  if (probe.status == Status::error) worker_.stop();  // Its driver may be in any state now.
+  if (probe.status == Status::error) worker_->stop();  // Its driver may be in any state now.
   return probe;
 }
 

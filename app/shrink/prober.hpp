@@ -18,7 +18,7 @@ struct Probe {
 /// Runs single cases in a worker, each at most once.
 class Prober {
  public:
-  Prober(const WorkerOptions& options, const Supervision& supervision) : worker_(options, supervision) {}
+  Prober(const WorkerOptions& options, const Supervision& supervision) : worker_(make_worker(options, supervision)) {}
 
   /// What the backends that a case names stand for. Throws NothingToRun if one is absent.
   Words backends_of(const PlannedCase& planned);
@@ -28,7 +28,7 @@ class Prober {
   std::size_t tries() const { return known_.size(); }
 
  private:
-  WorkerProcess worker_;
+  std::unique_ptr<WorkerProcess> worker_;
   std::map<std::pair<std::string, std::string>, Probe> known_;  ///< By settings and backend.
 };
 

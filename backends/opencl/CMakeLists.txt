@@ -1,9 +1,10 @@
-find_package(OpenCL REQUIRED)
+find_path(OpenCL_INCLUDE_DIR CL/cl.h REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 layercheck_library(opencl ${sources})
 layercheck_link_every_object(layercheck_opencl)
 target_compile_definitions(layercheck_opencl PUBLIC CL_TARGET_OPENCL_VERSION=120)
-target_link_libraries(layercheck_opencl PUBLIC layercheck_host OpenCL::OpenCL PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(layercheck_opencl SYSTEM PUBLIC ${OpenCL_INCLUDE_DIR})
+target_link_libraries(layercheck_opencl PUBLIC layercheck_host PRIVATE ${CMAKE_DL_LIBS})
 layercheck_optimize_lightly(layercheck_opencl)
 
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl kernels/*.h)

@@ -2,11 +2,11 @@
 
 // Ownership and error handling for the C API.
 
-#include <CL/cl.h>
-
 #include <memory>
 #include <string>
 #include <type_traits>
+
+#include "backends/opencl/loader.hpp"
 
 namespace layercheck::opencl {
 

@@ -85,6 +85,7 @@ std::vector<Id> listed_ids(const Get& get) {
 }  // namespace
 
 std::vector<cl_platform_id> find_platforms() {
+  if (!open_loader().is_open) return {};
   return listed_ids<cl_platform_id>(clGetPlatformIDs);
 }
 

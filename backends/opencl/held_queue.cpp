@@ -20,7 +20,8 @@ void ClDevice::run_between(std::span<const Transfer> inputs, const std::function
     clSetUserEventStatus(waited_for, CL_COMPLETE);
   });
   // The caller's bytes must not be read after an exception has freed them.
-  const std::unique_ptr<std::remove_pointer_t<cl_command_queue>, decltype(&clFinish)> draining(queue(), clFinish);
+  const std::unique_ptr<std::remove_pointer_t<cl_command_queue>, cl_int (*)(cl_command_queue)> draining(queue(),
+                                                                                                        clFinish);
   for (const Transfer& input : inputs) {
     check(clEnqueueWriteBuffer(queue(), static_cast<cl_mem>(input.buffer->handle()), CL_FALSE, 0, input.bytes.size(),
                                input.bytes.data(), 1, &waited_for, nullptr),

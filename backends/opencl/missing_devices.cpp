@@ -36,13 +36,24 @@ std::error_code try_writing_in(const std::filesystem::path& folder) {
   return error;
 }
 
+std::filesystem::path vendors_folder() {
+  const std::filesystem::path folder = path_in_environment("OCL_ICD_VENDORS");
+  return folder.empty() ? "/etc/OpenCL/vendors" : folder;
+}
+
+/// A machine with neither a loader nor a driver lacks nothing.
+std::string missing_loader_hint() {
+  if (!open_loader().failure.empty()) return "The OpenCL library does not load: " + open_loader().failure;
+  std::error_code absent;
+  if (std::filesystem::is_empty(vendors_folder(), absent) || absent) return {};
+  return "An OpenCL driver is registered, but its loader libOpenCL.so.1 is missing; install ocl-icd-libopencl1.";
+}
+
 /// The loader skips these without a word.
 Words unloadable_drivers() {
-  std::filesystem::path folder = path_in_environment("OCL_ICD_VENDORS");
-  if (folder.empty()) folder = "/etc/OpenCL/vendors";
   Words lines;
   std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+  for (const auto& entry : std::filesystem::directory_iterator(vendors_folder(), absent)) {
     std::string library;
     if (entry.path().extension() != ".icd" || !std::getline(std::ifstream(entry.path()), library)) continue;
     if (dlopen(library.c_str(), RTLD_LAZY) != nullptr) continue;
@@ -71,6 +82,7 @@ std::string platform_obstacle(cl_platform_id platform) {
 }
 
 std::string missing_driver_hint() {
+  if (!open_loader().is_open) return missing_loader_hint();
   const std::vector<Hardware> devices = find_hardware();
   Words lines = unloadable_drivers();
   for (cl_platform_id platform : find_platforms()) {

@@ -1,6 +1,7 @@
 #include "backends/opencl/tuning.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <sstream>
 
 #include "backends/host/cache_folder.hpp"
@@ -108,12 +109,17 @@ void Tuning::read(const std::string& text, const Hardware& hardware) {
   }
 }
 
+std::filesystem::path saved_tuning_folder() {
+  if (const char* given = std::getenv("LAYERCHECK_TUNING")) return given;
+  return cache_folder().empty() ? "" : cache_folder() / "tuning";
+}
+
 std::filesystem::path saved_tuning_path(const std::string& device_name) {
-  if (cache_folder().empty()) return {};
+  if (saved_tuning_folder().empty()) return {};
   std::string name = lowercase(device_name);
   std::replace_if(
       name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
-  return cache_folder() / "tuning" / (name + ".txt");
+  return saved_tuning_folder() / (name + ".txt");
 }
 
 std::string tuning_file_text(const std::string& device_name, const std::map<std::string, Shape>& sizes,

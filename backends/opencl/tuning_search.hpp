@@ -32,6 +32,8 @@ Words tile_entries(const std::string& family);
 /// The arguments are the "tuning_class" and "vendor_paths" of the device's details.
 std::vector<TuningSearch> tuning_searches(const std::string& device_class, const std::string& vendor_paths);
 
+/// LAYERCHECK_TUNING, or one in the cache; empty if the user has no home.
+std::filesystem::path saved_tuning_folder();
 /// Where `tune` saves its result, and runs look for it; empty if the user has no home.
 std::filesystem::path saved_tuning_path(const std::string& device_name);
 /// With the "driver_identity" of the device's details, a saved file serves only that driver.

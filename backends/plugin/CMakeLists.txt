@@ -12,10 +12,9 @@ target_link_libraries(layercheck_plugin PUBLIC layercheck_layers layercheck::plu
 layercheck_optimize_lightly(layercheck_plugin)
 
 if(LAYERCHECK_OPENCL)
-  find_package(OpenCL REQUIRED)
   target_sources(layercheck_plugin PRIVATE kernel_parameters.cpp overrun_trial.cpp user_kernel.cpp user_program.cpp)
   target_compile_definitions(layercheck_plugin PRIVATE LAYERCHECK_OPENCL_PLUGINS CL_TARGET_OPENCL_VERSION=120)
-  target_link_libraries(layercheck_plugin PRIVATE layercheck_opencl OpenCL::OpenCL)
+  target_link_libraries(layercheck_plugin PRIVATE layercheck_opencl)
 endif()
 
 include(PluginPackage)

@@ -7,7 +7,9 @@
 
 #include "core/error.hpp"
 #include "core/float_mode.hpp"
-#include "core/program.hpp"
+#ifdef LAYERCHECK_OPENCL_PLUGINS
+#include "backends/opencl/loader.hpp"
+#endif
 
 namespace layercheck::plugin {
 namespace {
@@ -16,6 +18,9 @@ namespace {
 constexpr std::size_t kSmallestTable = offsetof(lc_plugin, run) + sizeof(lc_plugin::run);
 
 const lc_plugin& exported_table(const std::filesystem::path& file) {
+#ifdef LAYERCHECK_OPENCL_PLUGINS
+  opencl::open_loader();  // A plugin may call OpenCL without having linked it.
+#endif
   // With a bare file name, dlopen would search the library path and not the current folder.
   void* library = dlopen(std::filesystem::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw InputError("cannot be loaded: {}", dlerror());
@@ -97,8 +102,8 @@ bool shares_our_openmp(const lc_plugin& table) {
   return library != nullptr && dlsym(library, kFunction) == dlsym(RTLD_DEFAULT, kFunction);
 }
 
-std::map<std::string, std::filesystem::path> find_adapters() {
-  const std::filesystem::path binary_folder = program_path().parent_path();
+std::map<std::string, std::filesystem::path> find_adapters(const std::filesystem::path& program) {
+  const std::filesystem::path binary_folder = program.parent_path();
   std::map<std::string, std::filesystem::path> adapters;
   for (const char* folder : {LAYERCHECK_BUILT_ADAPTERS, LAYERCHECK_INSTALLED_ADAPTERS}) {
     std::error_code absent;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "backends/plugin/python_plugin.hpp"
+#include "core/program.hpp"
 
 namespace layercheck::plugin {
 
@@ -26,6 +27,6 @@ LoadedPlugin load_python_backend(const PythonSource& source);
 bool shares_our_openmp(const lc_plugin& table);
 
 /// The adapters beside this binary, by backend name.
-std::map<std::string, std::filesystem::path> find_adapters();
+std::map<std::string, std::filesystem::path> find_adapters(const std::filesystem::path& program = program_path());
 
 }  // namespace layercheck::plugin

@@ -18,8 +18,8 @@ spec.loader.exec_module(sys.modules["layercheck"])
 runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True))";
 
 /// The first of these files that exists beside the binary.
-std::filesystem::path python_file(std::initializer_list<const char*> places) {
-  const std::filesystem::path binary_folder = program_path().parent_path();
+std::filesystem::path python_file(const std::filesystem::path& program, std::initializer_list<const char*> places) {
+  const std::filesystem::path binary_folder = program.parent_path();
   for (const char* place : places) {
     std::error_code absent;
     if (std::filesystem::exists(binary_folder / place, absent))
@@ -37,13 +37,13 @@ std::string default_python() {
 
 std::filesystem::path python_package() {
   // In a build folder, in an install, and in a wheel, where the package holds the binary.
-  return python_file(
-             {"python/layercheck/py.typed", LAYERCHECK_INSTALLED_ADAPTERS "/python/layercheck/py.typed", "../py.typed"})
+  return python_file(program_path(), {"python/layercheck/py.typed",
+                                      LAYERCHECK_INSTALLED_ADAPTERS "/python/layercheck/py.typed", "../py.typed"})
       .parent_path();
 }
 
-std::filesystem::path python_worker_library() {
-  return python_file({"python/worker.so", LAYERCHECK_INSTALLED_ADAPTERS "/python/worker.so"});
+std::filesystem::path python_worker_library(const std::filesystem::path& program) {
+  return python_file(program, {"python/worker.so", LAYERCHECK_INSTALLED_ADAPTERS "/python/worker.so"});
 }
 
 Words python_command(const std::string& interpreter, const std::string& module) {

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+layercheck_library(remote ${sources})
+target_link_libraries(layercheck_remote PUBLIC layercheck_runner)
+target_compile_definitions(layercheck_remote PRIVATE LAYERCHECK_HAS_OPENCL=$<BOOL:${LAYERCHECK_OPENCL}>)
+layercheck_optimize_lightly(layercheck_remote)
