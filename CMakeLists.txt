@@ -9,6 +9,9 @@ option(CMAKE_UNITY_BUILD "Compile each library as a whole: a third of the time, 
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
+if(SKBUILD)
+  include(Requirements)
+endif()
 include(Settings)
 include(Embed)
 include(FolderOrder)
@@ -21,7 +24,6 @@ layercheck_add_folder(reference HIDE backends app tests)
 layercheck_add_folder(backends HIDE reference app tests)
 layercheck_add_folder(app HIDE tests)
 add_subdirectory(python)
-add_subdirectory(scripts/onnx_import)
 
 if(LAYERCHECK_TESTS)
   find_package(GTest CONFIG REQUIRED)

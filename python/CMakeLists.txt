@@ -1,3 +1,16 @@
-# The binary looks for the package in these places: see backends/plugin/python_command.cpp.
+# The binary looks for the package and for worker.so in these places: see backends/plugin/python_command.cpp.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/layercheck ${CMAKE_CURRENT_BINARY_DIR}/layercheck SYMBOLIC)
-install(DIRECTORY layercheck DESTINATION ${CMAKE_INSTALL_LIBDIR}/layercheck/python PATTERN __pycache__ EXCLUDE)
+if(SKBUILD)
+  # In a wheel the package holds the binary, and pip makes the commands.
+  set(binary_folder ${SKBUILD_PLATLIB_DIR}/layercheck/bin)
+  set(python_folder ${binary_folder}/python)
+else()
+  set(binary_folder ${CMAKE_INSTALL_BINDIR})
+  set(python_folder ${CMAKE_INSTALL_LIBDIR}/layercheck/python)
+  install(DIRECTORY layercheck DESTINATION ${python_folder} PATTERN __pycache__ EXCLUDE)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/scripts/onnx_import onnx_import)
+endif()
+install(TARGETS layercheck DESTINATION ${binary_folder})
+if(TARGET layercheck_python_worker)
+  install(TARGETS layercheck_python_worker DESTINATION ${python_folder})
+endif()

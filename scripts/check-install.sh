@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Builds a clone of the last commit, installs it into a folder and through its .deb, deletes the clone, and runs both.
-# Neither may lean on the checkout, or on the libraries that were fetched into it.
+# Builds a clone of the last commit, installs it into a folder, through its .deb and with pip, deletes the clone, and
+# runs all three. None may lean on the checkout, or on the libraries that were fetched into it.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-"$root/scripts/install-packages.sh" build package
+"$root/scripts/install-packages.sh" build package python3-venv
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -16,6 +16,9 @@ cmake --install clone/build --prefix installed >/dev/null
 dpkg-deb --field clone/build/layercheck_*.deb Depends
 dpkg-deb --extract clone/build/layercheck_*.deb unpacked
 adapters=$(find clone/build -path '*/adapters/*.so' -printf '%f\n')
+/usr/bin/python3 -m venv environment
+# In the same build folder, nothing compiles again.
+CCACHE_BASEDIR=$scratch/clone environment/bin/pip install --quiet --no-compile --config-settings build-dir=build ./clone pytest
 rm -rf clone
 
 fail() { echo "$*" >&2 && exit 1; }
@@ -30,9 +33,13 @@ for library in $(dynamic_entries NEEDED unpacked/usr/bin/layercheck | grep -vE '
   grep -qF "${library%.*}" "$root/docs/installing.md" || fail "docs/installing.md does not name $library"
 done
 
-for prefix in installed unpacked/usr; do
+for prefix in installed unpacked/usr environment; do
   $prefix/bin/layercheck run $prefix/share/layercheck/configs/quickstart.json --backend cpu,opencl | tail -n 1
+  LAYERCHECK_PYTHON=$([ $prefix = environment ] || echo "$scratch/environment/bin/python") \
+    $prefix/bin/layercheck run softmax --shape 4x16 --plugin $prefix/share/layercheck/examples/python/numpy_kernels.py | tail -n 1
 done
+environment/bin/layercheck-import-onnx --help >/dev/null
+environment/bin/pytest --quiet environment/share/layercheck/examples/python | tail -n 1
 for backend in onednn ggml; do
   [[ $adapters != *$backend* ]] || installed/bin/layercheck run softmax --shape 4x16 --backend $backend | tail -n 1
 done

@@ -22,4 +22,3 @@ endif()
 set_target_properties(layercheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Not -O0: the linker takes the whole program's copies of std::string and JSON code from these files.
 layercheck_optimize_lightly(layercheck)
-install(TARGETS layercheck)
