@@ -171,7 +171,7 @@ class Explorer {
       task.entry = record.entry({&task.planned, task.subject->backend, 0},
                                 result_of(std::move(reply), task.planned.settings), seconds);
       show_progress(++done);
-      return task.entry["status"] != to_string(Status::error);  // Its driver may be in any state now.
+      return !spoils_worker(task.entry);
     };
     signal_ = run_schedule(schedule, workers);
     was_cut_short_ = was_interrupted();

@@ -49,7 +49,6 @@ class BenchTable {
       table_.add_column(backend, 'r');
       table_.add_column("rate", 'r');
       table_.add_column("/ " + backends.front(), 'r');
-      table_.add_column("call overhead", 'r');
     }
     for (const char* heading : {"noise", "", "implementation", "notes", "case"}) table_.add_column(heading, 'l');
   }
@@ -87,7 +86,7 @@ class BenchTable {
     Words cells;
     int64_t most = 0;
     for (const GeometricMean& ratio : ratios_) {
-      cells.insert(cells.end(), {"", "", ratio.count() > 0 ? ratio_text(ratio.value()) : "", ""});
+      cells.insert(cells.end(), {"", "", ratio.count() > 0 ? ratio_text(ratio.value()) : ""});
       most = std::max(most, ratio.count());
     }
     if (most > 1) add_row(std::move(cells), "geometric mean of the cases that both timed", Colour::bold);
@@ -102,15 +101,13 @@ class BenchTable {
       const Json& entry = row[column];
       const double median = median_of(entry, step);
       if (median == 0) {
-        cells.insert(cells.end(), {entry.is_null() || step ? "" : entry.value("status", ""), "", "", ""});
+        cells.insert(cells.end(), {entry.is_null() || step ? "" : entry.value("status", ""), "", ""});
         continue;
       }
       const bool has_ratio = column > 0 && baseline > 0;
       if (has_ratio && !step) ratios_[column].add(median / baseline);
       cells.insert(cells.end(), {format_microseconds(median), step ? "" : rate_text(entry["timing"]),
                                  has_ratio ? ratio_text(median / baseline) : ""});
-      const bool has_overhead = !step && entry["timing"].contains("call_overhead_us");
-      cells.push_back(has_overhead ? format_microseconds(entry["timing"]["call_overhead_us"]) : "");
     }
     return cells;
   }

@@ -90,7 +90,6 @@ const KeyRules& outcome_rules() {
         {"gbytes_per_s", Holds::amount},
         {"cache", Holds::text},
         {"threads", Holds::count},
-        {"call_overhead_us", Holds::amount},
         {"flags", Holds::texts}}},
       {"diagnosis", Holds::texts},
       {"output", Holds::text},

@@ -139,12 +139,12 @@ class Supervisor {
     const double seconds = reply.seconds;
     Json entry = record_.entry(planned, result_of(std::move(reply), planned.item->settings), seconds,
                                outputs_.dump_folder(planned));
-    const bool had_error = entry["status"] == to_string(Status::error);  // Its driver may be in any state now.
+    const bool is_spoiled = spoils_worker(entry);
     options_.expected_failures.apply(entry, record_.devices.at(planned.backend).info.name);
     results_[task] = {parse_status(entry["status"].get<std::string>()), to_text(entry)};
     if (journal_) journal_->append(results_[task].text);
     terminal_.show(entry);
-    return !had_error;
+    return !is_spoiled;
   }
 
   const SweepOptions& options_;

@@ -33,6 +33,12 @@ bool tells_of_timeout(std::string_view reason) {
   return reason.find(kTimeoutReason) != std::string_view::npos;
 }
 
+bool spoils_worker(const Json& result) {
+  // An exception in Python on the host does no harm, and a new interpreter may import for seconds.
+  return result["status"] == to_string(Status::error) &&
+         result.value("reason", "").find(" failed: in Python: ") == std::string::npos;
+}
+
 Json result_of(WorkerReply reply, const std::string& settings) {
   if (reply.body) {
     if (auto* outcome = std::get_if<CaseOutcome>(&*reply.body)) return std::move(outcome->result);

@@ -33,6 +33,9 @@ struct WorkerReply {
 /// Whether an entry's reason says so, be its failure expected or not.
 bool tells_of_timeout(std::string_view reason);
 
+/// Whether the worker that gave this result must go, because its driver may be in any state now.
+bool spoils_worker(const Json& result);
+
 /// The result of a RunCase, made up from the cause if the worker gave none.
 Json result_of(WorkerReply reply, const std::string& settings);
 

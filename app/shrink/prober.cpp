@@ -28,7 +28,7 @@ const Probe& Prober::probe(const Case& item, const std::string& backend) {
   if (refusal != nullptr) return probe = {Status::error, failure_details({{"reason", refusal->message}}), false};
   const Json result = result_of(std::move(reply), settings);
   probe = {parse_status(result["status"].get<std::string>()), failure_details(result)};
-  if (probe.status == Status::error) worker_->stop();  // Its driver may be in any state now.
+  if (spoils_worker(result)) worker_->stop();
   return probe;
 }
 

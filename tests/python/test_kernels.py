@@ -176,7 +176,7 @@ def rms_norm(src, scale): return src / numpy.sqrt((src * src).mean(-1, keepdims=
         (self.folder / "cases.json").write_text(json.dumps({"version": 1, "tests": tests}))
         flags = f"cases.json {plugin} --backend cpu,kernels --min-time 0.01 --max-time 0.02 --report -"
         done = self.execute(TOOL, "bench", *shlex.split(flags))
-        self.assertEqual(done.stderr.count("call overhead"), 1)
+        self.assertEqual(done.stderr.count("call overhead"), 2)
         for case in json.loads(done.stdout)["cases"]:
             overhead = case["timing"].get("call_overhead_us")
             self.assertTrue(

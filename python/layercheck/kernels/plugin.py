@@ -97,7 +97,8 @@ class Plugin:
     def failure(self, error: BaseException) -> int:
         if isinstance(error, NotImplementedError):
             return self.reply(DECLINED + (str(error) or "the function raised NotImplementedError"))
-        return self.reply(explanation(error))
+        # By these words `spoils_worker` knows that no driver is at stake.
+        return self.reply(("" if self.source.on_cuda else "in Python: ") + explanation(error))
 
     def supports(self, address: int) -> int | None:
         try:
