@@ -40,7 +40,8 @@ def pickled(function: Callable[..., Any], test_module: ModuleType | None) -> byt
             if callable(value) and not isinstance(value, FunctionType | type):
                 name = getattr(value, "__name__", None)
                 home = sys.modules.get(getattr(value, "__module__", None) or "")
-                if isinstance(name, str) and getattr(home, name, None) is value and hasattr(value, "__dict__"):
+                is_named = isinstance(name, str) and getattr(home, name, None) is value
+                if is_named and hasattr(value, "__dict__") and home is not sys.modules["__main__"]:
                     return name
             return super().reducer_override(value)
 

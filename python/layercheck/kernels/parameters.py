@@ -17,10 +17,10 @@ SHOWN_BY_OPERANDS = {
     "fully_connected": {"out_features"},
     "convolution": {"out_channels", "kernel"},
     "transposed_convolution": {"out_channels", "kernel"},
-    "attention": {"batch", "heads", "queries", "keys", "head_size", "value_size", "ragged", "page_size"},
+    "attention": {"batch", "heads", "queries", "keys", "head_size", "ragged", "page_size"},
     "rope": {"tables", "table_rows"},
     "roi_align": {"boxes"},
-    "gather": {"indices_shape"},
+    "gather": {"indices_shape", "negative_indices"},
     "softmax": {"fraction_bits"},
 }
 SHOWN_BY_DST = {"to", "size", "pooled"}
