@@ -40,7 +40,8 @@ Words opencl_names() {
 }  // namespace
 
 const Words& backend_setting_keys() {
-  static const Words keys{"opencl.vendor_paths", "opencl.tuning"};
+  static const Words keys{"opencl.vendor_paths", "opencl.tuning", "torch.sdpa", "onnxruntime.provider_options",
+                          "onnxruntime.accuracy_level"};
   return keys;
 }
 

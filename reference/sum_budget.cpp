@@ -154,6 +154,8 @@ void allow_stored_sum(DType dtype, const SumLayer& layer, const WeightedSum& sum
     allowance.may_overflow = allowance.may_overflow || !std::isfinite(result);
   };
   for (const double end : {sum.value - unstored.below, sum.value + unstored.above}) {
+    // A library may add the bias in f32 for some sizes, and still leave the activation to another kernel.
+    if (layer.activation.kind != ActivationKind::identity) admit(stored(end));
     const double products = end - sum.addend;
     const double scaled_after = layer.alpha == 0 ? 0 : layer.alpha * stored(products / layer.alpha);
     for (const double first : {stored(products), scaled_after, stored(scaled_after)}) {

@@ -5,11 +5,9 @@ scripts/bench-cpu.sh installs what this needs and runs it.
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,39 +81,63 @@ ROWS = [
     Row("concatenate / memcpy", "concatenate", F32, fastest_peer, 0.9),
     Row("permute between NCHW and NHWC / memcpy", "permute", F32, fastest_peer, 0.6),
 ]
-WITHOUT_ONEDNN = {"roi_align", "concatenate", "permute"}
+COPIES = ("concatenate", "permute")
+PEERS = {
+    **dict.fromkeys(["batch1", "batched", "large", "gemm"], ["onednn", "torch", "numpy_peer"]),
+    **dict.fromkeys(COPIES, []),
+    "roi_align": ["torch"],
+}
 
 
-def bench(options: argparse.Namespace, tag: str, folder: str) -> list[Params]:
-    """The report's entries for one tag. Each passed its check before it was timed."""
-    command = [options.binary, "bench", str(CONFIG), "--tag", tag, "--threads", str(options.threads), "--report", "-"]
+def bench(options: argparse.Namespace, backend: str, cases: list[str]) -> list[Params]:
+    """A process for each backend, so that no other's threads spin beside it. Each case is checked and then timed."""
+    command = [
+        options.binary,
+        "bench",
+        *cases,
+        "--backend",
+        backend,
+        "--threads",
+        str(options.threads),
+        "--report",
+        "-",
+    ]
     command += ["--min-time", str(options.seconds), "--max-time", str(options.seconds), "--memory-checks", "off"]
-    command += ["--backend", OURS] if tag in WITHOUT_ONEDNN else ["--backend", f"{OURS},onednn"]
-    command += ["--dump", folder] if tag == "roi_align" else []
+    command += ["--python", sys.executable, "--judge", "all" if backend == OURS else "sample"]
+    command += ["--plugin", str(Path(__file__).with_name("numpy_peer.py"))] if backend == "numpy_peer" else []
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout)
     for entry in report["cases"]:
-        if entry["status"] != "passed" and (entry["backend"] == OURS or entry["params"]["dtype"] == "f32"):
-            sys.exit(f"{entry['id']} on {entry['backend']}: {entry['status']}: {entry['reason']}")
+        if entry["status"] != "passed":
+            sys.exit(f"{entry['id']} on {backend}: {entry['status']}: {entry['reason']}")
     peak_gflops = report["devices"][0]["ceilings"]["gflops"]["f32"]
-    return [entry | {"peak_gflops": peak_gflops} for entry in report["cases"] if entry["status"] == "passed"]
+    return [entry | {"peak_gflops": peak_gflops} for entry in report["cases"]]
 
 
 def measure(options: argparse.Namespace, tag: str, cases: dict[str, Measured]) -> None:
     """Adds one round to `cases`, which are by id."""
-    from cpu_peers import time_peers  # Its libraries read the thread count as they load.
+    selection = [str(CONFIG), "--tag", tag]
+    ours = bench(options, OURS, selection)
 
-    with tempfile.TemporaryDirectory() as folder:
-        for entry in bench(options, tag, folder):
-            timing = entry["timing"]
-            times = {entry["backend"]: timing["min_us"]}
-            if entry["backend"] == OURS:
-                times |= time_peers(entry, options.seconds)
-                times[PEAK] = timing["flops"] / entry["peak_gflops"] / 1e3
-            params = {key: value for key, value in entry["params"].items() if key not in ("quant", "inputs")}
-            case = cases.setdefault(entry["id"], Measured(params, times))
-            case.times = {name: min(time, times.get(name, time)) for name, time in (times | case.times).items()}
-            if options.verbose:
-                print(entry["id"], times, file=sys.stderr)
+    def note(entry: Params, contender: str, time: float) -> None:
+        params = {key: value for key, value in entry["params"].items() if key not in ("quant", "inputs")}
+        times = cases.setdefault(entry["id"], Measured(params, {})).times
+        times[contender] = min(time, times.get(contender, time))
+        if options.verbose:
+            print(entry["id"], contender, time, file=sys.stderr)
+
+    for entry in ours:
+        note(entry, OURS, entry["timing"]["min_us"])
+        note(entry, PEAK, entry["timing"]["flops"] / entry["peak_gflops"] / 1e3)
+    for peer in PEERS.get(tag, ["onednn"]):
+        for entry in bench(options, peer, [*selection, "--filter", "dtype=f32"]):
+            note(entry, peer, entry["timing"]["min_us"])
+    # The faster of NumPy's plain copy and PyTorch's, which has threads, stands for memcpy.
+    for peer in ("numpy_peer", "torch") if tag in COPIES else ():
+        lengths = ",".join(sorted({str(entry["timing"]["bytes"] // 8) for entry in ours}))
+        copies = bench(options, peer, ["reshape", "--shape", lengths, "--to=-1"])
+        by_bytes = {copy["timing"]["bytes"]: copy["timing"]["min_us"] for copy in copies}
+        for entry in ours:
+            note(entry, peer, by_bytes[entry["timing"]["bytes"]])
 
 
 def main() -> None:
@@ -127,7 +149,6 @@ def main() -> None:
     parser.add_argument("--rows", default="", help="only rows whose title contains this")
     parser.add_argument("--verbose", action="store_true", help="print each case's times to standard error")
     options = parser.parse_args()
-    os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(options.threads))
 
     rows = [row for row in ROWS if options.rows in row.title]
     by_tag: dict[str, dict[str, Measured]] = {tag: {} for row in rows for tag in row.tags.split()}

@@ -6,6 +6,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cuda/devices.hpp"
 #include "backends/opencl/opencl_backend.hpp"
+#include "backends/plugin/announced_clock.hpp"
 #include "backends/plugin/device_constants.hpp"
 #include "backends/plugin/loader.hpp"
 #include "backends/plugin/problem_view.hpp"
@@ -124,7 +125,12 @@ class PluginKernel final : public InterpretedKernel {
 class PluginBackend final : public Backend {
  public:
   PluginBackend(const LoadedPlugin& plugin, PluginDevice opened)
-      : plugin_(plugin), device_(std::move(opened.device)), handles_(opened.handles) {}
+      : plugin_(plugin), device_(std::move(opened.device)), handles_(opened.handles) {
+    if (plugin_.python == nullptr) return;
+    device_ = std::make_unique<AnnouncedClock>(std::move(device_), [this](bool is_running) {
+      throw_if_failed(plugin_.table, "run", plugin_.python->set_clock(is_running ? 1 : 0));
+    });
+  }
 
   Device& device() override { return *device_; }
 

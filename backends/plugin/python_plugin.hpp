@@ -17,6 +17,8 @@ struct PythonTable {
   decltype(lc_plugin::run) run_empty;  ///< All of `run` but the user's function.
   const char* (*remark)(void* state);  ///< Known once the kernel has run; may be empty.
   const char* device_selector;
+  /// While the clock runs, copies of returned arrays may wait. Like `run`, it returns null or why it failed.
+  const char* (*set_clock)(int32_t is_running);
 };
 
 /// Starts a reason from `prepare` or `run` that makes the case unsupported.

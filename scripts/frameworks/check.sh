@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Judges PyTorch's and ONNX Runtime's outputs through the file backend. Arguments go to check.py.
+# Checks PyTorch's and ONNX Runtime's kernels. Arguments go to check.py.
 # PYTHON names an interpreter that has the frameworks; without it, they are installed under build/.
 set -euo pipefail
 cd "$(dirname "$0")/../.."

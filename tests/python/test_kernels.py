@@ -183,6 +183,15 @@ def rms_norm(src, scale): return src / numpy.sqrt((src * src).mean(-1, keepdims=
                 overhead is None if case["backend"] == "cpu" else 0 < overhead < case["timing"]["median_us"]
             )
 
+    def test_the_copy_of_a_result_is_timed_only_if_it_is_the_work(self):
+        def overhead(result):
+            plugin = self.write(f"def activation(src, activation):\n    return {result}")
+            flags = f"activation --shape 2000000 --activation identity {plugin} --min-time 0.01 --max-time 0.02"
+            done = self.execute(TOOL, "bench", *shlex.split(flags), "--report", "-")
+            return json.loads(done.stdout)["cases"][0]["timing"]["call_overhead_us"]
+
+        self.assertGreater(overhead("src[:]"), 3 * overhead("src.copy()"))
+
     def test_bench_finds_a_kernel_that_stops_working(self):
         plugin = self.write(
             """

@@ -3,6 +3,7 @@
 import ctypes
 import importlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,6 +13,10 @@ from .case import Operand
 def span_of(operand: Operand) -> int:
     """The elements from the first to the last, with the padding between them."""
     return 1 + sum((extent - 1) * stride for extent, stride in zip(operand.shape, operand.strides, strict=True))
+
+
+def same_steps(shape: Sequence[int], one: Sequence[int], other: Sequence[int]) -> bool:
+    return one == other or all(extent == 1 or a == b for extent, a, b in zip(shape, one, other, strict=False))
 
 
 class Arrays(ABC):
@@ -42,6 +47,10 @@ class Arrays(ABC):
 
     @abstractmethod
     def copy(self, target: Any, source: Any) -> None: ...
+
+    @abstractmethod
+    def could_replace(self, target: Any, array: Any) -> bool:
+        """Whether `array` is no view of the worker's buffers, and lies in its memory as `target` does."""
 
 
 class NumPyArrays(Arrays):
@@ -81,6 +90,10 @@ class NumPyArrays(Arrays):
 
     def copy(self, target: Any, source: Any) -> None:
         target[...] = source
+
+    def could_replace(self, target: Any, array: Any) -> bool:
+        owner = array.base if isinstance(array.base, self.numpy.ndarray) else array
+        return owner.base is None and same_steps(target.shape, target.strides, array.strides)
 
 
 class TorchArrays(Arrays):
@@ -129,3 +142,7 @@ class TorchArrays(Arrays):
 
     def copy(self, target: Any, source: Any) -> None:
         target.copy_(source)
+
+    def could_replace(self, target: Any, array: Any) -> bool:
+        is_own = array.device == target.device and array.untyped_storage().resizable()
+        return bool(is_own) and same_steps(target.shape, target.stride(), array.stride())

@@ -6,7 +6,7 @@ from typing import Any
 from .arrays import Arrays
 from .parameters import Parameters
 from .problem import KernelError, Problem
-from .results import Results
+from .results import Deliveries, Results
 
 
 def prepares(function: Callable[..., Any]) -> bool:
@@ -25,11 +25,12 @@ def accepted(function: Callable[..., Any], problem: Problem, arrays: Arrays) -> 
 
 
 class Kernel:
-    def __init__(self, function: Callable[..., Any], problem: Problem, arrays: Arrays) -> None:
+    def __init__(self, function: Callable[..., Any], problem: Problem, deliveries: Deliveries) -> None:
         self.problem = problem
-        self.arrays = arrays
+        self.deliveries = deliveries
+        self.arrays = deliveries.arrays
         self.addresses = problem.addresses
-        self.parameters = accepted(function, problem, arrays)
+        self.parameters = accepted(function, problem, self.arrays)
         problem.case.declare(*getattr(function, "layercheck_roundings", ()))
         packed = self.prepare() if prepares(function) else []
         problem.case.roundings = tuple(problem.case.roundings)
@@ -63,18 +64,22 @@ class Kernel:
         views = {each.name: self.arrays.view(each, start + skip, problem.cuda_device) for each, start, skip in places}
         outputs = {name: views[name] for name in problem.names("output")}
         call = self.parameters.bind({name: views[name] for name in self.operands}, self.arrays)
-        self.calls[addresses] = call, Results(problem.case, self.arrays, outputs, self.operands)
+        self.calls[addresses] = call, Results(problem.case, self.deliveries, outputs, self.operands)
         return self.calls[addresses]
 
     def run(self) -> None:
         addresses = self.addresses()
         call, results = self.calls.get(addresses) or self.bind(addresses)
+        if self.deliveries.waiting:
+            self.deliveries.before_run(results)
         results.store(call())
 
     def run_empty(self) -> None:
         """As `run`, but after the first time the function only hands back what it returned then."""
         addresses = self.addresses()
         call, results = self.calls.get(addresses) or self.bind(addresses)
+        if self.deliveries.waiting:
+            self.deliveries.before_run(results)
         if addresses not in self.empty_calls:
             result = call()
             self.empty_calls[addresses] = lambda: result

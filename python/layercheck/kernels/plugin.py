@@ -11,6 +11,7 @@ from typing import Any
 
 from .kernel import Kernel, accepted
 from .problem import KernelError, Problem
+from .results import Deliveries
 from .source import Source
 
 DL_CPU, DL_CUDA = 1, 2
@@ -18,6 +19,7 @@ DECLINED = "NotImplementedError: "  # kDeclinedInPython
 
 # Strings are returned as addresses, since ctypes would leak each one.
 OfOne = CFUNCTYPE(c_void_p, c_void_p)
+OfFlag = CFUNCTYPE(c_void_p, c_int32)
 OfTwo = CFUNCTYPE(c_void_p, c_void_p, c_void_p)
 OfThree = CFUNCTYPE(c_void_p, c_void_p, c_void_p, c_void_p)
 
@@ -45,6 +47,7 @@ class PluginTable(ctypes.Structure):
         ("run_empty", OfThree),
         ("remark", OfOne),
         ("device_selector", c_char_p),
+        ("set_clock", OfFlag),
     ]
 
 
@@ -76,6 +79,7 @@ class Plugin:
         self.source = source
         self.describe = describe
         self.reply = Reply()
+        self.deliveries = Deliveries(source.arrays)
         self.kernels: dict[int, Kernel] = {}
         self.texts: tuple[bytes, ...] = ()
         self.has_set_threads = False
@@ -92,6 +96,7 @@ class Plugin:
             run_empty=OfThree(self.caller_of(Kernel.run_empty)),
             remark=OfOne(lambda state: self.reply(self.kernels[state].remark())),
             device_selector=encoded(source.device_selector),
+            set_clock=OfFlag(self.set_clock),
         )
 
     def failure(self, error: BaseException) -> int:
@@ -115,7 +120,7 @@ class Plugin:
             problem = Problem(self.describe(address))
             case = problem.case
             self.set_up_torch(problem)
-            self.kernels[address] = Kernel(self.source.function_for(problem), problem, self.source.arrays)
+            self.kernels[address] = Kernel(self.source.function_for(problem), problem, self.deliveries)
             implementation = case.implementation or f"{self.source.name}.{case.layer}"
             self.texts = encoded(implementation), encoded(",".join(case.roundings))
         except BaseException as error:
@@ -144,6 +149,14 @@ class Plugin:
             return None
 
         return call
+
+    def set_clock(self, is_running: int) -> int | None:
+        self.deliveries.is_timing = bool(is_running)
+        try:
+            self.deliveries.complete()
+        except BaseException as error:
+            return self.failure(error)
+        return None
 
     def release(self, state: int) -> None:
         del self.kernels[state]

@@ -8,10 +8,38 @@ from .case import Case
 from .problem import KernelError
 
 
-class Results:
-    def __init__(self, case: Case, arrays: Arrays, outputs: dict[str, Any], named: Collection[str]) -> None:
-        self.case = case
+class Deliveries:
+    """Many operators can only return a new array. Its plain copy is our work, so it waits for the clock to stop."""
+
+    def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
+        self.is_timing = False
+        self.sender: Results | None = None
+        self.waiting: list[tuple[Any, Any]] = []
+
+    def send(self, sender: "Results", target: Any, array: Any) -> None:
+        if self.is_timing and array.dtype == target.dtype and self.arrays.could_replace(target, array):
+            self.sender = sender
+            self.waiting.append((target, array))
+        else:
+            self.arrays.copy(target, array)
+
+    def before_run(self, sender: "Results") -> None:
+        """The next step of a chain needs what is waiting. A repeated run replaces it."""
+        if sender is not self.sender:
+            self.complete()
+        self.waiting.clear()
+
+    def complete(self) -> None:
+        while self.waiting:
+            self.arrays.copy(*self.waiting.pop())
+
+
+class Results:
+    def __init__(self, case: Case, deliveries: Deliveries, outputs: dict[str, Any], named: Collection[str]) -> None:
+        self.case = case
+        self.deliveries = deliveries
+        self.arrays = deliveries.arrays
         self.outputs = outputs
         self.owed = [name for name in outputs if name not in named]
         self.dst = outputs["dst"]
@@ -21,7 +49,7 @@ class Results:
     def store(self, result: Any) -> None:
         dst = self.dst
         if type(result) is self.usual_type and result.dtype == dst.dtype and result.shape == dst.shape:
-            self.arrays.copy(dst, self.arrays.adopt(result))
+            self.deliveries.send(self, dst, self.arrays.adopt(result))
         elif self.owed or (result is not None and result is not dst):
             self.store_each(self.by_name(result))
 
@@ -45,7 +73,7 @@ class Results:
             # A function that has written its output may return a view of it, or whatever its last call did.
             if name in self.owed or (array is not None and self.arrays.address(array) != self.arrays.address(target)):
                 self.check(name, array, target)
-                self.arrays.copy(target, array)
+                self.deliveries.send(self, target, array)
 
     def check(self, name: str, array: Any, target: Any) -> None:
         shape, wanted = tuple(array.shape), tuple(target.shape)
