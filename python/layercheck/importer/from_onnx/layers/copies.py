@@ -60,6 +60,7 @@ def concatenate(graph: Graph, node: Node) -> Layer | list[Layer]:
 def permute(graph: Graph, node: Node) -> Layer | list[Layer]:
     shape = graph.shape(node.inputs[0])
     order = node.get("perm", list(reversed(range(len(shape)))))
+    require(sorted(order) == list(range(len(shape))), "its order does not name each axis once")
     if len(shape) > MAX_RANK:
         kept = [axis for axis, size in enumerate(shape) if size > 1]
         shape, order = [shape[axis] for axis in kept], [kept.index(axis) for axis in order if axis in kept]

@@ -108,7 +108,9 @@ def transposed_convolution(graph: Graph, node: Node) -> Layer:
         if node.get("output_shape") or node.get("auto_pad", "").startswith("SAME"):
             side.share_out(max(full - dst.shape[2 + i], 0), node.get("auto_pad") == "SAME_UPPER")
             extra[i] += max(dst.shape[2 + i] - full, 0)
-        require(extra[i] < max(side.stride, side.dilation), "its output padding is out of range")
+        require(0 <= extra[i] < max(side.stride, side.dilation), "its output padding is out of range")
+        size = (side.size - 1) * side.stride + side.span + extra[i] - side.before - side.after
+        require(size == dst.shape[2 + i], "its window does not fit its output")
     layer = filter_layer("transposed_convolution", graph, node, {"src": src, "weights": weights}, sides, dst.shape)
     layer.fields["output_pad"] = extra
     return layer

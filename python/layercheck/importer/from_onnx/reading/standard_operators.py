@@ -24,7 +24,7 @@ def dropout(build: Builder, node: Node) -> list[str]:
 
 
 def cast_like(build: Builder, node: Node) -> list[str]:
-    return [build("Cast", node.inputs[0], to=build.graph.element_type(node.inputs[1]))]
+    return [build("Cast", node.inputs[0], to=build.graph.element_type(node.inputs[1]), **node.settings("saturate"))]
 
 
 def clip(build: Builder, node: Node) -> list[str]:
