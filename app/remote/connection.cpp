@@ -157,6 +157,7 @@ std::string Connection::mirror(const Path& path, bool has_changed) {
 }
 
 std::string Connection::localized(std::string text) const {
+  if (text.find("/" + kMirrorFolder.native()) == std::string::npos) return text;
   const std::string plain = path_of(kMirrorFolder);
   const std::string quoted = to_text(Json(plain));
   for (const std::string& prefix : {plain, quoted.substr(1, quoted.size() - 2)}) {
