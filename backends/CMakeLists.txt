@@ -1,4 +1,4 @@
-layercheck_library(host adapting_backend.cpp convolution_phases.cpp host/host_buffer.cpp host/timing_lock.cpp
+layercheck_library(host adapting_backend.cpp convolution_phases.cpp host/host_buffer.cpp host/cache_lock.cpp
                    rope_tables.cpp)
 target_link_libraries(layercheck_host PUBLIC layercheck_layers)
 

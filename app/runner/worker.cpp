@@ -35,9 +35,16 @@ void remove_earlier_dump(const Case& item, const std::filesystem::path& folder) 
   for (const std::filesystem::path& file : dumped_files(item)) std::filesystem::remove(folder / file, absent);
 }
 
+/// A kernel that is timed repays a program of its own, however small its case.
+BackendOptions backend_options(const WorkerOptions& options) {
+  BackendOptions backends = options.backends;
+  if (options.timing) backends.settings.try_emplace("opencl.specialize", "all");
+  return backends;
+}
+
 class Worker {
  public:
-  explicit Worker(WorkerOptions options) : options_(std::move(options)), backends_(options_.backends) {
+  explicit Worker(WorkerOptions options) : options_(std::move(options)), backends_(backend_options(options_)) {
     if (!options_.oclgrind) return;
     oclgrind_ = &OclgrindLog::of_this_process();
     make_device_buffers_exact();

@@ -6,7 +6,7 @@
 
 #include "backends/cuda/driver.hpp"
 #include "backends/device.hpp"
-#include "backends/host/timing_lock.hpp"
+#include "backends/host/cache_lock.hpp"
 
 namespace layercheck::cuda {
 
@@ -64,7 +64,7 @@ class CudaDevice final : public Device {
   std::unique_ptr<Buffer> probe_memory_;
   std::optional<Clock> clock_;
   double join_seconds_ = 0;  ///< What it takes to learn that all streams are done.
-  std::optional<TimingLock> timing_lock_;
+  std::optional<CacheLock> timing_lock_;
 };
 
 /// probes.ptx

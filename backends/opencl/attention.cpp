@@ -1,69 +1,60 @@
 #include "layers/attention.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <set>
 
+#include "backends/opencl/attention_kernels.hpp"
 #include "backends/opencl/planners.hpp"
 
 namespace layercheck::opencl {
 namespace {
 
-/// The macros of attention.cl.
-struct AttentionTiles {
-  int64_t group;
-  int64_t across;
-  int64_t item_rows;
-  int64_t item_keys;
-  int64_t item_quads;
-  int64_t depth_quads;
-
-  int64_t rows() const { return group / across * item_rows; }
-  int64_t keys() const { return across * item_keys; }
-  int64_t slab_quads() const { return across * item_quads; }
-  int64_t staged_quads() const { return std::max((rows() + keys()) * (depth_quads + 1), 4 * slab_quads()); }
-  int64_t value_keys() const {
-    return std::min<int64_t>(keys(), std::bit_floor<uint64_t>(staged_quads() / slab_quads()));
-  }
-  int64_t local_bytes() const { return 16 * staged_quads() + 4 * rows() * (keys() + 4 + across + 1); }
-};
-
-AttentionTiles attention_tiles_of(int64_t group, const Attention& layer) {
-  constexpr int64_t kThinRows = 4;
-  const bool is_large = group >= 128;
-  AttentionTiles tiles{group, int64_t{1} << std::bit_width<uint64_t>(group) / 2, 4, 4, 1, is_large ? 8 : 4};
-  // Decoding has few rows and waits on memory, so it reads longer stretches of each key.
-  if (layer.group() * layer.queries <= 4 * kThinRows && group >= 8 * kThinRows) {
-    const int64_t across = std::min<int64_t>(group / kThinRows, 32);
-    tiles = {across * kThinRows, across, 1, 2, 1, is_large ? 16 : 8};
-  }
-  // Each further slab computes the scores again.
-  while (tiles.item_quads < 4 && 4 * tiles.slab_quads() < layer.value_size) tiles.item_quads *= 2;
-  return tiles;
+int64_t attention_stretches(const Attention& layer, const AttentionKernel& kernel) {
+  return layer.batch * layer.kv_heads * ceil_div(layer.group() * layer.queries, kernel.rows) *
+         ceil_div(layer.value_size, kernel.channels);
 }
 
-AttentionTiles choose_attention_tiles(const Target& target, const Attention& layer) {
-  const int64_t room = target.device.hardware().local_bytes;
-  int64_t group = target.tuning["softmax.segments"][0];
-  if (const AttentionTiles plain_loops{1, 1, 8, 32, 16, 8};
-      !target.is_gpu() && group == 1 && plain_loops.local_bytes() <= room)
-    return plain_loops;
-  while (group > 1 && attention_tiles_of(group, layer).local_bytes() > room) group /= 2;
-  return attention_tiles_of(group, layer);
-}
-
-int64_t attention_groups(const Attention& layer, const AttentionTiles& tiles) {
-  return layer.batch * layer.kv_heads * ceil_div(layer.group() * layer.queries, tiles.rows()) *
-         ceil_div(layer.value_size, 4 * tiles.slab_quads());
-}
-
-/// Into how many parts the keys are cut, so that every compute unit has several work-groups.
-int64_t attention_parts(const Target& target, const Attention& layer, const AttentionTiles& tiles) {
-  constexpr int64_t kMostParts = 64;
-  constexpr int64_t kFewestTiles = 4;
-  const int64_t groups_per_unit = tiles.item_rows == 1 ? 8 : 2;
+/// Into how many parts the keys are cut, so that every compute unit has work.
+int64_t attention_parts(const Target& target, const Attention& layer, const AttentionKernel& kernel) {
+  constexpr int64_t kMostParts = 256;
   const int64_t reach = layer.window > 0 ? std::min(layer.keys, layer.window) : layer.keys;
-  const int64_t wanted = groups_per_unit * target.device.hardware().compute_units / attention_groups(layer, tiles);
-  return std::clamp<int64_t>(std::min(wanted, reach / (kFewestTiles * tiles.keys())), 1, kMostParts);
+  const int64_t wanted =
+      kernel.groups_per_unit * target.device.hardware().compute_units / attention_stretches(layer, kernel);
+  return std::clamp<int64_t>(std::min(wanted, reach / kernel.fewest_keys), 1, kMostParts);
+}
+
+/// As many KV heads as fit into a share of the cache, and divide their number.
+int64_t band_heads(const Problem& problem) {
+  constexpr int64_t kCacheShare = 16 << 20;
+  const auto& layer = problem.as<Attention>();
+  const int64_t heads = layer.batch * layer.kv_heads;
+  const int64_t bytes = problem.input(Attention::kK).storage_bytes() + problem.input(Attention::kV).storage_bytes();
+  int64_t band = std::clamp<int64_t>(kCacheShare / (bytes / heads + 1), 1, heads);
+  while (heads % band != 0) --band;
+  return band;
+}
+
+/// Deals the stretches out in order, each to the work-group that is free first; see numbered_stretch and EACH_STRETCH.
+Memory upload_successors(const Target& target, const Attention& layer, const AttentionKernel& kernel,
+                         const AttentionParams& params, int64_t stretches, int64_t groups) {
+  std::vector<int32_t> successors(stretches, -1);
+  std::set<std::pair<int64_t, int64_t>> ends;  // When each work-group is free, and its last stretch.
+  const int64_t parts = params.parts.divisor;
+  const int64_t row_tiles = params.row_tiles.divisor;
+  for (int64_t number = 0; number < stretches; ++number) {
+    const int64_t row = (row_tiles - 1 - number / parts / params.band_heads.divisor % row_tiles) * kernel.rows;
+    const Run first = layer.visible_keys(row / layer.group(), layer.keys);
+    const Run last =
+        layer.visible_keys(std::min((row + kernel.rows - 1) / layer.group(), layer.queries - 1), layer.keys);
+    int64_t end = 1 + ceil_div(last.first + last.count - first.first, kernel.keys * parts);
+    if (number >= groups) {
+      const auto [free_at, stretch] = ends.extract(ends.begin()).value();
+      successors[stretch] = narrow(number);
+      end += free_at;
+    }
+    ends.emplace(end, number);
+  }
+  return target.device.make_memory(4 * stretches, successors.data());
 }
 
 AttentionStrides attention_strides(const View& view) {
@@ -71,11 +62,7 @@ AttentionStrides attention_strides(const View& view) {
   return {narrow(view.strides[0]), narrow(view.strides[1]), narrow(view.strides[2]), narrow(view.strides[3])};
 }
 
-KernelSpec attention_spec(const AttentionParams& params, const AttentionTiles& tiles) {
-  KernelSpec spec{"attention.cl", "attention", tiles.group};
-  spec.define("ACROSS", tiles.across).define("ITEM_ROWS", tiles.item_rows).define("ITEM_KEYS", tiles.item_keys);
-  spec.define("ITEM_QUADS", tiles.item_quads).define("DEPTH_QUADS", tiles.depth_quads);
-  spec.define("STAGED_QUADS", tiles.staged_quads()).define("VALUE_KEYS", tiles.value_keys());
+KernelSpec specialized_attention(KernelSpec spec, const AttentionParams& params) {
   fix_access(spec, "q", params.q);
   fix_access(spec, "k", params.k);
   fix_access(spec, "v", params.v);
@@ -83,11 +70,21 @@ KernelSpec attention_spec(const AttentionParams& params, const AttentionTiles& t
   fix_access(spec, "dst", params.dst);
   spec.fix("has_mask", params.has_mask).refine("paged", params.paged).refine("is_split", params.is_split);
   if (params.softcap == 0) spec.refine("softcap", 0);
+  spec.refine("is_plain", params.is_plain);
   return spec;
 }
 
-void plan_attention(Plan& plan, const Problem& problem, const AttentionTiles& tiles, int64_t parts) {
+void plan_attention_join(Plan& plan, const AttentionParams& params, const Binding& partials, const Binding& dst) {
+  KernelSpec spec{"attention_join.cl", "attention_join", plan.target().tuning["softmax.short"][0]};
+  const int64_t lanes = std::min<int64_t>(spec.group, params.parts.divisor > 4 ? 16 : 1);
+  fix_access(spec.define("LANES", lanes).define("LANE_STEP", 1), "dst", params.dst);
+  plan.describe(fmt::format("join[{}]", params.parts.divisor));
+  plan.launch(spec, {partials, dst}, params, ceil_div(params.all_quads, spec.group / lanes));
+}
+
+void plan_attention(Plan& plan, const Problem& problem, int64_t parts) {
   const auto& layer = problem.as<Attention>();
+  const AttentionKernel kernel = attention_kernel(plan.target(), problem);
   // Without keys these inputs are empty, and nothing reads them.
   const auto input_if = [&](bool exists, std::size_t index) {
     return exists && layer.keys > 0 ? input_view(problem, index) : View{};
@@ -104,7 +101,7 @@ void plan_attention(Plan& plan, const Problem& problem, const AttentionTiles& ti
   };
 
   const int64_t everything = layer.queries + layer.keys;
-  narrow(2 * everything + parts * tiles.keys());
+  narrow(2 * everything + (parts + 4) * kernel.keys);
   const int64_t reach = layer.window > 0 ? std::min(layer.window, everything) : everything;
   const int64_t head_rows = layer.group() * layer.queries;
   const int64_t rows = layer.batch * layer.heads * layer.queries;
@@ -125,6 +122,7 @@ void plan_attention(Plan& plan, const Problem& problem, const AttentionTiles& ti
                          .value_size = narrow(layer.value_size),
                          .scale = layer.scale,
                          .softcap = layer.softcap,
+                         .is_plain = layer.scale > 0 && layer.softcap == 0 && !layer.has_mask(),
                          .from_end = layer.causal == Causal::bottom_right,
                          .behind = narrow(reach - 1),
                          .ahead = narrow(layer.causal == Causal::none ? reach : 1),
@@ -141,8 +139,9 @@ void plan_attention(Plan& plan, const Problem& problem, const AttentionTiles& ti
                          .group = divider(layer.group()),
                          .kv_heads = divider(layer.kv_heads),
                          .head_rows = divider(head_rows),
-                         .row_tiles = divider(ceil_div(head_rows, tiles.rows())),
-                         .slabs = divider(ceil_div(value_quads, tiles.slab_quads())),
+                         .band_heads = divider(band_heads(problem)),
+                         .row_tiles = divider(ceil_div(head_rows, kernel.rows)),
+                         .slabs = divider(ceil_div(layer.value_size, kernel.channels)),
                          .parts = divider(parts),
                          .value_quads = divider(value_quads),
                          .is_split = parts > 1,
@@ -153,23 +152,23 @@ void plan_attention(Plan& plan, const Problem& problem, const AttentionTiles& ti
     params.states_offset = narrow(plan.reserve(DType::f32, {rows * parts, 2}, {0, 1}).offset / 2);
   }
 
-  KernelSpec spec = attention_spec(params, tiles);
-  plan.describe(fmt::format("online[{}x{}x{}]", tiles.rows(), tiles.keys(), 4 * tiles.slab_quads()));
-  plan.launch(spec, {q.buffer, k.buffer, v.buffer, mask.buffer, lengths.buffer, table.buffer, dst.buffer, partials},
-              params, narrow(attention_groups(layer, tiles) * parts));
-  if (parts == 1) return;
-  spec.entry = "attention_join";
-  plan.describe("join");
-  plan.launch(spec, {partials, dst.buffer}, params, ceil_div(params.all_quads, tiles.group));
+  if (kernel.uses_tensor_cores) plan.declarations.add(Rounding::truncating_accumulator);
+  plan.describe(fmt::format("{}[{}x{}x{}]", kernel.name, kernel.rows, kernel.keys, kernel.channels));
+  const int64_t stretches = narrow(attention_stretches(layer, kernel) * parts);
+  const int64_t groups = kernel.stays ? std::min(stretches, plan.target().device.hardware().compute_units) : stretches;
+  const Memory successors =
+      kernel.stays ? upload_successors(plan.target(), layer, kernel, params, stretches, groups) : nullptr;
+  plan.launch(
+      specialized_attention(kernel.spec, params),
+      {q.buffer, k.buffer, v.buffer, mask.buffer, lengths.buffer, table.buffer, dst.buffer, partials, successors},
+      params, groups);
+  if (parts > 1) plan_attention_join(plan, params, partials, dst.buffer);
 }
 
 /// The parts stay when the batch changes, so that a smaller one needs less workspace.
 Planner prepare_attention(Target& target, const Problem& first, const Constants& /*constants*/) {
-  const auto& layer = first.as<Attention>();
-  const AttentionTiles tiles = choose_attention_tiles(target, layer);
-  return [tiles, parts = attention_parts(target, layer, tiles)](Plan& plan, const Problem& problem) {
-    plan_attention(plan, problem, tiles, parts);
-  };
+  const int64_t parts = attention_parts(target, first.as<Attention>(), attention_kernel(target, first));
+  return [parts](Plan& plan, const Problem& problem) { plan_attention(plan, problem, parts); };
 }
 
 const bool kHasAttention = Planners::add<Attention>({prepare_attention, Mixing::any_formats});

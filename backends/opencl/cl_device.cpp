@@ -57,6 +57,12 @@ bool wants_vendor_paths(const BackendOptions& options) {
   return find_word("opencl.vendor_paths value", options.setting("opencl.vendor_paths", "on"), {"on", "off"}) == 0;
 }
 
+Hardware usable_hardware(std::size_t index, const BackendOptions& options) {
+  Hardware hardware = find_hardware().at(index);
+  if (!wants_vendor_paths(options)) hardware.extensions = {};
+  return hardware;
+}
+
 /// No query says whether a driver takes retargeted PTX.
 bool builds_wgmma(Programs& programs) {
   KernelSpec spec{.file = "probes.cl", .entry = "try_wgmma", .group = 128, .for_hopper = true};
@@ -71,7 +77,7 @@ bool builds_wgmma(Programs& programs) {
 }  // namespace
 
 ClDevice::ClDevice(std::size_t index, const BackendOptions& options)
-    : hardware_(find_hardware().at(index)),
+    : hardware_(usable_hardware(index, options)),
       uses_ptx_(wants_vendor_paths(options) && hardware_.has_ptx),
       context_(
           create("clCreateContext", clReleaseContext, clCreateContext, nullptr, 1, &hardware_.id, nullptr, nullptr)),

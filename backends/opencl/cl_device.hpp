@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "backends/host/timing_lock.hpp"
+#include "backends/host/cache_lock.hpp"
 #include "backends/opencl/programs.hpp"
 #include "backends/options.hpp"
 
@@ -83,7 +83,7 @@ class ClDevice final : public Device {
   std::optional<KernelSpec> linger_;  ///< Absent if it does not run.
   bool is_clock_checked_ = false;
   bool is_flushed_ = false;  ///< Since the last `time`.
-  std::optional<TimingLock> timing_lock_;
+  std::optional<CacheLock> timing_lock_;
 };
 
 }  // namespace layercheck::opencl

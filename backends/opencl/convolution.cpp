@@ -82,6 +82,7 @@ Pair cheaper_winograd_tile(const Target& target, const Problem& problem, double 
 Planner prepare_convolution(Target& target, const Problem& problem, const Constants& constants) {
   constexpr int64_t kFewestProductColumns = 8;
   const auto& layer = problem.as<Convolution>();
+  if (suits_grouped_kernel(target, problem)) return prepare_grouped(target, problem, constants);
   if (layer.groups > 1 && layer.out_channels / layer.groups < kFewestProductColumns) {
     return [packed = pack_for_direct(target, problem, constants)](Plan& plan, const Problem& sized) {
       plan_direct(plan, sized, packed);

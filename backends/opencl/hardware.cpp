@@ -47,6 +47,21 @@ DeviceInfo describe_device(cl_device_id id, cl_platform_id platform) {
   return info;
 }
 
+Extensions find_extensions(cl_device_id id) {
+  const std::string offered = query_text(clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS);
+  const std::string version = query_text(clGetDeviceInfo, id, CL_DEVICE_VERSION);
+  const auto offers = [&](const char* name) { return offered.find(name) != std::string::npos; };
+  Extensions found;
+  found.halves =
+      offers("cl_khr_fp16") && (device_number<cl_device_fp_config>(id, CL_DEVICE_HALF_FP_CONFIG) & CL_FP_DENORM) != 0;
+  // Compilers show these two only in a later version of the language.
+  const bool is_third = version.starts_with("OpenCL 3.");
+  found.sub_groups = is_third && offers("cl_khr_subgroup");
+  found.integer_dots = is_third && offers("cl_khr_integer_dot_product");
+  if (found.sub_groups || found.integer_dots) found.build_options = "-cl-std=CL3.0";
+  return found;
+}
+
 Hardware inspect_device(cl_device_id id, cl_platform_id platform) {
   Hardware found{.id = id, .info = describe_device(id, platform)};
   found.compute_units = device_number<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS);
@@ -68,6 +83,7 @@ Hardware inspect_device(cl_device_id id, cl_platform_id platform) {
     found.is_hopper = generation == 9;
   } else if (found.info.kind != "cpu" && found.largest_group >= 64) {
     found.device_class = DeviceClass::other_gpu;
+    if (!found.info.emulated) found.extensions = find_extensions(id);
   }
   return found;
 }
@@ -83,6 +99,14 @@ std::vector<Id> listed_ids(const Get& get) {
 }
 
 }  // namespace
+
+Words Extensions::names() const {
+  Words used;
+  if (halves) used.emplace_back("fp16");
+  if (sub_groups) used.emplace_back("sub_groups");
+  if (integer_dots) used.emplace_back("integer_dot_product");
+  return used;
+}
 
 std::vector<cl_platform_id> find_platforms() {
   if (!open_loader().is_open) return {};

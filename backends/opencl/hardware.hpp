@@ -4,6 +4,7 @@
 
 #include "backends/device.hpp"
 #include "backends/opencl/api.hpp"
+#include "core/text.hpp"
 
 namespace layercheck::opencl {
 
@@ -11,7 +12,17 @@ namespace layercheck::opencl {
 enum class DeviceClass : uint8_t { nvidia, other_gpu, cpu };
 
 /// A work-group may have this much on Hopper, whose driver reports only 48 KB.
-constexpr int64_t kHopperLocalBytes = 192 << 10;
+constexpr int64_t kHopperLocalBytes = 224 << 10;
+
+/// Optional parts of OpenCL that the portable kernels use on a GPU.
+struct Extensions {
+  bool halves = false;  ///< cl_khr_fp16, with subnormals.
+  bool sub_groups = false;
+  bool integer_dots = false;
+  std::string build_options;
+
+  Words names() const;
+};
 
 /// What the queries say about one device.
 struct Hardware {
@@ -20,6 +31,7 @@ struct Hardware {
   DeviceClass device_class = DeviceClass::cpu;
   bool has_ptx = false;  ///< An NVIDIA GPU from Ampere on.
   bool is_hopper = false;
+  Extensions extensions;
   bool divides_exactly = false;
   int64_t compute_units = 0;
   int64_t largest_group = 0;

@@ -1,5 +1,6 @@
 // gemm and fully_connected.
 
+#include "backends/opencl/low_bit_tile.hpp"
 #include "backends/opencl/planners.hpp"
 #include "backends/opencl/weights.hpp"
 #include "layers/fully_connected.hpp"
@@ -66,16 +67,20 @@ Product gemm_product(const Problem& problem) {
 
 Planner prepare_gemm(Target& target, const Problem& problem, const Constants& /*constants*/) {
   const Product first = gemm_product(problem);
-  const ProductChoice choice = choose_product(target, factor_type(problem), first.size, first.b.strides[2] == 1);
+  const ProductChoice choice = choose_product(target, factor_type(problem), first.size, first.b.strides[2] == 1, false);
   return [choice](Plan& plan, const Problem& sized) { plan_product(plan, choice, gemm_product(sized)); };
 }
 
 Planner prepare_fully_connected(Target& target, const Problem& problem, const Constants& constants) {
-  const ProductChoice choice = choose_product(target, factor_type(problem), fully_connected_size(problem), true);
+  const ProductSize size = fully_connected_size(problem);
   const TensorDesc& src = problem.input();
   const bool channels_last = src.layout == Layout::nhwc && !is_block_scaled(problem.input(1).dtype);
+  const bool is_low_bit = suits_low_bit_engine(target, problem);
+  ProductChoice choice =
+      is_low_bit ? ProductChoice{Engine::low_bit} : choose_product(target, factor_type(problem), size, true);
   PackedWeights packed = pack_for_product(target, problem, constants, choice.engine,
                                           {.taps = channels_last ? src.shape[2] * src.shape[3] : 1});
+  if (is_low_bit) choice = choose_low_bit_product(target, size, packed.low_bit);
   packed.epilogue.function = problem.as<FullyConnected>().activation;
   return [choice, packed, channels_last](Plan& plan, const Problem& sized) {
     const TensorDesc& desc = sized.output();
@@ -91,7 +96,8 @@ Planner prepare_fully_connected(Target& target, const Problem& problem, const Co
                   .b = packed.b,
                   .dst = *as_matrix(desc.shape, dst, desc.rank() - 1),
                   .epilogue = packed.epilogue,
-                  .b_is_packed = true});
+                  .b_is_packed = true,
+                  .low_bit = packed.low_bit});
     if (!is_matrix) plan_elements(plan, desc.shape, dst, output_view(sized));
   };
 }

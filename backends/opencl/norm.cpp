@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "backends/opencl/channel_norm.hpp"
 #include "backends/opencl/planners.hpp"
 #include "backends/opencl/teams.hpp"
 #include "layers/norms.hpp"
@@ -45,7 +46,7 @@ std::pair<WalkAxes, WalkAxes> norm_walks(const Norm& layer, View scale, View dst
 
 /// Into how many parts long rows are cut, so that every compute unit has several work-groups.
 int64_t wanted_segments(const Target& target, int64_t groups) {
-  constexpr int64_t kGroupsPerUnit = 8;
+  constexpr int64_t kGroupsPerUnit = 6;
   constexpr int64_t kMostSegments = 1024;
   return std::min(ceil_div(kGroupsPerUnit * target.device.hardware().compute_units, groups), kMostSegments);
 }
@@ -81,6 +82,8 @@ void plan_norm(Plan& plan, const Problem& problem, const View& scale, const View
             "the tensors of a norm lie alike");
   }
 
+  if (suits_channel_norm(layer, src)) return plan_channel_norm(plan, problem, scale, bias);
+
   auto [rows, runs] = norm_walks(layer, scale, dst);
   const WalkAxis run = runs.empty() ? WalkAxis{1, 1, 1} : runs.front();
   if (!runs.empty()) runs.erase(runs.begin());
@@ -92,7 +95,7 @@ void plan_norm(Plan& plan, const Problem& problem, const View& scale, const View
   const int64_t row_quads = walk_length(runs) * ceil_div(run.extent, 4);
 
   const bool side_by_side = lie_side_by_side(rows, run.dst_stride);
-  const Teams teams = choose_teams(plan.target(), rows, 4 * row_quads, side_by_side, DType::f32);
+  const Teams teams = choose_teams(plan, rows, 4 * row_quads, side_by_side, src.dtype, DType::f32);
   const int64_t groups = ceil_div(row_count, teams.rows());
   const int64_t segment_quads =
       round_up(ceil_div(row_quads, teams.segmented ? wanted_segments(plan.target(), groups) : 1), teams.pass() / 4);

@@ -6,18 +6,25 @@
 namespace layercheck::opencl {
 namespace {
 
-/// Anything smaller takes about as long as a launch does.
-bool repays_refining(const Problem& problem) {
-  return problem.traffic_bytes() >= 1 << 20 || problem.layer->flops() >= 3e7;
+/// The values of opencl.specialize.
+enum class Specializing : uint8_t { all, large };
+
+/// A program takes a million times as long to compile as a small problem takes to run.
+Fit fit_for(const Problem& problem, const Hardware& hardware, Specializing wish) {
+  if (!hardware.is_gpu()) return Fit::general;
+  // At 1, a problem takes about as long as its launch does.
+  const double size = std::max(static_cast<double>(problem.traffic_bytes()) / (1 << 20), problem.layer->flops() / 3e7);
+  if (wish == Specializing::large) return size >= 8 ? Fit::refined : Fit::general;
+  return size >= 1 ? Fit::refined : Fit::specialized;
 }
 
 class PlannedKernel final : public Kernel {
  public:
-  PlannedKernel(Target target, const Problem& problem, const Constants& constants)
+  PlannedKernel(Target target, Fit fit, const Problem& problem, const Constants& constants)
       : target_(std::move(target)),
         layer_name_(problem.layer->name()),
         planner_(Planners::find(*problem.layer)->make(target_, problem, constants)),
-        plan_(target_, target_.is_gpu() && repays_refining(problem)) {
+        plan_(target_, fit) {
     plan_.is_in_place = problem.is_in_place();
     planner_(plan_, problem);
   }
@@ -28,7 +35,7 @@ class PlannedKernel final : public Kernel {
   void run(const Arguments& arguments) const override { plan_.run(arguments); }
 
   bool reconfigure(const Problem& problem) override {
-    Plan plan(target_, plan_.is_large());
+    Plan plan(target_, plan_.fit());
     plan.is_in_place = plan_.is_in_place;
     try {
       planner_(plan, problem);
@@ -49,7 +56,10 @@ class PlannedKernel final : public Kernel {
 class ClBackend final : public Backend {
  public:
   ClBackend(std::size_t index, const BackendOptions& options)
-      : device_(index, options), tuning_(device_.hardware(), options.setting("opencl.tuning")) {}
+      : device_(index, options),
+        tuning_(device_.hardware(), options.setting("opencl.tuning")),
+        specializing_(static_cast<Specializing>(
+            find_word("opencl.specialize value", options.setting("opencl.specialize", "large"), {"all", "large"}))) {}
 
   Device& device() override { return device_; }
 
@@ -60,6 +70,8 @@ class ClBackend final : public Backend {
     info.details["tuning_class"] = device_class_names()[static_cast<std::size_t>(device_.hardware().device_class)];
     info.details["vendor_paths"] = device_.uses_ptx() ? "nvidia_ptx" : "none";
     if (device_.uses_wgmma()) info.details["vendor_paths"] += ",nvidia_wgmma";
+    if (const Words used = device_.hardware().extensions.names(); !used.empty())
+      info.details["extensions"] = join(used, ",");
     return info;
   }
 
@@ -84,7 +96,8 @@ class ClBackend final : public Backend {
     Tuning tuning = tuning_;
     while (true) {
       try {
-        return std::make_unique<PlannedKernel>(Target{device_, tuning}, problem, constants);
+        return std::make_unique<PlannedKernel>(Target{device_, tuning},
+                                               fit_for(problem, device_.hardware(), specializing_), problem, constants);
       } catch (const KernelTooLarge& excess) {
         room.largest_group = std::min(room.largest_group, excess.largest_group);
         if (excess.lacks_local_memory) room.local_bytes /= 2;
@@ -96,6 +109,7 @@ class ClBackend final : public Backend {
  private:
   ClDevice device_;
   Tuning tuning_;
+  Specializing specializing_;
 };
 
 }  // namespace

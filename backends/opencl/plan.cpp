@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <optional>
 
 namespace layercheck::opencl {
 namespace {
@@ -22,22 +21,6 @@ cl_mem bound_memory(const Binding& binding, const Arguments& arguments) {
                          : output != nullptr ? arguments.output(output->index)
                                              : arguments.workspace;
   return static_cast<cl_mem>(buffer->handle());
-}
-
-std::optional<int> find_type_code(DType dtype) {
-  static_assert(static_cast<int>(DType::int4_16_zp) - static_cast<int>(DType::q8_0) == kTypeInt4ZeroPoint - kTypeQ8);
-  if (is_block_scaled(dtype)) return kTypeQ8 + static_cast<int>(dtype) - static_cast<int>(DType::q8_0);
-  constexpr std::array kCodes{std::pair{DType::f32, kTypeF32},           std::pair{DType::f16, kTypeF16},
-                              std::pair{DType::bf16, kTypeBf16},         std::pair{DType::qasymm8, kTypeU8},
-                              std::pair{DType::qasymm8_signed, kTypeS8}, std::pair{DType::qs8, kTypeS8},
-                              std::pair{DType::qs16, kTypeS16},          std::pair{DType::qasymm16, kTypeU16},
-                              std::pair{DType::boolean, kTypeU8},        std::pair{DType::f8e4m3, kTypeE4m3},
-                              std::pair{DType::f8e5m2, kTypeE5m2}};
-  if (dtype == DType::s32) return kTypeF32;  // Indices only move, as bits.
-  for (const auto& [known, code] : kCodes) {
-    if (known == dtype) return code;
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -84,7 +67,8 @@ void Plan::describe(const std::string& stage) {
 
 void Plan::add_launch(KernelSpec spec, std::vector<Binding> buffers, std::span<const std::byte> params,
                       int64_t groups) {
-  if (!is_large_) spec.refinement.clear();
+  // Hopper's products stop running in the background if their kernel calls a function.
+  spec.fit = spec.for_hopper ? Fit::refined : fit_;
   if (is_in_place) spec.define("IN_PLACE", 1);
   const auto argument_bytes = static_cast<int64_t>(params.size() + buffers.size() * sizeof(cl_ulong));
   if (const int64_t most = target_->device.hardware().argument_bytes; argument_bytes > most) {
@@ -96,7 +80,7 @@ void Plan::add_launch(KernelSpec spec, std::vector<Binding> buffers, std::span<c
 }
 
 void Plan::run(const Arguments& arguments) const {
-  constexpr std::size_t kMostBuffers = 8;
+  constexpr std::size_t kMostBuffers = 9;
   std::array<cl_mem, kMostBuffers> buffers{};
   for (const Launch& each : launches_) {
     for (std::size_t i = 0; i < each.buffers.size(); ++i) buffers.at(i) = bound_memory(each.buffers[i], arguments);
@@ -110,8 +94,19 @@ int narrow(int64_t value) {
 }
 
 int type_code(DType dtype) {
-  if (const std::optional<int> code = find_type_code(dtype)) return *code;
-  throw Unsupported(fmt::format("the kernels cannot read or write {}", to_string(dtype)));
+  static_assert(static_cast<int>(DType::int4_16_zp) - static_cast<int>(DType::q8_0) == kTypeInt4ZeroPoint - kTypeQ8);
+  if (is_block_scaled(dtype)) return kTypeQ8 + static_cast<int>(dtype) - static_cast<int>(DType::q8_0);
+  constexpr std::array kCodes{std::pair{DType::f32, kTypeF32},           std::pair{DType::f16, kTypeF16},
+                              std::pair{DType::bf16, kTypeBf16},         std::pair{DType::qasymm8, kTypeU8},
+                              std::pair{DType::qasymm8_signed, kTypeS8}, std::pair{DType::qs8, kTypeS8},
+                              std::pair{DType::qs16, kTypeS16},          std::pair{DType::qasymm16, kTypeU16},
+                              std::pair{DType::boolean, kTypeU8},        std::pair{DType::f8e4m3, kTypeE4m3},
+                              std::pair{DType::f8e5m2, kTypeE5m2}};
+  if (dtype == DType::s32) return kTypeF32;  // Indices only move, as bits.
+  for (const auto& [known, code] : kCodes) {
+    if (known == dtype) return code;
+  }
+  throw std::logic_error("a format has no type code");
 }
 
 std::string unsupported_tensor(const TensorDesc& desc) {

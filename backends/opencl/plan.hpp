@@ -13,7 +13,11 @@
 
 namespace layercheck::opencl {
 
-#include "backends/opencl/kernels/params.h"
+#include "backends/opencl/kernels/attention_params.h"
+#include "backends/opencl/kernels/copy_params.h"
+#include "backends/opencl/kernels/image_params.h"
+#include "backends/opencl/kernels/product_params.h"
+#include "backends/opencl/kernels/row_params.h"
 
 /// What planning needs. Each kernel has its own, since it may have to cut the sizes down.
 struct Target {
@@ -52,11 +56,12 @@ View output_view(const Problem& problem, std::size_t index = 0);
 
 class Plan {
  public:
-  Plan(Target& target, bool is_large) : target_(&target), is_large_(is_large) {}
+  Plan(Target& target, Fit fit) : target_(&target), fit_(fit) {}
 
   Target& target() const { return *target_; }
-  /// Whether kernels are refined; never on a CPU.
-  bool is_large() const { return is_large_; }
+  Fit fit() const { return fit_; }
+  /// Never on a CPU.
+  bool is_large() const { return fit_ == Fit::refined; }
   /// Room in the workspace for a dense tensor whose axes lie in `order`, outermost first.
   View reserve(DType dtype, const Shape& shape, const Shape& order);
   /// Builds the kernel if need be. `params` is one of the structs in params.h.
@@ -85,7 +90,7 @@ class Plan {
   void add_launch(KernelSpec spec, std::vector<Binding> buffers, std::span<const std::byte> params, int64_t groups);
 
   Target* target_;
-  bool is_large_;
+  Fit fit_;
   std::vector<Launch> launches_;
   Words stages_;
   int64_t workspace_bytes_ = 0;
@@ -96,7 +101,6 @@ using Planner = std::function<void(Plan&, const Problem&)>;
 
 /// For sizes and positions. Throws Unsupported beyond 32 bits.
 int narrow(int64_t value);
-/// Throws Unsupported for a format that access.cl lacks.
 int type_code(DType dtype);
 /// Why no kernel can take the tensor; empty if they can.
 std::string unsupported_tensor(const TensorDesc& desc);

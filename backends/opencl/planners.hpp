@@ -17,6 +17,10 @@ Planner unprepared(Target& /*target*/, const Problem& /*problem*/, const Constan
 
 Planner prepare_winograd(Target& target, const Problem& problem, const Constants& constants, const Pair& tile);
 
+/// Whether a convolution has groups too narrow for a product, in a form that tensor cores take all the same.
+bool suits_grouped_kernel(const Target& target, const Problem& problem);
+Planner prepare_grouped(Target& target, const Problem& problem, const Constants& constants);
+
 /// An estimate in the unit of ProductChoice::cost.
 double winograd_cost(const Target& target, const Problem& problem, const Pair& tile);
 

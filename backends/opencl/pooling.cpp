@@ -92,6 +92,7 @@ void plan_pooling(Plan& plan, const Problem& problem, const Problem& first_size)
                              .y = pooling_side(problem, sharing, 0),
                              .x = pooling_side(problem, sharing, 1),
                              .is_max = layer.op == PoolingOp::max,
+                             .whole_quads = whole_quads,
                              .channels = narrow(layer.shape[1]),
                              .channels_first = problem.input().layout == Layout::nhwc,
                              .quads = divider(ceil_div(layer.shape[1], 4)),
@@ -99,6 +100,9 @@ void plan_pooling(Plan& plan, const Problem& problem, const Problem& first_size)
                              .side_by_side = divider(sharing.side_by_side)};
   const bool long_sums = layer.op == PoolingOp::average && !is_float(src.dtype) && layer.depth() > kExactByteSums;
   spec.define("TEAMS", lanes > 1).define("SLICED", slices > 1).define("LONG_SUMS", long_sums);
+  const bool unrolls =
+      plan.is_large() && lanes * slices == 1 && layer.kernel[0] == layer.kernel[1] && layer.kernel[0] <= 3;
+  spec.define("SIDE", unrolls ? layer.kernel[0] : 0).refine("whole_quads", params.whole_quads);
   spec.fix("is_max", params.is_max).refine("channels_first", params.channels_first);
   for (const auto& [name, dilation] : {std::pair{"y", params.y.dilation}, std::pair{"x", params.x.dilation}}) {
     if (dilation.divisor != 1) continue;

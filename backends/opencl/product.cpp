@@ -1,6 +1,7 @@
 #include "backends/opencl/product.hpp"
 
 #include "backends/opencl/planners.hpp"
+#include "backends/opencl/product_kernels.hpp"
 
 namespace layercheck::opencl {
 namespace {
@@ -10,10 +11,6 @@ constexpr int64_t kFirstCacheShare = 32 << 10;
 constexpr int64_t kRereadPixelBytes = 32;
 
 enum FactorAxis : uint8_t { kBatchAxis, kLineAxis, kDepthAxis };
-
-bool runs_along_lines(const View& factor) {
-  return factor.strides[kDepthAxis] != 1 && factor.strides[kLineAxis] == 1;
-}
 
 /// Whether a factor lies in aligned runs of `width` elements, none of them cut off.
 bool has_whole_fetches(const View& factor, int64_t lines, int64_t depth, int64_t width) {
@@ -34,11 +31,11 @@ View by_groups(View image, const Convolution& layer) {
 /// Tensor cores fetch 16 bytes at a time, so a factor that does not lie that way is copied first.
 void stage_for_tensor_cores(Plan& plan, Product& product) {
   const ProductSize& size = product.size;
-  const int64_t width = fetch_width(Engine::tensor_cores, product.a.dtype);
+  const int64_t width = fetch_width(Engine::warps, product.a.dtype);
   const auto align = [&](View& factor, int64_t lines) {
-    if (has_whole_fetches(factor, lines, size.depth, width)) return;
-    factor = stage(plan, {size.batch, lines, size.depth}, factor,
-                   runs_along_lines(factor) ? Shape{0, 2, 1} : Shape{0, 1, 2}, width);
+    const bool along_lines = runs_along_lines(factor) && size_of(factor.dtype) == 2;  // They turn no other size around.
+    if (along_lines == runs_along_lines(factor) && has_whole_fetches(factor, lines, size.depth, width)) return;
+    factor = stage(plan, {size.batch, lines, size.depth}, factor, along_lines ? Shape{0, 2, 1} : Shape{0, 1, 2}, width);
   };
   if (const Convolution* layer = product.convolution) {
     if (!product.a.is_aligned(2, width) || group_channels(*layer) % width != 0) {
@@ -68,9 +65,10 @@ void set_factors(ProductParams& params, const Product& product, Engine engine) {
     if (engine == Engine::rows) return factor_params(view, lines, aligned && !along_lines, false);
     return factor_params(view, lines, aligned, along_lines);
   };
-  const bool staged = engine == Engine::tensor_cores;
+  const bool staged = uses_tensor_cores(engine);
   params.b = describe(product.b, product.size.columns, staged || product.b_is_packed);
-  params.b.reread = staged && product.size.columns * product.size.depth * size_of(product.b.dtype) <= kFirstCacheShare;
+  params.b.reread = engine == Engine::warps &&
+                    product.size.columns * product.size.depth * size_of(product.b.dtype) <= kFirstCacheShare;
   const Convolution* layer = product.convolution;
   if (layer == nullptr) {
     params.a = describe(product.a, product.size.rows, staged);
@@ -152,60 +150,30 @@ bool can_spread_rows(const ProductChoice& choice) {
   return tile.rows / tile.part_rows % 8 == 0 && tile.columns / tile.part_columns % 4 == 0;
 }
 
-/// The main kernel of a product, before it is specialized.
-struct ProductKernel {
-  KernelSpec spec;
-  std::string name;
-  int64_t tile_rows;
-  int64_t tile_columns;
-  int64_t depth_step;
-};
-
-/// The instruction of product_wgmma.cl, which names each of a work-item's sums.
-void define_wgmma(KernelSpec& spec, int64_t columns, const Product& product) {
-  const int64_t count = columns / 2;
-  Words places;
-  Words sums;
-  for (int64_t i = 0; i < count; ++i) {
-    places.push_back(fmt::format("%{}", i));
-    sums.push_back(fmt::format(R"("+f"(sums[{}][{}]))", i / 4, i % 4));
-  }
-  const bool a_along_lines = product.convolution == nullptr && runs_along_lines(product.a);
-  const std::string instruction =
-      fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {{{2}}}, %{3}, %{4}, 1, 1, 1, {5:d}, {6:d};",
-                  columns, product.a.dtype == DType::f16 ? "f16" : "bf16", join(places, ", "), count, count + 1,
-                  a_along_lines, runs_along_lines(product.b));
-  spec.define("WGMMA", '"' + instruction + '"').define("WGMMA_SUMS", join(sums, ", ")).for_hopper = true;
+/// Whether the tensor-core kernels can store `dst` in whole chunks; STORES_PANELS in tensor_output.cl.
+bool takes_panels(const Product& product, const ProductParams& params) {
+  const View& dst = product.dst;
+  return (dst.dtype == DType::f16 || dst.dtype == DType::bf16) && params.has_c == 0 && params.is_split == 0 &&
+         dst.is_aligned(product.convolution == nullptr ? 2 : 1, 8) && product.size.columns % 8 == 0;
 }
 
-ProductKernel product_kernel(const Target& target, const ProductChoice& choice, const Product& product) {
-  if (choice.engine == Engine::rows) {
-    KernelSpec spec{"product_rows.cl", "product_rows", choice.sizes[0]};
-    spec.define("ROWS", product.size.rows == 1 ? 1 : 4).define("QUADS", choice.sizes[1]);
-    spec.define("LANES", spec.group).define("LANE_STEP", 1);
-    return {spec, "few_rows", 4, 4, 4};
-  }
-  const TileSizes tile(choice.sizes);
-  KernelSpec spec{"product_tiles.cl", "product_tiles", tile.group()};
-  spec.define("ROWS", tile.rows).define("COLUMNS", tile.columns);
-  if (choice.engine == Engine::tiles) {
-    spec.define("DEPTH", tile.depth).define("ITEM_ROWS", tile.part_rows).define("ITEM_COLUMNS", tile.part_columns);
-    // Left alone, NVIDIA's compiler takes a few registers too many for a second work-group to fit.
-    if (target.device.hardware().device_class == DeviceClass::nvidia && tile.part_rows * tile.part_columns <= 64) {
-      spec.define("LIMITS_REGISTERS", 1).options = "-cl-nv-maxrregcount=128";
-    }
-    return {spec, fmt::format("tiles[{}]", to_string(choice.sizes)), tile.rows, tile.columns, tile.depth};
-  }
-  spec.entry = tile.by_warpgroups ? "product_wgmma" : "product_mma";
-  spec.file = spec.entry + ".cl";
-  spec.define("DEPTH_BYTES", tile.depth).define("WARP_ROWS", tile.part_rows).define("WARP_COLUMNS", tile.part_columns);
-  spec.define("STAGES", tile.stages).define("MMA_TYPE", type_code(product.a.dtype));
-  if (tile.by_warpgroups) define_wgmma(spec, tile.columns, product);
-  return {spec, fmt::format("nvidia_{}[{}]", tile.by_warpgroups ? "wgmma" : "mma", to_string(choice.sizes)), tile.rows,
-          tile.columns, tile.depth / size_of(product.a.dtype)};
+void set_tile_order(ProductParams& params, const ProductSize& size, const ProductKernel& kernel) {
+  const int64_t down = ceil_div(size.rows, kernel.tile_rows);
+  const int64_t across = ceil_div(size.columns, kernel.tile_columns);
+  const int64_t band = std::min<int64_t>(down, kernel.tile_columns > kernel.tile_rows ? 16 : 8);
+  params.tiles = narrow(size.batch * params.slices.divisor * down * across);
+  params.layer_tiles = divider(down * across);
+  params.band_tiles = divider(band * across);
+  params.band_rows = divider(band);
+  params.last_band = narrow((down - 1) / band);
+  params.last_band_rows = divider(down - params.last_band * band);
 }
 
 }  // namespace
+
+bool runs_along_lines(const View& factor) {
+  return factor.strides[kDepthAxis] != 1 && factor.strides[kLineAxis] == 1;
+}
 
 Windows window_params(const Convolution& layer, const View& src, int64_t channel_step) {
   return {.strides = src.image_strides(),
@@ -229,9 +197,10 @@ void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
   const ProductSize size = product.size;
   const bool is_integer = !is_float(product.dst.dtype);
   if (product.convolution != nullptr) product.a = by_groups(product.a, *product.convolution);
-  if (choice.engine == Engine::tensor_cores) {
+  if (uses_tensor_cores(choice.engine)) {
     stage_for_tensor_cores(plan, product);
-    if (!is_integer) plan.declarations.add(Rounding::truncating_accumulator);
+    if (!is_integer)
+      plan.declarations.add(is_fp8(product.a.dtype) ? Rounding::fp8_accumulator : Rounding::truncating_accumulator);
   }
   ProductKernel kernel = product_kernel(plan.target(), choice, product);
   ProductParams params{.depth = narrow(size.depth), .batch = narrow(size.batch)};
@@ -242,12 +211,14 @@ void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
   const Epilogue& epilogue = product.epilogue;
   const int64_t longest = epilogue.is_wide ? kLongest32BitSum / kernel.depth_step * kernel.depth_step : size.depth;
   params.slice_depth = narrow(round_up(std::min(ceil_div(size.depth, choice.slices), longest), kernel.depth_step));
-  params.slices = narrow(ceil_div(size.depth, params.slice_depth));
-  params.is_split = params.slices > 1 || epilogue.is_wide;
+  const int64_t slices = ceil_div(size.depth, params.slice_depth);
+  params.slices = divider(slices);
+  params.is_split = slices > 1 || epilogue.is_wide;
+  set_tile_order(params, size, kernel);
 
   View partials;
   if (params.is_split != 0) {
-    partials = plan.reserve(DType::f32, {size.batch * params.slices * size.rows * round_up(size.columns, 4)}, {0});
+    partials = plan.reserve(DType::f32, {size.batch * slices * size.rows * round_up(size.columns, 4)}, {0});
     params.partials_offset = narrow(partials.offset / 4);
   }
   const std::vector<Binding> buffers{product.a.buffer, product.b.buffer, epilogue.c.buffer, epilogue.bias,
@@ -255,20 +226,19 @@ void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
   kernel.spec.define("INTEGER", is_integer).fix("windowed", params.windowed).fix("is_split", params.is_split);
   const int64_t spread = row_spread(plan.target(), params);
   kernel.spec.define("SPREAD", params.is_split == 0 && can_spread_rows(choice) ? spread : 1);
+  if (uses_tensor_cores(choice.engine)) kernel.spec.define("STORES_PANELS", takes_panels(product, params));
   kernel.spec.refine("windows.pointwise", params.windows.pointwise);
   kernel.spec.refine("windows.whole_quads", params.windows.whole_quads);
   fix_factor(kernel.spec, "a", params.a);
   fix_factor(kernel.spec, "b", params.b);
   if (params.is_split == 0) fix_output(kernel.spec, params);
   plan.describe(kernel.name);
-  plan.launch(
-      kernel.spec, buffers, params,
-      size.batch * params.slices * ceil_div(size.rows, kernel.tile_rows) * ceil_div(size.columns, kernel.tile_columns));
+  plan.launch(kernel.spec, buffers, params, std::min<int64_t>(params.tiles, kernel.most_groups));
   if (params.is_split == 0) return;
 
   KernelSpec join{"product_join.cl", "product_join", std::min<int64_t>(plan.target().tuning["elementwise"][0], 64)};
   fix_output(join.define("INTEGER", is_integer).define("WIDE", epilogue.is_wide).define("SPREAD", spread), params);
-  plan.describe(fmt::format("join[{}]", params.slices));
+  plan.describe(fmt::format("join[{}]", slices));
   plan.launch(join, buffers, params,
               ceil_div(size.batch * ceil_div(size.rows, 4 * spread) * spread * ceil_div(size.columns, 4), join.group));
 }

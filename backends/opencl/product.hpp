@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "backends/opencl/low_bit_packing.hpp"
 #include "backends/opencl/plan.hpp"
 #include "layers/convolution.hpp"
 
@@ -18,11 +19,16 @@ struct ProductSize {
   int64_t depth;
 };
 
-enum class Engine : uint8_t { tiles, rows, tensor_cores };
+/// All from `warps` on use NVIDIA's tensor cores.
+enum class Engine : uint8_t { tiles, rows, warps, warpgroups, low_bit };
+
+inline bool uses_tensor_cores(Engine engine) {
+  return engine >= Engine::warps;
+}
 
 struct ProductChoice {
   Engine engine = Engine::tiles;
-  Shape sizes;         ///< From the tuning.
+  Shape sizes;         ///< The tuning's for `rows`; otherwise those of TileSizes, WarpgroupTile or LowBitTile.
   int64_t slices = 1;  ///< Of the depth.
   double cost = 0;     ///< Roughly the time, counted in f32 multiply-adds of one compute unit.
 };
@@ -34,7 +40,8 @@ Engine tiled_engine(const Target& target, DType dtype);
 /// The elements that one fetch of the engine takes.
 int64_t fetch_width(Engine engine, DType dtype);
 /// `b_along_depth` says that `b` is, or can be packed, contiguous along the depth.
-ProductChoice choose_product(const Target& target, DType dtype, const ProductSize& size, bool b_along_depth);
+ProductChoice choose_product(const Target& target, DType dtype, const ProductSize& size, bool b_along_depth,
+                             bool b_is_packed = true);
 /// The time of one more launch that moves so many bytes, in the unit of ProductChoice::cost.
 double traffic_cost(const Target& target, double bytes);
 
@@ -59,7 +66,11 @@ struct Product {
   Epilogue epilogue;
   const Convolution* convolution = nullptr;
   bool b_is_packed = false;  ///< It is padded to whole fetches.
+  LowBitFormat low_bit{};    ///< Of `b`, for that engine.
 };
+
+/// Whether a factor's neighbours in memory are neighbouring lines, and not places along the depth.
+bool runs_along_lines(const View& factor);
 
 void plan_product(Plan& plan, const ProductChoice& choice, Product product);
 

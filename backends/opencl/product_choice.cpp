@@ -22,12 +22,11 @@ struct EngineModel {
 };
 constexpr EngineModel kTilesModel{1, 12, 16, 352};
 constexpr EngineModel kTensorModel{16, 70, 96, 256};
-constexpr EngineModel kWarpgroupModel{22, 70, 256, 256};
 
 double estimate_product(const Target& target, DType dtype, const ProductSize& size, const TileSizes& tile,
                         int64_t slices) {
   const bool on_tensor_cores = tile.stages > 0;
-  const EngineModel& model = tile.by_warpgroups ? kWarpgroupModel : on_tensor_cores ? kTensorModel : kTilesModel;
+  const EngineModel& model = on_tensor_cores ? kTensorModel : kTilesModel;
   const int64_t step = on_tensor_cores ? tile.depth / size_of(dtype) : tile.depth;
   const int64_t groups = size.batch * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * slices;
   const auto per_unit = static_cast<double>(ceil_div(groups, target.device.hardware().compute_units));
@@ -37,21 +36,59 @@ double estimate_product(const Target& target, DType dtype, const ProductSize& si
       static_cast<double>(round_up(ceil_div(size.depth, slices), step)) / (on_tensor_cores && !is_float(dtype) ? 2 : 1);
   const double idleness =
       target.is_gpu() ? std::sqrt(std::max(1.0, model.full_items / (per_unit * static_cast<double>(tile.group())))) : 1;
-  const double cost = per_unit * (rows * columns + model.side_penalty * (rows + columns)) *
-                      (depth + model.fixed_depth) * idleness / model.speed;
-  if (slices == 1) return cost;
-  return cost + traffic_cost(target, 4.0 * static_cast<double>(size.batch * size.rows * size.columns * slices));
+  return per_unit * (rows * columns + model.side_penalty * (rows + columns)) * (depth + model.fixed_depth) * idleness /
+         model.speed;
 }
 
-std::vector<Shape> usable_tiles(const Target& target, Engine engine, DType dtype) {
-  std::vector<Shape> tiles;
-  for (const std::string& name : tile_entries(engine == Engine::tiles ? "gemm" : "mma"))
-    tiles.push_back(target.tuning[name]);
-  if (engine == Engine::tensor_cores && is_float(dtype) && target.device.uses_wgmma()) {
-    for (const std::string& name : tile_entries("wgmma")) tiles.push_back(target.tuning[name]);
-    std::erase(tiles, kUnusedWgmma);
+/// Fitted to 50 products and convolutions in 25 tiles each, in microseconds. A stage takes the longer of multiplying
+/// and copying, where the rows go the slower way.
+double estimate_warpgroups(const Target& target, DType dtype, const ProductSize& size, const WarpgroupTile& tile,
+                           bool b_is_packed, int64_t slices) {
+  constexpr double kCostPerMicrosecond = 2e5;
+  const int64_t tiles = size.batch * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * slices;
+  const auto rounds = static_cast<double>(ceil_div(tiles, target.device.hardware().compute_units));
+  const auto stages =
+      static_cast<double>(ceil_div(ceil_div(size.depth, slices) * size_of(dtype), WarpgroupTile::kDepthBytes));
+  const auto rows = static_cast<double>(tile.rows);
+  const auto columns = static_cast<double>(tile.columns);
+  const double multiplying = 1.85e-5 * rows * columns;
+  const double copying = 0.066 + 1.16e-3 * rows + (b_is_packed ? 3.5e-4 : 1.16e-3) * columns;
+  const double summing = 0.14 + stages * std::sqrt(std::hypot(multiplying * multiplying, copying * copying));
+  const double storing = (tile.alternates ? 8.8e-5 : 3.7e-5) * rows * columns;
+  const double later_round = tile.alternates ? std::max(summing, (summing + storing) / 2) : summing + storing;
+  return kCostPerMicrosecond * (0.7 + summing + storing + (rounds - 1) * later_round);
+}
+
+/// Only packed weights come in tiles of any width.
+void add_warpgroup_tiles(const WarpgroupTile& limits, DType dtype, bool b_is_packed,
+                         std::vector<ProductChoice>& choices) {
+  for (int64_t columns = b_is_packed ? 32 : 64; columns <= limits.columns; columns += b_is_packed ? 16 : columns) {
+    for (const int64_t alternates : {0, 1}) {
+      Shape sizes{limits.rows, columns, limits.stages, alternates};
+      const WarpgroupTile tile(sizes);
+      sizes[2] = tile.fitting_stages();
+      const bool fits =
+          tile.sums() + (is_fp8(dtype) ? columns / 2 : 0) <= WarpgroupTile::kMostSums &&
+          (tile.rows < 256 || tile.sums() <= 128);  // The copiers of so many rows have no registers to spare.
+      if (fits && (tile.alternates ? !is_fp8(dtype) : tile.rows > 64)) choices.push_back({Engine::warpgroups, sizes});
+    }
   }
-  return tiles;
+}
+
+std::vector<ProductChoice> usable_tiles(const Target& target, DType dtype, const ProductSize& size, bool b_is_packed) {
+  constexpr double kFewestForWarpgroups =
+      1e8;  // Multiplies. Smaller products gain little, and their programs are shared.
+  const Engine engine = tiled_engine(target, dtype);
+  std::vector<ProductChoice> choices;
+  for (const std::string& name : tile_entries(engine == Engine::tiles ? "gemm" : "mma"))
+    choices.push_back({engine, target.tuning[name]});
+  if (!target.device.uses_wgmma() || !is_float(dtype) || dtype == DType::f32) return choices;
+  const double multiplies =
+      static_cast<double>(size.batch * size.rows * size.columns) * static_cast<double>(size.depth);
+  if (multiplies < kFewestForWarpgroups && target.tuning["slices"][0] == 0) return choices;
+  for (const std::string& name : tile_entries("wgmma"))
+    add_warpgroup_tiles(WarpgroupTile(target.tuning[name]), dtype, b_is_packed, choices);
+  return choices;
 }
 
 }  // namespace
@@ -60,16 +97,16 @@ DType factor_type(const Problem& problem) {
   // The tensor-core kernels take both factors in one format, and 8 bits only with weights whose sums are known. The
   // others widen each factor to 32 bits as they fetch it.
   const DType dtype = problem.input(0).dtype;
-  const bool suits = is_float(problem.dtype) ? traits(dtype).bits > 8 : problem.operands[1].is_weights();
+  const bool suits = is_float(problem.dtype) ? is_float(dtype) : problem.operands[1].is_weights();
   return suits && dtype == problem.input(1).dtype ? dtype : DType::f32;
 }
 
 Engine tiled_engine(const Target& target, DType dtype) {
-  return target.device.uses_ptx() && dtype != DType::f32 ? Engine::tensor_cores : Engine::tiles;
+  return target.device.uses_ptx() && dtype != DType::f32 && !is_fp8(dtype) ? Engine::warps : Engine::tiles;
 }
 
 int64_t fetch_width(Engine engine, DType dtype) {
-  return engine == Engine::tensor_cores ? 16 / size_of(dtype) : 4;
+  return uses_tensor_cores(engine) ? 16 / size_of(dtype) : 4;
 }
 
 double traffic_cost(const Target& target, double bytes) {
@@ -78,20 +115,26 @@ double traffic_cost(const Target& target, double bytes) {
   return kLaunch + kMultipliesPerByte * bytes / static_cast<double>(target.device.hardware().compute_units);
 }
 
-ProductChoice choose_product(const Target& target, DType dtype, const ProductSize& size, bool b_along_depth) {
+ProductChoice choose_product(const Target& target, DType dtype, const ProductSize& size, bool b_along_depth,
+                             bool b_is_packed) {
   if (size.rows <= kFewRows && b_along_depth) return {Engine::rows, target.tuning["gemm.rows"]};
   constexpr int64_t kLeastSliceDepth = 64;
   constexpr int64_t kMostPartials = int64_t{1} << 24;
-  const Engine engine = tiled_engine(target, dtype);
   const int64_t forced_slices = target.tuning["slices"][0];
   const int64_t most_slices = std::min({size.depth / kLeastSliceDepth, target.is_gpu() ? kMostSlices : 1,
                                         kMostPartials / (size.batch * size.rows * size.columns)});
   ProductChoice best{.cost = HUGE_VAL};
-  for (const Shape& sizes : usable_tiles(target, engine, dtype)) {
+  for (ProductChoice& choice : usable_tiles(target, dtype, size, b_is_packed)) {
     const int64_t last = forced_slices > 0 ? forced_slices : std::max<int64_t>(most_slices, 1);
-    for (int64_t slices = std::max<int64_t>(forced_slices, 1); slices <= last; ++slices) {
-      const double cost = estimate_product(target, dtype, size, TileSizes(sizes), slices);
-      if (cost < best.cost) best = {engine, sizes, slices, cost};
+    for (choice.slices = std::max<int64_t>(forced_slices, 1); choice.slices <= last; ++choice.slices) {
+      choice.cost =
+          choice.engine == Engine::warpgroups
+              ? estimate_warpgroups(target, dtype, size, WarpgroupTile(choice.sizes), b_is_packed, choice.slices)
+              : estimate_product(target, dtype, size, TileSizes(choice.sizes), choice.slices);
+      if (choice.slices > 1)
+        choice.cost +=
+            traffic_cost(target, 4.0 * static_cast<double>(size.batch * size.rows * size.columns * choice.slices));
+      if (choice.cost < best.cost) best = choice;
     }
   }
   return best;

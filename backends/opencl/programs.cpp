@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "backends/host/cache_folder.hpp"
+#include "backends/host/cache_lock.hpp"
 #include "backends/opencl/missing_devices.hpp"
 #include "core/embedded.hpp"
 #include "core/error.hpp"
@@ -78,6 +79,10 @@ std::string retarget_to_hopper(std::string ptx) {
   if (target == std::string::npos) return {};
   if (ptx[target + kTarget.size()] != 'a') ptx.insert(target + kTarget.size(), "a");
   for (std::size_t at = ptx.find(kMark); at != std::string::npos; at = ptx.find(kMark, at)) ptx.erase(at, kMark.size());
+  // A kernel may move registers between its warps only if the assembler knows how many they start with.
+  if (const std::size_t size = ptx.find(".reqntid");
+      size != std::string::npos && ptx.find("setmaxnreg") != std::string::npos)
+    ptx.insert(size, ".minnctapersm 1\n");
   return ptx;
 }
 
@@ -101,11 +106,13 @@ KernelSpec& KernelSpec::refine(std::string_view member, int64_t value) {
 }
 
 std::string Programs::preamble(const KernelSpec& spec) const {
-  const bool gpu = hardware_.is_gpu();
+  const bool is_refined = spec.fit == Fit::refined;
   return fmt::format(
-      "#define GROUP {}\n#define GPU {:d}\n#define PTX {:d}\n#define REFINED {:d}\n#define SPECIALIZE {}\n{}",
-      spec.group, gpu, use_ptx_, gpu && !spec.refinement.empty(), gpu ? spec.specialization + spec.refinement : "",
-      spec.definitions);
+      "#define GROUP {}\n#define GPU {:d}\n#define PTX {:d}\n#define GENERAL {:d}\n#define REFINED {:d}\n"
+      "#define HALVES {:d}\n#define SUB_GROUPS {:d}\n#define SPECIALIZE {}{}\n{}",
+      spec.group, hardware_.is_gpu(), use_ptx_, spec.fit == Fit::general, is_refined && !spec.refinement.empty(),
+      hardware_.extensions.halves, hardware_.extensions.sub_groups, spec.fit == Fit::general ? "" : spec.specialization,
+      is_refined ? spec.refinement : "", spec.definitions);
 }
 
 cl_kernel Programs::kernel(const KernelSpec& spec) {
@@ -117,7 +124,7 @@ cl_kernel Programs::kernel(const KernelSpec& spec) {
   if (!program) {
     std::set<std::string> seen;
     append_source(spec.file, seen, source);
-    program = build(source, "-w " + spec.options, spec.for_hopper);
+    program = build(source, fmt::format("-w {} {}", hardware_.extensions.build_options, spec.options), spec.for_hopper);
   }
   Owned<cl_kernel> made = create("clCreateKernel", clReleaseKernel, clCreateKernel, program.get(), spec.entry.c_str());
   check_fit(made.get(), spec);
@@ -148,6 +155,11 @@ Owned<cl_program> Programs::build(const std::string& source, const std::string& 
       join({source, options, device.name, hardware_.driver_identity(), device.details.at("platform")}, "\n");
   const std::filesystem::path path = cache_folder() / "programs" / hex_digest(stable_hash(identity));
   Owned<cl_program> program = restore(read_cached_binary(path), options);
+  if (program) return program;
+  // Workers meet the same programs at the same time, and would all compile each.
+  constexpr uint64_t kLocks = 256;
+  const CacheLock turn(fmt::format("program {}", stable_hash(identity) % kLocks));
+  program = restore(read_cached_binary(path), options);
   if (!program) {
     program = compile(source, options, for_hopper);
     write_cached_binary(path, program_binary(program.get()));

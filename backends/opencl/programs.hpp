@@ -16,15 +16,19 @@ std::string build_log(cl_program program, cl_device_id device);
 /// target and uncovers the lines that start with HOPPER. Empty if `ptx` is anything else.
 std::string retarget_to_hopper(std::string ptx);
 
+/// How closely a program is cut to its problem. Each step makes it faster, and shared by fewer cases.
+enum class Fit : uint8_t { general, specialized, refined };
+
 /// Which kernel to build, and how. See kernels/prelude.cl.
 struct KernelSpec {
   std::string file;
   std::string entry;
   int64_t group = 1;
   std::string definitions;
-  std::string specialization;  ///< Left out on CPUs.
-  std::string refinement;      ///< More of it, which only large problems repay.
+  std::string specialization;
+  std::string refinement;  ///< More of it, which only large problems repay.
   std::string options;
+  Fit fit = Fit::refined;   ///< Which of those two count.
   bool for_hopper = false;  ///< It has lines that start with HOPPER.
 
   KernelSpec& define(std::string_view name, std::string_view text);

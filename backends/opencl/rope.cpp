@@ -21,15 +21,18 @@ void plan_rope(Plan& plan, const Problem& problem, const DeviceRopeTables& table
   const int64_t length = layer.shape[3];
   const int64_t span = layer.interleaved ? layer.turned() : layer.pairs();
   const int64_t units = ceil_div(span, 4) + ceil_div(length - layer.turned(), 4);
+  const int64_t heads_each = plan.is_large() ? std::min<int64_t>(layer.shape[1], 4) : 1;
+  const int64_t head_sets = ceil_div(layer.shape[1], heads_each);
   const bool has_whole_quads = span % 4 == 0 && length % 4 == 0;
   const RopeParams params{.src = src.access(has_whole_quads && src.is_aligned(3)),
                           .dst = dst.access(has_whole_quads && dst.is_aligned(3)),
                           .src_strides = src.image_strides(),
                           .dst_strides = dst.image_strides(),
-                          .count = narrow(element_count(layer.shape) / length * units),
+                          .count = narrow(layer.shape[0] * head_sets * layer.shape[2] * units),
                           .units = divider(units),
                           .rows = divider(layer.shape[2]),
-                          .heads = divider(layer.shape[1]),
+                          .head_sets = divider(head_sets),
+                          .heads = narrow(layer.shape[1]),
                           .turning_units = narrow(ceil_div(span, 4)),
                           .span = narrow(span),
                           .turned = narrow(layer.turned()),
@@ -43,7 +46,9 @@ void plan_rope(Plan& plan, const Problem& problem, const DeviceRopeTables& table
                           .positions_row_stride = narrow(positions.strides[1])};
 
   KernelSpec spec{"rope.cl", "rope", plan.target().tuning["elementwise"][0]};
-  spec.refine("interleaved", params.interleaved).refine("has_positions", params.has_positions);
+  spec.define("HEADS", heads_each)
+      .refine("interleaved", params.interleaved)
+      .refine("has_positions", params.has_positions);
   fix_access(spec, "src", params.src);
   fix_access(spec, "dst", params.dst);
   plan.describe("tables");

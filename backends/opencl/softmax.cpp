@@ -68,7 +68,7 @@ void plan_softmax(Plan& plan, const Problem& problem, RowCounters& counters) {
   const View dst = output_view(problem);
   const WalkAxes rows = merged_axes(layer.shape, src, dst, axis);
   const bool strided = lie_side_by_side(rows, dst.strides[axis]);
-  const Teams teams = choose_teams(plan.target(), rows, length, strided, src.dtype);
+  const Teams teams = choose_teams(plan, rows, length, strided, src.dtype, src.dtype);
   const bool contiguous = src.strides[axis] == 1 && src.strides == dst.strides && src.offset == dst.offset;
   const bool whole_quads = contiguous && length % 4 == 0 && walk_alignment(rows, src, dst).first;
   const bool edges = contiguous && !whole_quads && teams.lanes >= kMostEdgeElements;

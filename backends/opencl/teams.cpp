@@ -16,7 +16,9 @@ bool lie_side_by_side(const WalkAxes& rows, int64_t step) {
   return !rows.empty() && rows[0].dst_stride < step;
 }
 
-Teams choose_teams(const Target& target, const WalkAxes& rows, int64_t length, bool side_by_side, DType held_as) {
+Teams choose_teams(const Plan& plan, const WalkAxes& rows, int64_t length, bool side_by_side, DType stored_as,
+                   DType held_as) {
+  const Target& target = plan.target();
   constexpr int64_t kMostAbreast = 32;
   // A work-group must take this many rows for its accesses to be contiguous.
   const int64_t abreast = side_by_side ? std::min(power_of_two_above(rows[0].extent), kMostAbreast) : 1;
@@ -34,7 +36,14 @@ Teams choose_teams(const Target& target, const WalkAxes& rows, int64_t length, b
   }
   // Two work-groups of half the size overlap each other's reads and writes, so the largest is the last resort.
   const int64_t enough_lanes = row_quads <= most_lanes / 2 * most[1] * packing ? most_lanes / 2 : most_lanes;
-  const int64_t lanes = std::min(power_of_two_above(ceil_div(row_quads, usual[1])), enough_lanes);
+  // A work-item that widens its elements takes twice as many, to have as many bytes in flight.
+  const int64_t quads =
+      plan.is_large() && size_of(stored_as) < size_of(held_as) ? std::min(2 * usual[1], most[1]) : usual[1];
+  int64_t lanes = power_of_two_above(ceil_div(row_quads, quads));
+  // General programs are few if their teams come in few sizes.
+  if (plan.fit() == Fit::general && lanes < usual[0])
+    lanes = side_by_side ? lanes : lanes > 8 ? usual[0] : std::min<int64_t>(8, usual[0]);
+  lanes = std::min(lanes, enough_lanes);
   return {std::max(usual[0], std::min(lanes * abreast, most[0])), lanes, ceil_div(row_quads, lanes), false};
 }
 

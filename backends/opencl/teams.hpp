@@ -21,7 +21,8 @@ struct Teams {
 bool lie_side_by_side(const WalkAxes& rows, int64_t step);
 
 /// `held_as` is the type in which work-items keep their elements.
-Teams choose_teams(const Target& target, const WalkAxes& rows, int64_t length, bool side_by_side, DType held_as);
+Teams choose_teams(const Plan& plan, const WalkAxes& rows, int64_t length, bool side_by_side, DType stored_as,
+                   DType held_as);
 
 /// Defines LANES, LANE_STEP and QUADS, and refines the member `quads`.
 void define_teams(KernelSpec& spec, const Plan& plan, const Teams& teams, bool side_by_side);

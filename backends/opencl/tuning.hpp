@@ -34,7 +34,7 @@ class Tuning {
 /// In the order of DeviceClass.
 const Words& device_class_names();
 
-/// The numbers of a `gemm.*`, `mma.*` or `wgmma.*` entry.
+/// The numbers of a `gemm.*` or `mma.*` entry.
 struct TileSizes {
   int64_t rows;
   int64_t columns;
@@ -42,11 +42,27 @@ struct TileSizes {
   int64_t part_rows;  ///< Of a work-item; on tensor cores, of a warp.
   int64_t part_columns;
   int64_t stages;  ///< Zero for `gemm.*`.
-  bool by_warpgroups;
 
   explicit TileSizes(const Shape& numbers);
   int64_t group() const;
   int64_t local_bytes() const;
+};
+
+/// The macros of product_wgmma.cl. A `wgmma.*` entry has the first three, of which columns and stages are limits.
+struct WarpgroupTile {
+  static constexpr int64_t kDepthBytes = 128;
+  static constexpr int64_t kMostSums = 192;
+
+  int64_t rows;
+  int64_t columns;
+  int64_t stages;
+  bool alternates;
+
+  explicit WarpgroupTile(const Shape& numbers)
+      : rows(numbers[0]), columns(numbers[1]), stages(numbers[2]), alternates(numbers.size() > 3 && numbers[3] != 0) {}
+  /// Of a work-item.
+  int64_t sums() const { return rows * columns / (alternates ? 128 : 256); }
+  int64_t fitting_stages() const;
 };
 
 }  // namespace layercheck::opencl

@@ -58,13 +58,11 @@ const char* mma_rule(const Shape& numbers, const Hardware& hardware) {
 
 const char* wgmma_rule(const Shape& numbers, const Hardware& /*hardware*/) {
   if (numbers == kUnusedWgmma) return nullptr;
-  const TileSizes tile(numbers);
-  const auto is_side = [](int64_t side) { return side == 64 || side == 128 || side == 256; };
-  if (!is_side(tile.rows) || !is_side(tile.columns) || tile.rows * tile.columns > 128 * int64_t{256} ||
-      tile.stages < 3) {
-    return "no tensor-core kernel has this shape";
-  }
-  return tile.local_bytes() > kHopperLocalBytes ? "the device has too little local memory" : nullptr;
+  const WarpgroupTile tile(numbers);
+  const bool exists = (tile.rows == 64 || tile.rows == 128 || tile.rows == 256) && tile.columns >= 32 &&
+                      tile.columns <= 256 && tile.columns % 16 == 0 && tile.rows * tile.columns <= 128 * int64_t{256} &&
+                      tile.stages >= 3;
+  return exists ? nullptr : "no tensor-core kernel has this shape";
 }
 
 const char* slices_rule(const Shape& /*numbers*/, const Hardware& /*hardware*/) {
@@ -123,9 +121,9 @@ const std::vector<Knob>& knobs() {
       {"mma.thin", mma_rule, nullptr, everywhere({128, 32, 64, 32, 32, 3})},
       {"mma.medium", mma_rule, nullptr, everywhere({64, 64, 128, 32, 32, 3})},
       {"mma.small", mma_rule, nullptr, everywhere({32, 64, 128, 16, 32, 4})},
-      {"wgmma.large", wgmma_rule, nullptr, everywhere({128, 256, 4})},
-      {"wgmma.medium", wgmma_rule, nullptr, everywhere({128, 128, 5})},
-      {"wgmma.small", wgmma_rule, nullptr, everywhere({64, 64, 6})},
+      {"wgmma.large", wgmma_rule, nullptr, everywhere({128, 256, 8})},
+      {"wgmma.medium", wgmma_rule, nullptr, everywhere({256, 128, 8})},
+      {"wgmma.small", wgmma_rule, nullptr, everywhere({64, 256, 8})},
       {"slices", slices_rule, nullptr, everywhere({0})},
   };
   return all;
@@ -137,12 +135,13 @@ const Knob& find_knob(const std::string& name) {
   return knobs()[find_word("tuning entry", name, names)];
 }
 
-TileSizes::TileSizes(const Shape& numbers) : rows(numbers[0]), columns(numbers[1]), by_warpgroups(numbers.size() == 3) {
-  depth = by_warpgroups ? 128 : numbers[2];
-  part_rows = by_warpgroups ? 16 : numbers[3];
-  part_columns = by_warpgroups ? columns : numbers[4];
-  stages = numbers.size() == 5 ? 0 : numbers.back();
-}
+TileSizes::TileSizes(const Shape& numbers)
+    : rows(numbers[0]),
+      columns(numbers[1]),
+      depth(numbers[2]),
+      part_rows(numbers[3]),
+      part_columns(numbers[4]),
+      stages(numbers.size() == 5 ? 0 : numbers[5]) {}
 
 int64_t TileSizes::group() const {
   return rows / part_rows * (columns / part_columns) * (stages > 0 ? 32 : 1);
@@ -151,6 +150,11 @@ int64_t TileSizes::group() const {
 int64_t TileSizes::local_bytes() const {
   if (stages == 0) return 2 * depth * (rows + columns + 8) * 4;
   return std::max(stages * (rows + columns) * depth, group() * 2 * (part_columns + 8));
+}
+
+int64_t WarpgroupTile::fitting_stages() const {
+  constexpr int64_t kOtherLocalBytes = 22 << 10;  // For storing, and the barriers.
+  return std::min(stages, (kHopperLocalBytes - kOtherLocalBytes) / ((rows + columns) * kDepthBytes));
 }
 
 const Words& device_class_names() {

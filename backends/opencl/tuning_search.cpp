@@ -75,9 +75,7 @@ std::vector<TuningSearch> gpu_searches(const std::string& vendor_paths) {
                      {{32, 64, 128, 32, 32, 4}, {32, 128, 128, 32, 32, 2}, {32, 32, 128, 16, 32, 4}}});
   if (!vendor_paths.ends_with("wgmma")) return searches;
   add_tile_searches(searches, "wgmma",
-                    {{{128, 256, 3}, {256, 128, 4}},
-                     {{128, 128, 4}, {128, 128, 6}, {64, 256, 4}},
-                     {{64, 64, 4}, {64, 128, 4}, {128, 64, 4}}});
+                    {{{128, 256, 3}, {128, 192, 8}}, {{256, 128, 3}, {256, 64, 8}}, {{64, 256, 4}, {64, 128, 8}}});
   return searches;
 }
 

@@ -13,8 +13,8 @@ Memory upload(const Target& target, const std::vector<Value>& values) {
 }
 
 /// Lays the weights out with strides by (group, output, depth). What no weight covers holds the zero point.
-View scatter_weights(const Target& target, const Tensor& weights, const WeightOrder& order, const Shape& strides,
-                     int64_t elements) {
+std::vector<std::byte> scatter_weights(const Tensor& weights, const WeightOrder& order, const Shape& strides,
+                                       int64_t elements) {
   constexpr int64_t kRowsAtOnce = 8;
   const TensorDesc& desc = weights.desc();
   const int64_t bytes = size_of(desc.dtype);
@@ -29,16 +29,38 @@ View scatter_weights(const Target& target, const Tensor& weights, const WeightOr
     for (int64_t row = first_row; row < std::min(first_row + kRowsAtOnce, desc.shape[0]); ++row) {
       starts.push_back(row / outputs * strides[0] + row % outputs * strides[1]);
     }
-    for (int64_t term = 0; term < terms; ++term) {
+    const int64_t run = order.taps == 1 && strides[2] == 1 ? terms : 1;
+    for (int64_t term = 0; term < terms; term += run) {
       const int64_t place = term / order.taps * strides[2] + term % order.taps * tap_stride;
       const std::byte* from = given + (first_row * terms + term) * bytes;
       for (const int64_t start : starts) {
-        std::memcpy(&packed[(start + place) * bytes], from, bytes);
+        std::memcpy(&packed[(start + place) * bytes], from, run * bytes);
         from += terms * bytes;
       }
     }
   }
+  return packed;
+}
+
+View weights_view(const Target& target, const TensorDesc& desc, const std::vector<std::byte>& packed,
+                  const Shape& strides) {
   return {upload(target, packed), desc.dtype, 0, strides, desc.quant.zero_point, desc.quant.scale()};
+}
+
+/// Turns dense rows into what the buffers of product_wgmma.cl hold: in each group, a stage of every output and then the
+/// next stage. The chunks are shuffled as chunk_address in warp.cl has it.
+std::vector<std::byte> in_stages(const std::vector<std::byte>& rows, int64_t outputs, int64_t row_bytes) {
+  constexpr int64_t kChunk = 16;
+  std::vector<std::byte> staged(rows.size());
+  for (int64_t row = 0; row * row_bytes < std::ssize(rows); ++row) {
+    const int64_t output = row % outputs;
+    for (int64_t chunk = 0; chunk * kChunk < row_bytes; ++chunk) {
+      const int64_t place = (chunk / 8 * outputs + output) * 8 + (chunk % 8 ^ output % 8);
+      std::memcpy(&staged[(row - output) * row_bytes + place * kChunk], &rows[row * row_bytes + chunk * kChunk],
+                  kChunk);
+    }
+  }
+  return staged;
 }
 
 /// The sum of one output's weights, in steps from their zero point.
@@ -98,6 +120,10 @@ Epilogue channel_epilogue(const Target& target, const Problem& problem, const Co
 PackedWeights pack_for_product(const Target& target, const Problem& problem, const Constants& constants, Engine engine,
                                const WeightOrder& order) {
   const Tensor& weights = constants.at("weights");
+  if (engine == Engine::low_bit) {
+    const LowBitWeights packed = pack_low_bit(target, weights);
+    return {packed.view, channel_epilogue(target, problem, constants, 1, 0), packed.format};
+  }
   if (is_block_scaled(weights.desc().dtype)) {
     const Memory blocks = target.device.make_memory(std::ssize(weights.bytes()), weights.bytes().data());
     return {{blocks, weights.desc().dtype, 0, {0, weights.desc().stored_elements() / weights.shape()[0], 1}},
@@ -105,19 +131,26 @@ PackedWeights pack_for_product(const Target& target, const Problem& problem, con
   }
   const int64_t outputs = weights.shape()[0] / order.groups;
   const int64_t channels = weights.desc().elements() / weights.shape()[0] / order.taps;
+  const int64_t bytes = size_of(weights.desc().dtype);
+  const bool is_staged = engine == Engine::warpgroups;
   const int64_t depth =
-      round_up(order.taps * round_up(channels, order.channel_step), fetch_width(engine, factor_type(problem)));
-  const int64_t pitch = round_up(outputs, 4);
+      round_up(order.taps * round_up(channels, order.channel_step),
+               is_staged ? WarpgroupTile::kDepthBytes / bytes : fetch_width(engine, factor_type(problem)));
+  const int64_t pitch = is_staged ? outputs : round_up(outputs, 4);
   const Shape strides = engine == Engine::tiles ? Shape{depth * pitch, 1, pitch} : Shape{depth * pitch, depth, 1};
-  return {scatter_weights(target, weights, order, strides, narrow(order.groups * strides[0])),
+  std::vector<std::byte> packed = scatter_weights(weights, order, strides, narrow(order.groups * strides[0]));
+  if (is_staged) packed = in_stages(packed, outputs, depth * bytes);
+  return {weights_view(target, weights.desc(), packed, strides),
           channel_epilogue(target, problem, constants, order.groups,
-                           engine == Engine::tensor_cores ? problem.input().quant.zero_point : 0)};
+                           uses_tensor_cores(engine) ? problem.input().quant.zero_point : 0)};
 }
 
 PackedWeights pack_for_direct(const Target& target, const Problem& problem, const Constants& constants) {
   const Tensor& weights = constants.at("weights");
-  return {scatter_weights(target, weights, {}, {0, 1, weights.shape()[0]}, weights.desc().elements()),
-          channel_epilogue(target, problem, constants, 1, 0)};
+  const Shape strides{0, 1, weights.shape()[0]};
+  return {
+      weights_view(target, weights.desc(), scatter_weights(weights, {}, strides, weights.desc().elements()), strides),
+      channel_epilogue(target, problem, constants, 1, 0)};
 }
 
 Memory upload_bias(const Target& target, const Constants& constants) {

@@ -42,7 +42,6 @@ Transform side_transform(const TransformPass& pass, std::size_t side) {
 }
 
 void fix_transform(KernelSpec& spec, const std::string& member, const Transform& transform) {
-  spec.fix(member + ".inputs", transform.inputs).fix(member + ".outputs", transform.outputs);
   for (int i = 0; i < transform.outputs * transform.inputs; ++i) {
     const int at = i / transform.inputs * kWinogradSide + i % transform.inputs;
     spec.specialization += fmt::format("p.{}.matrix[{}] = {:a}f; ", member, at, transform.matrix[at]);
@@ -85,7 +84,15 @@ void launch_transform(Plan& plan, const TransformPass& pass) {
   spec.define("TO_POINTS", to_points);
   fix_function(spec, params.function);
   fix_access(spec, "image", params.image);
-  fix_access(spec, "points", params.points);
+  const auto define_member = [&](const char* name, const std::string& member, int value) {
+    spec.define(name, plan.fit() == Fit::general ? "p." + member : std::to_string(value));
+  };
+  define_member("IMAGE_TYPE", "image.type", params.image.type);
+  define_member("POINTS_TYPE", "points.type", params.points.type);
+  define_member("DOWN_INPUTS", "down.inputs", params.down.inputs);
+  define_member("DOWN_OUTPUTS", "down.outputs", params.down.outputs);
+  define_member("ACROSS_INPUTS", "across.inputs", params.across.inputs);
+  define_member("ACROSS_OUTPUTS", "across.outputs", params.across.outputs);
   fix_transform(spec, "down", params.down);
   fix_transform(spec, "across", params.across);
   plan.describe(fmt::format("winograd[{}]", to_string(tiling.tile)));
@@ -116,7 +123,7 @@ View transformed_weights(Target& target, const Tensor& weights, const WinogradTi
                    0, row_major_strides(shape)};
   View result{
       target.device.make_memory(std::ssize(zeros) * 4, zeros.data()), DType::f32, 0, {shape[1] * pitch, pitch, 1}};
-  Plan plan(target, false);
+  Plan plan(target, Fit::general);
   launch_filter_transform(plan, shape, tiling.tile, given, result);
   plan.run({});
   target.device.finish();

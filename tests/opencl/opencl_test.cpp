@@ -49,6 +49,8 @@ TEST(OpenClPrograms, RetargetsPtxToHopper) {
                 "\n.target sm_90, texmode_independent\n//sm_90a wgmma.a;\n// kept\n\t//sm_90a wgmma.b;"),
             hopper);
   EXPECT_EQ(opencl::retarget_to_hopper(hopper), hopper);
+  EXPECT_EQ(opencl::retarget_to_hopper("\n.target sm_90\n.reqntid 384\n//sm_90a setmaxnreg;"),
+            "\n.target sm_90a\n.minnctapersm 1\n.reqntid 384\nsetmaxnreg;");
   EXPECT_EQ(opencl::retarget_to_hopper("\n.target sm_86\n//sm_90a wgmma.a;"), "");
 }
 

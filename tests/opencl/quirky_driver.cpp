@@ -6,6 +6,7 @@
 //   QUIRK_KERNEL_LOCAL=N      the driver adds so many bytes to each kernel's local memory
 //   QUIRK_REFUSED_KERNEL=NAME this kernel never starts
 //   QUIRK_FLUSH=1             subnormals count as zero (Adreno)
+//   QUIRK_HALF_SUBNORMALS=1   the device says that its `half` has subnormals
 //   QUIRK_LARGEST_BUFFER=N    the bytes that the device says a buffer may have
 //   QUIRK_MEMORY=N            a buffer of more bytes cannot be created
 //   QUIRK_LATE_MEMORY=N       it can, but fails when first written
@@ -13,6 +14,7 @@
 //   QUIRK_EDITS=LINES         pairs of lines: a text in a program's source, and what the compiler gets in its place
 
 #define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_ext.h>
 #include <CL/cl_layer.h>
 
 #include <algorithm>
@@ -56,6 +58,8 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t room, void* 
     cl_ulong& bytes = *static_cast<cl_ulong*>(value);
     bytes = quirk_number("LARGEST_BUFFER", bytes);
   }
+  if (name == CL_DEVICE_HALF_FP_CONFIG && !quirk("HALF_SUBNORMALS").empty())
+    *static_cast<cl_device_fp_config*>(value) |= CL_FP_DENORM;
   if (name == CL_DEVICE_SINGLE_FP_CONFIG && !quirk("FLUSH").empty()) {
     *static_cast<cl_device_fp_config*>(value) &= ~cl_device_fp_config{CL_FP_DENORM};
   }

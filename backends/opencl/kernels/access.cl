@@ -17,7 +17,11 @@ INLINE bool is_fp8(int type) {
 
 INLINE float4 widen_halves(uint4 bits) {
   const ushort4 halves = convert_ushort4(bits & 0xffff);
+#if HALVES
+  return convert_float4(as_half4(halves));
+#else
   return vload_half4(0, (const private half*)&halves);
+#endif
 }
 
 #if PTX
@@ -36,7 +40,11 @@ INLINE uint2 narrow_pairs(int type, float4 value) {
 INLINE uint2 narrow_pairs(int type, float4 value) {
   ushort4 narrow;
   if (type == kTypeF16) {
+#if HALVES
+    narrow = as_ushort4(convert_half4_rte(value));
+#else
     vstore_half4_rte(value, 0, (private half*)&narrow);
+#endif
   } else {
     const uint4 bits = as_uint4(value);
     narrow = convert_ushort4((bits + 0x7fff + (bits >> 16 & 1)) >> 16);

@@ -2,6 +2,7 @@
 // STRIP of output rows in one column, for one channel or (depthwise in NHWC) a quad.
 // The weights are [input channel in the group, tap, output channel].
 #include "activation.cl"
+#include "product_params.h"
 #include "sums.cl"
 
 /// A column of SPAN pixels serves TAP_ROWS rows of taps at once. Among them, outputs lie OUTPUT_STEP apart.

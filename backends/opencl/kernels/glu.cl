@@ -1,6 +1,7 @@
 // dst = function(gate) * up. Each work-item has QUADS loads of both in flight.
 #include "access.cl"
 #include "activation.cl"
+#include "row_params.h"
 
 KERNEL glu(SOURCE gate, SOURCE up, TARGET dst, GluParams p) {
   SPECIALIZE

@@ -1,4 +1,5 @@
 #include "prelude.cl"
+#include "row_params.h"
 
 /// The positions in the three tensors, and then the number of elements. A step along the first axis takes `width`.
 INLINE int4 joint_walk_to(const JointWalk* walk, int index, int width) {

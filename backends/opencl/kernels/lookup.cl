@@ -1,5 +1,6 @@
 // A copy in which each element may look up where it comes from, or the two scales of its channel.
 #include "convert.cl"
+#include "copy_params.h"
 
 KERNEL lookup(SOURCE src, global const int* restrict indices, global const float2* restrict scales, TARGET dst,
               LookupParams p) {

@@ -1,5 +1,6 @@
 // dst = function(src) between any strides and types. Each work-item has QUADS loads in flight.
 #include "convert.cl"
+#include "copy_params.h"
 
 KERNEL map(SOURCE src, TARGET dst, MapParams p) {
   SPECIALIZE

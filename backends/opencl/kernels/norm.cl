@@ -3,6 +3,7 @@
 // the moments of each, and `norm_finish` joins those and reads the row again. With CENTERS, the mean is subtracted.
 #include "access.cl"
 #include "reduce.cl"
+#include "row_params.h"
 #if CENTERS
 #include "activation.cl"
 #endif
@@ -73,7 +74,9 @@ INLINE Quad find_quad(const NormParams* p, Span span, int first, int i) {
   const int along = 4 * (p->runs.rank == 0 ? run : peel(&run, p->run_quads));
   const int2 start = span.origin + walk_to(&p->runs, run);
   const Quad piece = {start.x + along * p->scale_step, start.y + along * p->step,
-                      number < span.end ? min(p->run_length - along, 4) : 0};
+                      number >= span.end ? 0
+                      : p->src.aligned   ? 4
+                                         : min(p->run_length - along, 4)};
   return piece;
 }
 

@@ -1,5 +1,6 @@
 // Each element of `dst` finds its source axis by axis. A work-item writes QUADS quads.
 #include "convert.cl"
+#include "copy_params.h"
 
 /// Among the kept elements; -1 for the constant.
 INLINE int padded_source(int mode, PadAxis axis, int coordinate) {

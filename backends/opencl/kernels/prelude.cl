@@ -1,10 +1,16 @@
 // What every kernel needs. The host defines:
 //   GROUP       the work-group size
 //   SPECIALIZE  statements that overwrite members of the parameters `p` with the values that they have anyway, which
-//               lets the compiler fold them; empty on CPUs, where one program serves every type and layout
+//               lets the compiler fold them; empty if GENERAL
+//   GENERAL     0 or 1: whether one program serves every type and layout, as on CPUs and for most small cases
 //   REFINED     0 or 1: whether SPECIALIZE covers everything that speed depends on
 //   GPU, PTX    0 or 1: whether private arrays must live in registers, and whether inline PTX may be used
+//   HALVES, SUB_GROUPS  0 or 1: whether those extensions may be used
 #include "params.h"
+
+#if HALVES
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
 
 #ifdef LIMITS_REGISTERS  // NVIDIA's compiler ignores such a limit on a kernel with a required size.
 #define KERNEL kernel void
@@ -15,11 +21,16 @@
 #define OUTLINE static __attribute__((noinline))
 #if GPU
 #define UNROLL _Pragma("unroll")
-#define BULKY INLINE
 #else
 #define UNROLL _Pragma("nounroll")
-#define BULKY OUTLINE
 #endif
+#if GENERAL
+#define BULKY OUTLINE
+#else
+#define BULKY INLINE
+#endif
+
+#define EACH(i, count) UNROLL for (int i = 0; i < (count); ++i)
 
 // CPU drivers take far longer to compile a kernel with barriers.
 #if GROUP == 1

@@ -3,6 +3,7 @@
 //
 // The four rows of a block lie SPREAD apart. Of the blocks that share 4 * SPREAD rows, each starts one row further.
 #include "activation.cl"
+#include "product_params.h"
 #include "sums.cl"
 
 typedef struct {
@@ -30,17 +31,15 @@ typedef struct {
 } Tile;
 
 /// Tiles go down bands of a few rows, so that those which run at the same time share both factors in the cache.
-INLINE Tile group_tile(const ProductParams* p, uint rows, uint columns) {
-  const uint kBand = 8;
-  const uint down = (p->a.lines + rows - 1) / rows, across = (p->b.lines + columns - 1) / columns;
-  const uint layer = (uint)get_group_id(0) / (down * across), index = (uint)get_group_id(0) % (down * across);
-  const uint band_top = index / (kBand * across) * kBand, in_band = index % (kBand * across);
-  const uint band_rows = min(kBand, down - band_top);
+INLINE Tile numbered_tile(const ProductParams* p, int number, uint rows, uint columns) {
+  int band = peel(&number, p->layer_tiles);
+  int across = peel(&band, p->band_tiles);
+  const int down = band == p->last_band ? peel(&across, p->last_band_rows) : peel(&across, p->band_rows);
   Tile tile;
-  tile.batch = p->is_split ? layer / p->slices : layer;
-  tile.slice = p->is_split ? layer % p->slices : 0;
-  tile.row = (band_top + in_band % band_rows) * rows;
-  tile.column = in_band / band_rows * columns;
+  tile.slice = p->is_split ? peel(&number, p->slices) : 0;
+  tile.batch = number;
+  tile.row = (band * p->band_rows.divisor + down) * rows;
+  tile.column = across * columns;
   tile.depth_begin = tile.slice * p->slice_depth;
   tile.depth_end = tile.depth_begin + min(p->slice_depth, p->depth - tile.depth_begin);
   return tile;
@@ -127,7 +126,8 @@ INLINE void finish_block(const ProductParams* p, Outputs out, int batch, int row
 }
 
 INLINE int partial_at(const ProductParams* p, int batch, int slice, int row, int column) {
-  return p->partials_offset + ((batch * p->slices + slice) * p->a.lines + row) * column_quads(p) + (uint)column / 4;
+  return p->partials_offset + ((batch * (int)p->slices.divisor + slice) * p->a.lines + row) * column_quads(p) +
+         (uint)column / 4;
 }
 
 /// `row` and `column` count from the tile's corner, as if the rows were not spread. Slices never spread them.

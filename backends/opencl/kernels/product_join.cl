@@ -15,7 +15,7 @@ KERNEL product_join(PRODUCT_ARGUMENTS) {
   const int row = index / across % down * (4 * SPREAD) + (uint)get_global_id(0) % SPREAD;
   if (batch >= p.batch) return;
   Sum4 sums[4] = {(Sum4)0, (Sum4)0, (Sum4)0, (Sum4)0};
-  _Pragma("unroll 4") for (int slice = 0; slice < p.slices; ++slice) {
+  _Pragma("unroll 4") for (int slice = 0; slice < (int)p.slices.divisor; ++slice) {
     UNROLL for (int i = 0; i < 4; ++i) {
       sums[i] += PARTIAL(partial_at(&p, batch, slice, min(row + i * SPREAD, p.a.lines - 1), column));
     }

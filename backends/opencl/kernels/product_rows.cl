@@ -11,7 +11,7 @@ INLINE uint4 fetch_line(const Factor* factor, SOURCE data, int batch, int line, 
 KERNEL product_rows(PRODUCT_ARGUMENTS) {
   SPECIALIZE
   local float scratch[GROUP];
-  const Tile tile = group_tile(&p, 4, 4);
+  const Tile tile = numbered_tile(&p, get_group_id(0), 4, 4);
   Sum4 sums[ROWS][4];
   UNROLL for (int i = 0; i < ROWS * 4; ++i) sums[i / 4][i % 4] = 0;
 

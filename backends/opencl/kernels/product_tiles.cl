@@ -1,12 +1,16 @@
 // The portable matrix product. A work-group takes ROWS x COLUMNS outputs and moves DEPTH steps of both factors at a
 // time through two buffers in local memory; a work-item sums ITEM_ROWS x ITEM_COLUMNS outputs, in scattered 4x4 blocks.
+//
+// With DOTS, both factors have 8 bits, and a word of a buffer holds four steps as unsigned bytes. Their zero points
+// come off at the end, by the sums of each line.
 #include "product.cl"
 
+#define WORDS (DOTS ? DEPTH / 4 : DEPTH)  // Of a line in a buffer.
 #define ITEMS_DOWN (ROWS / ITEM_ROWS)
 #define ITEMS_ACROSS (COLUMNS / ITEM_COLUMNS)
 /// One spare quad in each row of a buffer spreads transposing stores over the banks.
 #define PITCH(lines) ((lines) / 4 + 1)
-#define QUADS(lines) (((lines) * DEPTH / 4 + GROUP - 1) / GROUP)
+#define QUADS(lines) (((lines)*DEPTH / 4 + GROUP - 1) / GROUP)
 #define EACH_QUAD(i, lines) UNROLL for (int i = 0; i < QUADS(lines); ++i) if (has_quad(i, lines))
 
 INLINE bool has_quad(int i, int lines) {
@@ -41,6 +45,31 @@ INLINE uint4 fetch_quad(const ProductParams* p, const Factor* factor, bool windo
   return fetch(factor->access, data, at, 1, depth < depth_end ? count : 0);
 }
 
+#if DOTS
+INLINE uint unsigned_zero_point(const Factor* factor) {
+  return factor->access.zero_point + (factor->access.type == kTypeS8 ? 128 : 0);
+}
+
+INLINE void keep_quad(const Factor* factor, local Sum4* buffer, int lines, int2 start, uint4 bits) {
+  const uint word =
+      (factor->access.aligned ? bits : pack(1, bits)).x ^ (factor->access.type == kTypeS8 ? 0x80808080 : 0);
+  local uint* first = (local uint*)(buffer + (uint)start.y / 4 * PITCH(lines)) + start.x;
+  if (!factor->along_lines) *first = word;
+  if (factor->along_lines) EACH(i, 4)((local uchar*)(first + i))[start.y % 4] = word >> 8 * i;
+}
+
+INLINE uint4 add_terms(uint left, uint4 right, uint4 sums) {
+  return sums + (uint4)(dot_4x8packed_uu_uint(left, right.x), dot_4x8packed_uu_uint(left, right.y),
+                        dot_4x8packed_uu_uint(left, right.z), dot_4x8packed_uu_uint(left, right.w));
+}
+
+INLINE void sum_lines(const local Sum4* buffer, int lines, int items, Sum4* sums) {
+  EACH(k, WORDS)
+  EACH(i, lines / items / 4) sums[i] = add_terms(0x01010101, buffer[k * PITCH(lines) + i * items], sums[i]);
+}
+#else
+#define add_terms multiply_add
+
 INLINE void keep_quad(const Factor* factor, local Sum4* buffer, int lines, int2 start, uint4 bits) {
   const Sum4 terms = decode_terms(factor->access, bits);
   if (factor->along_lines) {
@@ -53,6 +82,7 @@ INLINE void keep_quad(const Factor* factor, local Sum4* buffer, int lines, int2 
   first[8 * PITCH(lines)] = terms.z;
   first[12 * PITCH(lines)] = terms.w;
 }
+#endif
 
 /// Brings the rows of each block together in the buffer.
 INLINE int2 gather_rows(int2 start) {
@@ -77,16 +107,16 @@ INLINE int2 item_position(void) {
 
 #if GROUP > 1
 INLINE void multiply(const local Sum4* a, const local Sum4* b, Sum4 sums[ITEM_ROWS][ITEM_COLUMNS / 4]) {
-  _Pragma("unroll") for (int k = 0; k < DEPTH; ++k) {
+  _Pragma("unroll") for (int k = 0; k < WORDS; ++k) {
     Sum4 right[ITEM_COLUMNS / 4];
     UNROLL for (int j = 0; j < ITEM_COLUMNS / 4; ++j) right[j] = b[k * PITCH(COLUMNS) + j * ITEMS_ACROSS];
     UNROLL for (int i = 0; i < ITEM_ROWS; i += 4) {
       const Sum4 left = a[k * PITCH(ROWS) + i / 4 * ITEMS_DOWN];
       UNROLL for (int j = 0; j < ITEM_COLUMNS / 4; ++j) {
-        sums[i][j] = multiply_add(left.x, right[j], sums[i][j]);
-        sums[i + 1][j] = multiply_add(left.y, right[j], sums[i + 1][j]);
-        sums[i + 2][j] = multiply_add(left.z, right[j], sums[i + 2][j]);
-        sums[i + 3][j] = multiply_add(left.w, right[j], sums[i + 3][j]);
+        sums[i][j] = add_terms(left.x, right[j], sums[i][j]);
+        sums[i + 1][j] = add_terms(left.y, right[j], sums[i + 1][j]);
+        sums[i + 2][j] = add_terms(left.z, right[j], sums[i + 2][j]);
+        sums[i + 3][j] = add_terms(left.w, right[j], sums[i + 3][j]);
       }
     }
   }
@@ -111,9 +141,9 @@ INLINE void multiply(const local Sum4* a, const local Sum4* b, Sum4 sums[ITEM_RO
 
 KERNEL product_tiles(PRODUCT_ARGUMENTS) {
   SPECIALIZE
-  local Sum4 a_buffers[2][DEPTH * PITCH(ROWS)];
-  local Sum4 b_buffers[2][DEPTH * PITCH(COLUMNS)];
-  const Tile tile = group_tile(&p, ROWS, COLUMNS);
+  local Sum4 a_buffers[2][WORDS * PITCH(ROWS)];
+  local Sum4 b_buffers[2][WORDS * PITCH(COLUMNS)];
+  const Tile tile = numbered_tile(&p, get_group_id(0), ROWS, COLUMNS);
   const int2 item = item_position();
 
   Place a_places[QUADS(ROWS)], b_places[QUADS(COLUMNS)];
@@ -141,6 +171,11 @@ KERNEL product_tiles(PRODUCT_ARGUMENTS) {
   UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
     UNROLL for (int j = 0; j < ITEM_COLUMNS / 4; ++j) sums[i][j] = 0;
   }
+#if DOTS
+  Sum4 row_sums[ITEM_ROWS / 4], column_sums[ITEM_COLUMNS / 4];
+  EACH(i, ITEM_ROWS / 4) row_sums[i] = 0;
+  EACH(j, ITEM_COLUMNS / 4) column_sums[j] = 0;
+#endif
   FETCH(tile.depth_begin)
   int buffer = 0;
   _Pragma("nounroll") for (int depth = tile.depth_begin; depth < tile.depth_end; depth += DEPTH) {
@@ -149,8 +184,22 @@ KERNEL product_tiles(PRODUCT_ARGUMENTS) {
     FETCH(depth + DEPTH)
     SYNC_GROUP;
     multiply(a_buffers[buffer] + item.x, b_buffers[buffer] + item.y, sums);
+#if DOTS
+    sum_lines(a_buffers[buffer] + item.x, ROWS, ITEMS_DOWN, row_sums);
+    sum_lines(b_buffers[buffer] + item.y, COLUMNS, ITEMS_ACROSS, column_sums);
+#endif
     buffer ^= 1;
   }
+#if DOTS
+  // What does not exist was fetched as its zero point, and counts too.
+  const uint terms = (uint)(tile.depth_end - tile.depth_begin + DEPTH - 1) / DEPTH * DEPTH;
+  const uint a_zero = unsigned_zero_point(&p.a), b_zero = unsigned_zero_point(&p.b);
+  EACH(i, ITEM_ROWS) {
+    const Sum4 four = row_sums[i / 4];
+    const uint row_sum = i % 4 == 0 ? four.x : i % 4 == 1 ? four.y : i % 4 == 2 ? four.z : four.w;
+    EACH(j, ITEM_COLUMNS / 4) sums[i][j] -= a_zero * column_sums[j] + b_zero * (row_sum - terms * a_zero);
+  }
+#endif
 
   const Outputs out = OUTPUTS;
   UNROLL for (int i = 0; i < ITEM_ROWS; i += 4) {

@@ -40,6 +40,16 @@ INLINE float reduce(int operation, float value, local float* scratch) {
   value = reduce_in_warp(operation, scratch[item / LANES * (LANES / 32) + item % (LANES / 32)], LANES / 32);
   SYNC_GROUP;
 #endif
+#elif SUB_GROUPS && LANES == GROUP && GROUP > 1
+  // OpenCL does not say which work-items form a sub-group, so only a team that is the whole work-group can use them.
+  if (operation == kMax) value = sub_group_reduce_max(isnan(value) ? -INFINITY : value);
+  if (operation == kAdd) value = sub_group_reduce_add(value);
+  if (operation == kAddIntegers) value = as_float(sub_group_reduce_add(as_uint(value)));
+  if (get_sub_group_local_id() == 0) scratch[get_sub_group_id()] = value;
+  SYNC_GROUP;
+  value = scratch[0];
+  for (uint other = 1; other < get_num_sub_groups(); ++other) value = combine(operation, value, scratch[other]);
+  SYNC_GROUP;
 #elif LANES > 1
   scratch[item] = value;
   SYNC_GROUP;

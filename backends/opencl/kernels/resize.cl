@@ -1,6 +1,7 @@
 // A work-item makes one pixel for a quad of channels. `taps` has an entry for each row of `dst` and then for each
 // column: two pixels of `src`, and the bits of the second one's weight.
 #include "access.cl"
+#include "image_params.h"
 
 INLINE float4 blend(float4 low, float4 high, int4 tap) {
   const float weight = as_float(tap.z);

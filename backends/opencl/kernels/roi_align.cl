@@ -1,6 +1,7 @@
 // A work-item averages one bin for a quad of channels. The channels are taken in slabs, each for all boxes, so that the
 // part of the feature map in use stays in the cache.
 #include "access.cl"
+#include "image_params.h"
 
 /// How one box is sampled along one axis.
 typedef struct {

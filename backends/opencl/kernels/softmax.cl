@@ -6,6 +6,7 @@
 // it go to the first six work-items, as one more quad of one element.
 #include "access.cl"
 #include "reduce.cl"
+#include "row_params.h"
 
 #define PASS (LANES * p.quads * 4)
 #define EACH_QUAD(i) UNROLL for (int i = 0; i < QUADS + EDGES; ++i) if (i < p->quads || i == QUADS)

@@ -4,6 +4,7 @@
 // Writes that start and end within a sector of memory are slow. So where the rows of `dst` start anywhere, tiles
 // overlap by OVERLAP columns, and each row changes tiles at a multiple of that many elements.
 #include "convert.cl"
+#include "copy_params.h"
 
 #define QUADS (SIDE * SIDE / 4 / GROUP)
 

@@ -1,4 +1,4 @@
-#include "backends/host/timing_lock.hpp"
+#include "backends/host/cache_lock.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -9,16 +9,16 @@
 
 namespace layercheck {
 
-TimingLock::TimingLock(const std::string& device_name) {
+CacheLock::CacheLock(const std::string& name) {
   if (cache_folder().empty()) return;
   std::error_code unwritable;
-  std::filesystem::create_directories(cache_folder(), unwritable);
-  const std::filesystem::path path = cache_folder() / ("timing-" + hex_digest(stable_hash(device_name)));
+  std::filesystem::create_directories(cache_folder() / "locks", unwritable);
+  const std::filesystem::path path = cache_folder() / "locks" / hex_digest(stable_hash(name));
   file_ = open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644);
   if (file_ >= 0) flock(file_, LOCK_EX);
 }
 
-TimingLock::~TimingLock() {
+CacheLock::~CacheLock() {
   if (file_ >= 0) close(file_);
 }
 
