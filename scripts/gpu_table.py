@@ -3,52 +3,78 @@
 
 import argparse
 import json
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
 LARGE_BYTES = 128e6
+Times = dict[str, float]  # Microseconds by case id.
 
 
 @dataclass
 class Timed:
     id: str
     tag: str
+    is_drawn: bool
     params: dict[str, Any]
     implementation: str
-    microseconds: float
-    tflops: float
-    bytes: float
+    timing: dict[str, float]
     copy_share: float
-    others: dict[str, float]  # Microseconds by peer.
+    others: Times  # By peer.
 
     def speedup(self, peer: str) -> float:
-        return self.others[peer] / self.microseconds
+        return self.others[peer] / self.timing["median_us"]
 
 
-def passed_times(report: dict[str, Any]) -> dict[str, float]:
-    return {case["id"]: case["timing"]["median_us"] for case in report["cases"] if case["status"] == "passed"}
+Figure = Callable[[list[Timed]], str]
 
 
-def timed_cases(report: dict[str, Any], peers: dict[str, dict[str, float]]) -> list[Timed]:
-    copy_rate = report["devices"][0]["ceilings"]["gbytes_per_s"]
-    own = passed_times(report)
+def passed_cases(path: Path, backend: str) -> list[dict[str, Any]]:
+    cases = json.loads(path.read_text())["cases"] if path.exists() else []
+    return [case for case in cases if case["status"] == "passed" and case["backend"].startswith(backend)]
+
+
+def without(setting: str, case_id: str) -> str:
+    return re.sub(rf" {setting}=\S+", "", case_id)
+
+
+def best_times(path: Path, backend: str) -> Times:
+    """A peer gets its better layout, and a dense cache in place of a paged one."""
+    times: Times = {}
+    for case in passed_cases(path, backend):
+        key = without("(layout|page_size)", case["id"])
+        times[key] = min(case["timing"]["median_us"], times.get(key, float("inf")))
+    return times
+
+
+def timed_cases(folder: Path, copy_rate: float) -> list[Timed]:
+    own, pytorch = (best_times(folder / "main.json", backend) for backend in ("opencl", "torch"))
+    clblast, flash = best_times(folder / "clblast.json", "clblast"), best_times(folder / "flash.json", "torch")
     cases = []
-    for case in report["cases"]:
-        timing = case["timing"]
-        others = {peer: times[case["id"]] for peer, times in peers.items() if case["id"] in times}
-        if case["params"]["dtype"] == "qasymm8":
-            others["our f32"] = own[case["id"].replace("dtype=qasymm8", "dtype=f32")]
-        rates = (timing["gflops"] / 1000, timing["bytes"], timing["gbytes_per_s"] / copy_rate)
-        names = (case["id"], case["tags"][0], case["params"], case["implementation"])
-        cases.append(Timed(*names, timing["median_us"], *rates, others))
+    for case in passed_cases(folder / "main.json", "opencl"):
+        key = without("(layout|page_size)", case["id"])
+        others = {"PyTorch": pytorch.get(key), "CLBlast": clblast.get(key), "FlashAttention": flash.get(key)}
+        if "dtype=qasymm8" in key:
+            others["our f32"] = own.get(key.replace("dtype=qasymm8", "dtype=f32"))
+        if "types.weights=int4" in key:
+            others["cuBLAS in bf16"] = pytorch.get(without("types.weights", key))
+        labels = (case["id"], case["tags"][0], bool(case.get("name")), case["params"], case["implementation"])
+        share = case["timing"]["gbytes_per_s"] / copy_rate
+        cases.append(Timed(*labels, case["timing"], share, {peer: time for peer, time in others.items() if time}))
     return cases
 
 
-def speedups(cases: list[Timed], peer: str) -> str:
-    ratios = [case.speedup(peer) for case in cases]
-    return f"{geometric_mean(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f}, {len(ratios)} cases)"
+def against(peer: str) -> Figure:
+    def figure(cases: list[Timed]) -> str:
+        ratios = [case.speedup(peer) for case in cases if peer in case.others]
+        if not ratios:
+            return "not timed"
+        return f"{geometric_mean(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f}, {len(ratios)} cases)"
+
+    return figure
 
 
 def copy_shares(cases: list[Timed]) -> str:
@@ -56,33 +82,48 @@ def copy_shares(cases: list[Timed]) -> str:
     return f"{geometric_mean(shares):.0%} ({min(shares):.0%} to {max(shares):.0%}, {len(shares)} cases)"
 
 
-def summary_rows(cases: list[Timed]) -> list[tuple[str, str, str]]:
-    def chosen(tag: str, dtype: str = "") -> list[Timed]:
-        return [case for case in cases if case.tag == tag and dtype in ("", case.params["dtype"])]
+def first_rate(cases: list[Timed]) -> str:
+    return f"{cases[0].timing['gflops'] / 1000:.1f} TFLOP/s"
 
-    def at_4096(dtype: str) -> str:
-        return f"{chosen('product', dtype)[0].tflops:.1f} TFLOP/s"
 
-    winograd = [case for case in chosen("convolution", "f32") if "winograd" in case.implementation]
-    direct = [case for case in chosen("convolution", "f32") if case not in winograd]
-    large_softmax = [case for case in chosen("softmax") if case.bytes >= LARGE_BYTES]
+def table_rows(cases: list[Timed]) -> list[tuple[str, list[Timed], Figure, str]]:
+    def chosen(tag: str, pattern: str = "") -> list[Timed]:
+        return [case for case in cases if case.tag == tag and re.search(pattern, case.id)]
+
+    pytorch = against("PyTorch")
+    square = "shape=4096x4096 .*"
+    winograd = [case for case in chosen("convolution", "=f32") if "winograd" in case.implementation]
+    direct = [case for case in chosen("convolution", "=f32") if case not in winograd]
+    large_softmax = [case for case in chosen("softmax") if case.timing["bytes"] >= LARGE_BYTES]
     return [
-        ("f32 product, 4096^3", at_4096("f32"), "44"),
-        ("f32 products against CLBlast", speedups(chosen("product", "f32"), "CLBlast"), "1.4x"),
-        ("f32 products against cuBLAS", speedups(chosen("product", "f32"), "PyTorch"), "0.85x"),
-        ("f32 batch 1, share of copy bandwidth", copy_shares(chosen("batch1")), "80%"),
-        ("f16 product, 4096^3", at_4096("f16"), "350"),
-        ("bf16 product, 4096^3", at_4096("bf16"), "350"),
-        ("f16 products against cuBLAS", speedups(chosen("product", "f16"), "PyTorch"), ""),
-        ("8-bit products against our f32", speedups(chosen("product", "qasymm8"), "our f32"), "2x"),
-        ("f32 Winograd convolutions against cuDNN", speedups(winograd, "PyTorch"), "1.5x"),
-        ("other f32 convolutions against cuDNN", speedups(direct, "PyTorch"), "0.8x"),
-        ("f16 NHWC convolutions against cuDNN", speedups(chosen("convolution", "f16"), "PyTorch"), "0.5x"),
-        ("softmax against PyTorch", speedups(chosen("softmax"), "PyTorch"), "1.25x, none under 0.95"),
-        ("softmax of 128 MB or more, share of copy bandwidth", copy_shares(large_softmax), "85%"),
-        ("ROI align against torchvision", speedups(chosen("roi_align"), "PyTorch"), "1.5x"),
-        ("concatenate and activation, share of copy bandwidth", copy_shares(chosen("streaming")), "90%"),
-        ("permute, share of copy bandwidth", copy_shares(chosen("permute")), "75%"),
+        ("f16 and bf16 products of models against cuBLAS", chosen("model_product"), pytorch, "0.9x, none under 0.75"),
+        ("f16 convolutions of models against cuDNN", chosen("model_convolution"), pytorch, "0.9x, none under 0.6"),
+        ("f16 prefill attention against FlashAttention-2", chosen("prefill"), against("FlashAttention"), "1.2x"),
+        ("f16 prefill attention against cuDNN", chosen("prefill"), pytorch, ""),
+        ("f16 decoding, dense and paged, against cuDNN", chosen("decode"), pytorch, "0.95x"),
+        ("int4, one row, against PyTorch's int4", chosen("low_bit", "shape=1x.*int4"), pytorch, "1.5x"),
+        ("int4, 16 rows, against bf16", chosen("low_bit", "shape=16x.*int4"), against("cuBLAS in bf16"), "1.5x"),
+        ("fp8 product, 4096^3", chosen("fp8"), first_rate, "1,000"),
+        ("RMS and layer norm, share of copy bandwidth", chosen("norm"), copy_shares, "90%"),
+        ("group norm, share of copy bandwidth", chosen("group_norm"), copy_shares, "90%"),
+        ("rope, elementwise and glu, share of copy bandwidth", chosen("between"), copy_shares, "90%"),
+        ("pooling, share of copy bandwidth", chosen("pooling"), copy_shares, "90%"),
+        ("f32 product, 4096^3", chosen("product", square + "=f32"), first_rate, "44"),
+        ("f32 products against CLBlast", chosen("product", "=f32"), against("CLBlast"), "1.4x"),
+        ("f32 products against cuBLAS", chosen("product", "=f32"), pytorch, "0.85x"),
+        ("f32 batch 1, share of copy bandwidth", chosen("batch1"), copy_shares, "80%"),
+        ("f16 product, 4096^3", chosen("product", square + "=f16"), first_rate, "350"),
+        ("bf16 product, 4096^3", chosen("product", square + "=bf16"), first_rate, "350"),
+        ("f16 products against cuBLAS", chosen("product", "=f16"), pytorch, ""),
+        ("8-bit products against our f32", chosen("product", "=qasymm8"), against("our f32"), "2x"),
+        ("f32 Winograd convolutions against cuDNN", winograd, pytorch, "1.5x"),
+        ("other f32 convolutions against cuDNN", direct, pytorch, "0.8x"),
+        ("f16 NHWC convolutions against cuDNN", chosen("convolution", "=f16"), pytorch, "0.9x"),
+        ("softmax against PyTorch", chosen("softmax"), pytorch, "1.25x, none under 0.95"),
+        ("softmax of 128 MB or more, share of copy bandwidth", large_softmax, copy_shares, "85%"),
+        ("ROI align against torchvision", chosen("roi_align"), pytorch, "1.5x"),
+        ("concatenate and activation, share of copy bandwidth", chosen("streaming"), copy_shares, "90%"),
+        ("permute, share of copy bandwidth", chosen("permute"), copy_shares, "75%"),
     ]
 
 
@@ -96,16 +137,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    report, clblast, pytorch = (
-        json.loads((folder / f"{name}.json").read_text()) for name in ("opencl", "clblast", "pytorch")
-    )
-    cases = timed_cases(report, {"CLBlast": passed_times(clblast), "PyTorch": pytorch["median_us"]})
-    device = report["devices"][0]
-    print(f"{device['name']}, driver {device['driver']}, tuning: {device['tuning']}; {pytorch['versions']}.")
-    print(f"Ceilings: {json.dumps(device['ceilings'])}")
-    print_table(("work", "measured", "target"), summary_rows(cases))
+    devices = json.loads((folder / "main.json").read_text())["devices"]
+    device = next(device for device in devices if device["backend"].startswith("opencl"))
+    cases = timed_cases(folder, device["ceilings"]["gbytes_per_s"])
+    print(json.loads((folder / "drawn.json").read_text())["description"])
+    print(f"Devices: {json.dumps(devices)}")
+    summary = []
+    for work, chosen, figure, target in table_rows(cases):
+        fixed, drawn = ([case for case in chosen if case.is_drawn == wanted] for wanted in (False, True))
+        if chosen:
+            summary.append((work, figure(fixed) if fixed else "", figure(drawn) if drawn else "", target))
+    print_table(("work", "fixed shapes", "drawn shapes", "target"), summary)
     details = [
-        (case.id, f"{case.microseconds:.1f}", ", ".join(f"{case.speedup(p):.2f}x {p}" for p in case.others))
+        (case.id, f"{case.timing['median_us']:.1f}", ", ".join(f"{case.speedup(p):.2f}x {p}" for p in case.others))
         for case in cases
     ]
     print_table(("case", "us", "speed against"), details)
