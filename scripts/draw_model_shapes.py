@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Writes a config of layers whose sizes are drawn from real models, so that a benchmark meets shapes it was not tuned on.
+"""Writes a config of layers whose sizes are drawn from real models.
 
-Each test has the tag of its row in the benchmark's table.
+So a benchmark meets shapes that no kernel was tuned on. Each test has the tag of its row in the benchmark's table.
 """
 
 import argparse

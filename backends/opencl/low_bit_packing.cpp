@@ -127,7 +127,7 @@ int64_t LowBitFormat::factor_words() const {
          (factor_bits == 8 ? 1 : 0);
 }
 
-LowBitWeights pack_low_bit(const Target& target, const Tensor& weights) {
+LowBitWeights pack_low_bit(const Tensor& weights) {
   const LowBitFormat format = low_bit_format(weights);
   const DTypeTraits& type = traits(weights.desc().dtype);
   const int64_t outputs = weights.shape()[0];
@@ -143,8 +143,7 @@ LowBitWeights pack_low_bit(const Target& target, const Tensor& weights) {
                 first % kLowBitUnit / kRun, &words[output / 16 * strip_words + first / kLowBitUnit * unit_words]);
     }
   }
-  return {format,
-          {target.device.make_memory(4 * std::ssize(words), words.data()), type.dtype, 0, {0, strip_words / 4, 1}}};
+  return {format, std::move(words), strip_words};
 }
 
 }  // namespace layercheck::opencl

@@ -27,9 +27,10 @@ struct LowBitFormat {
 
 struct LowBitWeights {
   LowBitFormat format;
-  View view;  ///< Its stride by column is that of a strip, in chunks.
+  std::vector<uint32_t> words;
+  int64_t strip_words;
 };
 
-LowBitWeights pack_low_bit(const Target& target, const Tensor& weights);
+LowBitWeights pack_low_bit(const Tensor& weights);
 
 }  // namespace layercheck::opencl

@@ -121,8 +121,10 @@ PackedWeights pack_for_product(const Target& target, const Problem& problem, con
                                const WeightOrder& order) {
   const Tensor& weights = constants.at("weights");
   if (engine == Engine::low_bit) {
-    const LowBitWeights packed = pack_low_bit(target, weights);
-    return {packed.view, channel_epilogue(target, problem, constants, 1, 0), packed.format};
+    const LowBitWeights packed = pack_low_bit(weights);
+    // The stride by column is that of a strip, in chunks.
+    const View b{upload(target, packed.words), weights.desc().dtype, 0, {0, packed.strip_words / 4, 1}};
+    return {b, channel_epilogue(target, problem, constants, 1, 0), packed.format};
   }
   if (is_block_scaled(weights.desc().dtype)) {
     const Memory blocks = target.device.make_memory(std::ssize(weights.bytes()), weights.bytes().data());
