@@ -31,8 +31,8 @@ std::vector<FreeAxis> Activation::free_axes() {
 
 void Activation::draw(Dice& dice, DType /*dtype*/) {
   shape = dice.any_shape();
-  activation =
-      dice.one_in(5) ? parse_activation(dice.pick<std::string>({"sqrt", "log", "rsqrt", "exp"})) : dice.activation();
+  activation = dice.one_in(5) ? parse_activation(dice.pick<std::string>({"sqrt", "log", "rsqrt", "exp", "sin", "cos"}))
+                              : dice.activation();
 }
 
 }  // namespace layercheck

@@ -15,7 +15,7 @@ struct ActivationSyntax {
   std::array<float, 2> defaults{1, 1};
 };
 
-constexpr std::array<ActivationSyntax, 21> kActivationSyntax{{
+constexpr std::array<ActivationSyntax, 23> kActivationSyntax{{
     {"identity"},
     {"relu"},
     {"clip:lo:hi", 2},
@@ -37,6 +37,8 @@ constexpr std::array<ActivationSyntax, 21> kActivationSyntax{{
     {"log"},
     {"rsqrt"},
     {"erf"},
+    {"sin"},
+    {"cos"},
 }};
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kActivationAliases{{

@@ -29,6 +29,8 @@ enum class ActivationKind : uint8_t {
   log,
   rsqrt,
   erf,
+  sin,
+  cos,
 };
 
 /// An elementwise function, written `name` or `name:arg:arg`. NaN stays NaN in all of them.
@@ -41,6 +43,7 @@ struct ActivationFunction {
   bool needs_positive_input() const {
     return kind == ActivationKind::sqrt || kind == ActivationKind::log || kind == ActivationKind::rsqrt;
   }
+  bool is_periodic() const { return kind == ActivationKind::sin || kind == ActivationKind::cos; }
   bool operator==(const ActivationFunction&) const = default;
 };
 

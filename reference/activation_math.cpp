@@ -60,13 +60,23 @@ double own_rounding(const ActivationFunction& function, double x, double y) {
       return 12 * y;  // A square root and a division.
     case ActivationKind::erf:
       return 32 * std::abs(y);  // OpenCL allows 16 ulps.
+    // OpenCL allows 4 ulps. Taking off a multiple of pi leaves an error that does not shrink near a zero.
+    case ActivationKind::sin:
+      return 8 * std::min(std::abs(x), 1.0);
+    case ActivationKind::cos:
+      return 8;
   }
   return 0;
 }
 
-/// Where the function may turn from falling to rising, or back.
-double turning_point(const ActivationFunction& function) {
+/// Where the function may turn from falling to rising, or back: the last such point below `high`.
+double turning_point(const ActivationFunction& function, double high) {
+  using std::numbers::pi;
   switch (function.kind) {
+    case ActivationKind::sin:
+      return (std::floor(high / pi - 0.5) + 0.5) * pi;
+    case ActivationKind::cos:
+      return std::floor(high / pi) * pi;
     case ActivationKind::swish:
       return -1.2784645427610738 / function.a;
     case ActivationKind::hard_swish:
@@ -129,6 +139,10 @@ double activate(const ActivationFunction& function, double x) {
       return 1 / std::sqrt(x);
     case ActivationKind::erf:
       return std::erf(x);
+    case ActivationKind::sin:
+      return std::sin(x);
+    case ActivationKind::cos:
+      return std::cos(x);
   }
   return x;
 }
@@ -153,8 +167,12 @@ Allowance activation_allowance(const ActivationFunction& function, double x, con
     if (std::isinf(at_low) || std::isinf(at_high)) return at_low == at_high ? Allowance{} : Allowance::unjudged();
     result.reach(at_low - y);
     result.reach(at_high - y);
-    if (const double turn = turning_point(function); low < turn && turn < high)
-      result.reach(activate(function, turn) - y);
+    const double turn = turning_point(function, high);
+    if (low < turn && turn < high) result.reach(activate(function, turn) - y);
+    if (function.is_periodic() && high - low > std::numbers::pi) {
+      result.reach(1 - y);
+      result.reach(-1 - y);
+    }
   }
   if (!std::isfinite(y)) return {};
   result.add(kUnitRoundoff * own_rounding(function, std::isfinite(x) ? x : std::copysign(1.0, x), y));

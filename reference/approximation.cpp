@@ -10,7 +10,8 @@ Approximation approximation_of(const ActivationFunction& function) {
   const ActivationKind kind = function.kind;
   if (kind == exp || kind == rsqrt) return Approximation::relative;
   const bool is_transcendental = kind == elu || kind == sigmoid || kind == tanh || kind == softplus || kind == swish ||
-                                 kind == gelu || kind == gelu_tanh || kind == log || kind == erf;
+                                 kind == gelu || kind == gelu_tanh || kind == log || kind == erf ||
+                                 function.is_periodic();
   // They end in a sum or a logarithm, so a small result errs as much as one of size 1.
   return is_transcendental ? Approximation::relative_above_one : Approximation::none;
 }

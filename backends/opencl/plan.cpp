@@ -127,6 +127,7 @@ Function function_params(const ActivationFunction& function) {
 }
 
 void fix_function(KernelSpec& spec, const Function& function) {
+  if (ActivationFunction{static_cast<ActivationKind>(function.kind)}.is_periodic()) spec.define("PERIODIC", 1);
   if (function.kind == static_cast<int>(ActivationKind::identity)) {
     spec.fix("function.kind", function.kind);
   } else {

@@ -132,6 +132,12 @@ class RopeTest(ImportTest):
         body = ROPE + "cos = Gather(c, at) sin = Gather(s, at) n = Neg(b) t = Concat<axis=-1>(n, a) " + TURN
         self.check("gather gather rope", body, inputs, c=np.tile(floats(9, 4), 2), s=np.tile(floats(9, 4), 2))
 
+    def test_tables_that_the_model_computes(self):
+        inputs = {"x": floats(1, 3, 5, 8), "at": integers(5, 1, high=90000, dtype=np.int64)}
+        body = "f = Cast<to=1>(at) g = MatMul(f, w) h = Concat<axis=1>(g, g) cos = Cos(h) sin = Sin(h) " + ROPE
+        layers = "fully_connected concatenate activation:cos activation:sin rope"
+        self.check(layers, body + "n = Neg(b) t = Concat<axis=-1>(n, a) " + TURN, inputs, w=floats(1, 4))
+
 
 class AttentionTest(ImportTest):
     def fields(self, body, names, inputs=QKV, layers="attention", **constants):

@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/activate.hpp"
 
+#include <cmath>
+
 #include "backends/cpu/simd/math.hpp"
 #ifdef LAYERCHECK_HAS_PICK_OF_32
 #include "backends/cpu/simd/piecewise.hpp"
@@ -15,6 +17,12 @@ template <class Function>
     float* to = static_cast<float*>(planes.to) + row * planes.to_stride;
     map_interleaved(from, to, planes.columns, [&](F32 x, int) { return function(x); });
   }
+}
+
+/// For the functions that are rare in networks, and need an exact reduction of large arguments.
+F32 lane_by_lane(F32 x, float (*function)(float)) {
+  for (std::size_t lane = 0; lane < sizeof(F32) / sizeof(float); ++lane) x[lane] = function(x[lane]);
+  return x;
 }
 
 void activate(const Planes& planes, const ActivationFunction& function) {
@@ -70,6 +78,10 @@ void activate(const Planes& planes, const ActivationFunction& function) {
       return map_floats(planes, [](F32 x) { return 1.0F / sqrt(x); });
     case ActivationKind::erf:
       return map_floats(planes, [](F32 x) { return error_function(x); });
+    case ActivationKind::sin:
+      return map_floats(planes, [](F32 x) { return lane_by_lane(x, sinf); });
+    case ActivationKind::cos:
+      return map_floats(planes, [](F32 x) { return lane_by_lane(x, cosf); });
   }
 }
 

@@ -24,6 +24,8 @@ enum {
   kLog,
   kRsqrt,
   kErf,
+  kSin,
+  kCos,
 };
 
 INLINE float4 clip(float4 x, float lowest, float highest) {
@@ -94,6 +96,12 @@ float4 evaluate(Function f, float4 x) {
       return rsqrt(x);
     case kErf:
       return erf(x);
+#ifdef PERIODIC  // They are long, and would slow the build of every program.
+    case kSin:
+      return sin(x);
+    case kCos:
+      return cos(x);
+#endif
     default:
       return x;
   }

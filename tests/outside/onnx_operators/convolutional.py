@@ -184,6 +184,8 @@ OPERATORS = {
     "Einsum": einsum,
     "Elu": elementwise("elu:{alpha}", alpha=1),
     "Erf": elementwise("erf"),
+    "Sin": elementwise("sin"),
+    "Cos": elementwise("cos"),
     "Exp": elementwise("exp"),
     "Gelu": lambda node: activate(node.input(0), "gelu_tanh" if node.get("approximate") == b"tanh" else "gelu"),
     "Gemm": gemm,

@@ -18,6 +18,8 @@ PLAIN = {
     "Exp": "exp",
     "Log": "log",
     "Erf": "erf",
+    "Sin": "sin",
+    "Cos": "cos",
     "Neg": "linear:-1:0",
 }
 WITH_ATTRIBUTES = {
