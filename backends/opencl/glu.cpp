@@ -29,7 +29,7 @@ void plan_glu(Plan& plan, const Problem& problem) {
 
   const Shape& sizes = plan.target().tuning["elementwise"];
   KernelSpec spec{"glu.cl", "glu", sizes[0]};
-  spec.define("QUADS", sizes[1]).refine("function.kind", params.function.kind);
+  fix_function(spec.define("QUADS", sizes[1]), params.function);
   if (params.rows.rank <= 2) spec.refine("rows.rank", params.rows.rank);
   fix_access(spec, "gate", params.gate);
   fix_access(spec, "up", params.up);
