@@ -65,7 +65,10 @@ WorkerOptions WorkerFlags::options() const {
   if (oclgrind && remote.is_given()) throw InputError("--oclgrind: a simulator needs no device; leave out --remote");
   result.machine_cores = remote.cores();
   result.backends.threads = threads > 0 ? static_cast<int>(threads) : result.default_parallelism();
-  for (const std::string& path : plugins) result.backends.plugins.push_back(std::filesystem::absolute(path));
+  for (const std::string& path : plugins) {
+    if (path.empty()) throw InputError("--plugin: expected a file's name, got an empty string");
+    result.backends.plugins.push_back(std::filesystem::absolute(path));
+  }
   for (const std::string& setting : backend_options) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos) throw InputError(R"(--backend-option: expected KEY=VALUE, got "{}")", setting);

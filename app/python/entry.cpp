@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/python/description.hpp"
+#include "app/runner/python_sources.hpp"
 #include "app/runner/python_worker.hpp"
 #include "app/runner/worker.hpp"
 #include "backends/plugin/python_plugin.hpp"
@@ -37,6 +38,10 @@ const plugin::PythonTable& load_once(LoadInPython load, const plugin::PythonSour
     SupervisorLink::send({0, Loading{}});
     answers[request] = Json::parse(load(request.c_str()));
     SupervisorLink::send({0, Loading{.is_over = true}});
+    for (const Json& module : answers[request].value("modules", Json::array())) {
+      const auto bytes = module.get<std::vector<uint8_t>>();
+      note_python_module({bytes.begin(), bytes.end()});
+    }
   }
   const Json& answer = answers[request];
   if (answer.contains("error")) throw InputError("{}", answer["error"].get<std::string>());

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/config/stored_bytes.hpp"
-#include "app/remote/python_sources.hpp"
+#include "app/runner/python_sources.hpp"
 #include "backends/opencl/tuning_search.hpp"
 
 namespace layercheck::remote {

@@ -15,6 +15,7 @@ layercheck_library(
   pattern_program.cpp
   plan.cpp
   protocol.cpp
+  python_sources.cpp
   python_worker.cpp
   resume.cpp
   returned_case.cpp

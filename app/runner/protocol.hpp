@@ -18,7 +18,7 @@
 namespace layercheck {
 
 /// Raise it whenever a message changes. The two ends must agree.
-constexpr int64_t kProtocolVersion = 3;
+constexpr int64_t kProtocolVersion = 4;
 
 struct BackendList {
   Words names;

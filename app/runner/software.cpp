@@ -8,6 +8,7 @@
 #include <cstring>
 #include <span>
 
+#include "app/runner/python_sources.hpp"
 #include "core/file.hpp"
 #include "core/program.hpp"
 
@@ -68,6 +69,8 @@ Software software_in_use(const Words& plugins) {
     software.plugins.push_back({path, file_digest(path)});
     std::erase_if(software.libraries, [&](const SoftwareFile& library) { return library.path == path; });
   }
+  for (const std::filesystem::path& path : python_code_in_use(plugins))
+    software.plugins.push_back({path, file_digest(path)});
   for (const std::string& path : input_files()) software.data_files.push_back({path, file_digest(path)});
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view setting = *entry;

@@ -116,4 +116,6 @@ def check(
         raise ValueError(done.stdout.strip())
     if done.returncode != 0:
         raise CheckFailed(done.stdout.strip(), results)
+    if not any(each["backend"] == plugin.stem and each["status"] != "unsupported" for each in results):
+        raise CheckFailed(f"no case ran on the function:\n{done.stdout.strip()}", results)
     return results

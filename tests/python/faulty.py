@@ -36,7 +36,7 @@ def softmax(src, dst, axis):
         case 9:
             raise NotImplementedError("not nine")
         case 10:
-            print('{"protocol": 3}')
+            print('{"protocol": 4}')
         case 11:
             dst[:, :8] = right[:, :8]
         case 12:

@@ -46,5 +46,7 @@ class CheckTest(unittest.TestCase):
     def test_a_case_that_did_not_run_is_no_pass(self):
         with self.assertRaisesRegex(layercheck.CheckFailed, "the field log"):
             layercheck.check(softmax, shape=(2, 3), log=[False, True])
+        with self.assertRaisesRegex(layercheck.CheckFailed, "no case ran on the function"):
+            layercheck.check(softmax, shape=(2, 3), flags=["--backend", "cpu"])
         with self.assertRaisesRegex(ValueError, "shap"):
             layercheck.check(softmax, shap=(2, 3))

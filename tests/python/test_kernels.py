@@ -1,4 +1,6 @@
 import json
+import os
+import py_compile
 import shlex
 import sys
 import textwrap
@@ -124,6 +126,67 @@ def rms_norm(src, scale): return src / numpy.sqrt((src * src).mean(-1, keepdims=
         ]
         self.expect(self.outcomes(plugin, [row[0] for row in expected], code=1), [row[1:] for row in expected])
 
+    def test_a_returned_array_does_not_hide_what_was_written(self):
+        plugin = self.write(
+            """
+            def activation(src, dst, activation):
+                y = numpy.maximum(src, 0).astype(float)
+                dst[: {5: 0, 6: 6, 7: 6}[src.size]] = y[: {5: 0, 6: 6, 7: 6}[src.size]]
+                return y
+            """
+        )
+        cases = self.cases(f"activation --activation relu --shape 5,6,7 {plugin}", code=1)
+        self.expect(cases, [("passed", ""), ("passed", ""), ("error", "wrote to dst and returned other values")])
+
+    def test_a_field_that_is_not_set_has_its_default(self):
+        plugin = self.write(
+            """
+            def slice(src, starts, ends, axes, steps): raise NotImplementedError(f"{axes} {steps}")
+            def pad(src, pads, axes): raise NotImplementedError(f"{axes}")
+            def rope(src, rotary_size): raise NotImplementedError(f"size {rotary_size}")
+            def reshape(src, to): return src.reshape(to)
+            """
+        )
+        expected = [
+            ({"layer": "slice", "shape": [4, 4, 4], "starts": [1, 1], "ends": [2, 2]}, "unsupported", "(0, 1) (1, 1)"),
+            ({"layer": "pad", "shape": [4, 4], "pads": [1, 1, 1, 1]}, "unsupported", "(0, 1)"),
+            ({"layer": "rope", "shape": [1, 1, 2, 8]}, "unsupported", "size 8"),
+            ({"layer": "reshape", "shape": [2, 3], "to": [6]}, "passed", ""),
+        ]
+        self.expect(self.outcomes(plugin, [row[0] for row in expected]), [row[1:] for row in expected])
+
+    def test_an_edited_helper_is_seen(self):
+        plugin = self.write("from parts.helper import softmax")
+        helper = self.folder / "parts/helper.py"
+        for factor in (1, 2):
+            self.write(SOFTMAX.replace("return e", f"return {factor} * e"), "parts/helper.py")
+            os.utime(helper, (1e9, 1e9))
+            if factor == 1:
+                py_compile.compile(helper)
+            self.cases(f"softmax --shape 2x5 {plugin}", code=factor - 1)
+
+    def test_resume_refuses_after_any_helper_has_changed(self):
+        plugin = self.write(
+            f"""
+            import sys; sys.path.append({str(self.folder / "elsewhere")!r})
+            import far
+            def activation(src, activation):
+                import late
+                open("calls.log", "a").write("x")
+                return numpy.maximum(src, 0)
+            """
+        )
+        flags = shlex.split(f"activation --activation relu --shape 3 {plugin} --report r.json --resume")
+        helpers = ("elsewhere/far.py", "late.py")
+        for name in helpers:
+            self.write("", name)
+        self.execute(TOOL, "run", *flags)
+        for name in helpers:
+            self.write("EDITED = 1", name)
+            self.assertIn("changed since that run: a plugin", self.execute(TOOL, "run", *flags, code=2).stderr)
+            self.write("", name)
+        self.assertIn("1 of 1 cases are done", self.execute(TOOL, "run", *flags).stdout)
+
     def test_a_prepared_function_gets_blocks_and_declares(self):
         plugin = self.write(
             """
@@ -159,6 +222,7 @@ def rms_norm(src, scale): return src / numpy.sqrt((src * src).mean(-1, keepdims=
             (SOFTMAX + "ARRAYS = 'jax'", "ARRAYS is 'jax'"),
         ]:
             self.assertRegex(self.refusal(f"softmax --shape 3 {self.write(text)}"), f"(?s)kernels.py: .*{words}")
+        self.assertIn("empty string", self.refusal("softmax --shape 3 --plugin ''"))
         self.assertIn(
             "cannot start no-python", self.refusal(f"softmax --shape 3 --plugin {EXAMPLE} --python no-python")
         )

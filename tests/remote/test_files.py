@@ -70,9 +70,17 @@ class Files(BoardTest):
     def test_a_python_kernel_brings_what_it_imports(self):
         (self.folder / "parts").mkdir()
         (self.folder / "parts/maths.py").write_text("from numpy import exp\n")
+        (self.folder / "lib").mkdir()
+        for name in ("first", "second", "third", "lib/fourth"):
+            (self.folder / f"{name}.py").touch()
         (self.folder / "unrelated.py").write_text("PRIVATE = 1\n")
         (self.folder / "mine.py").write_text(
             "from parts.maths import exp\n"
+            "import importlib, os, sys; import first\n"
+            "if first: import second\n"
+            "importlib.import_module('third')\n"
+            "sys.path.append(os.path.join(os.path.dirname(__file__), 'lib'))\n"
+            "import fourth\n"
             "def softmax(src, axis):\n"
             "    e = exp(src - src.max(axis, keepdims=True))\n"
             "    return e / e.sum(axis, keepdims=True)\n"

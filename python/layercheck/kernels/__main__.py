@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .case import Absent
+from .neighbours import own_modules
 from .plugin import OfOne, Plugin, Reply, explanation
 from .source import Source, load_file, load_shipped
 
@@ -44,7 +45,8 @@ def serve(library_path: str, *handed_over: str) -> None:
         answer: dict[str, Any]
         try:
             plugins.append(Plugin(load_source(json.loads(ctypes.string_at(request))), describe))
-            answer = {"table": ctypes.addressof(plugins[-1].table)}
+            modules = [list(os.fsencode(file)) for file in own_modules()]  # A path need not be UTF-8.
+            answer = {"table": ctypes.addressof(plugins[-1].table), "modules": modules}
         except Absent as error:
             answer = {"absent": str(error)}
         except BaseException as error:

@@ -49,6 +49,9 @@ class Arrays(ABC):
     def copy(self, target: Any, source: Any) -> None: ...
 
     @abstractmethod
+    def bits(self, array: Any) -> bytes: ...
+
+    @abstractmethod
     def could_replace(self, target: Any, array: Any) -> bool:
         """Whether `array` is no view of the worker's buffers, and lies in its memory as `target` does."""
 
@@ -90,6 +93,9 @@ class NumPyArrays(Arrays):
 
     def copy(self, target: Any, source: Any) -> None:
         target[...] = source
+
+    def bits(self, array: Any) -> bytes:
+        return bytes(array.tobytes())
 
     def could_replace(self, target: Any, array: Any) -> bool:
         owner = array.base if isinstance(array.base, self.numpy.ndarray) else array
@@ -142,6 +148,10 @@ class TorchArrays(Arrays):
 
     def copy(self, target: Any, source: Any) -> None:
         target.copy_(source)
+
+    def bits(self, array: Any) -> bytes:
+        dense = array.cpu().contiguous()
+        return bytes((ctypes.c_char * (dense.numel() * dense.element_size())).from_address(dense.data_ptr()))
 
     def could_replace(self, target: Any, array: Any) -> bool:
         is_own = array.device == target.device and array.untyped_storage().resizable()

@@ -40,6 +40,7 @@ class Kernel:
         # Making views costs more than a small kernel, and a case has only a few sets of buffers.
         self.calls: dict[tuple[int, ...], tuple[Callable[[], Any], Results]] = {}
         self.empty_calls: dict[tuple[int, ...], Callable[[], Any]] = {}
+        self.replaced: set[str] = set()
 
     def prepare(self) -> list[str]:
         """Replaces the function with the one that it returns. Gives the constants that it took."""
@@ -64,7 +65,7 @@ class Kernel:
         views = {each.name: self.arrays.view(each, start + skip, problem.cuda_device) for each, start, skip in places}
         outputs = {name: views[name] for name in problem.names("output")}
         call = self.parameters.bind({name: views[name] for name in self.operands}, self.arrays)
-        self.calls[addresses] = call, Results(problem.case, self.deliveries, outputs, self.operands)
+        self.calls[addresses] = call, Results(problem.case, self.deliveries, outputs, self.operands, self.replaced)
         return self.calls[addresses]
 
     def run(self) -> None:
@@ -72,7 +73,10 @@ class Kernel:
         call, results = self.calls.get(addresses) or self.bind(addresses)
         if self.deliveries.waiting:
             self.deliveries.before_run(results)
-        results.store(call())
+        if self.replaced and not self.deliveries.is_timing:
+            results.store_watching(call, sorted(self.replaced))
+        else:
+            results.store(call())
 
     def run_empty(self) -> None:
         """As `run`, but after the first time the function only hands back what it returned then."""

@@ -29,6 +29,18 @@ def operand_of(entry: dict[str, Any]) -> Operand:
     )
 
 
+def fill_in_defaults(case: Case) -> None:
+    """Where a field that is not set is empty, a function gets what that stands for."""
+    fields = case.fields
+    if case.layer == "slice":
+        fields["axes"] = fields["axes"] or tuple(range(len(fields["starts"])))
+        fields["steps"] = fields["steps"] or (1,) * len(fields["starts"])
+    elif case.layer == "pad":
+        fields["axes"] = fields["axes"] or tuple(range(len(fields["shape"])))
+    elif case.layer == "rope":
+        fields["rotary_size"] = fields["rotary_size"] or fields["shape"][-1]
+
+
 class Problem:
     def __init__(self, text: bytes) -> None:
         given = json.loads(text)
@@ -38,6 +50,7 @@ class Problem:
             fields={name: natural(value) for name, value in given["fields"].items()},
             operands={entry["name"]: operand_of(entry) for entry in entries},
         )
+        fill_in_defaults(self.case)
         self.set_fields: list[str] = given["set_fields"]
         self.optional_inputs: list[str] = given["optional_inputs"]
         self.cuda_device: int = given["cuda_device"]

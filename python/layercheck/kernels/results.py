@@ -1,6 +1,6 @@
 """Puts what a function returns into the outputs' buffers, without changing what it says."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from .arrays import Arrays
@@ -36,7 +36,9 @@ class Deliveries:
 
 
 class Results:
-    def __init__(self, case: Case, deliveries: Deliveries, outputs: dict[str, Any], named: Collection[str]) -> None:
+    def __init__(
+        self, case: Case, deliveries: Deliveries, outputs: dict[str, Any], named: Collection[str], replaced: set[str]
+    ) -> None:
         self.case = case
         self.deliveries = deliveries
         self.arrays = deliveries.arrays
@@ -45,6 +47,8 @@ class Results:
         self.dst = outputs["dst"]
         self.usual_type = type(self.dst) if self.owed == ["dst"] and len(outputs) == 1 else None
         self.remark = ""
+        self.replaced = replaced
+        """The outputs that the function names, and for which it has returned other arrays, in any run of the case."""
 
     def store(self, result: Any) -> None:
         dst = self.dst
@@ -74,6 +78,20 @@ class Results:
             if name in self.owed or (array is not None and self.arrays.address(array) != self.arrays.address(target)):
                 self.check(name, array, target)
                 self.deliveries.send(self, target, array)
+                if name not in self.owed:
+                    self.replaced.add(name)
+
+    def store_watching(self, call: Callable[[], Any], names: Collection[str]) -> None:
+        """A returned array must not hide other values that the function has written to one of these outputs."""
+
+        def contents() -> list[bytes]:
+            return [self.arrays.bits(self.outputs[name]) for name in names]
+
+        before, result, written = contents(), call(), contents()
+        self.store(result)
+        for name, old, own, final in zip(names, before, written, contents(), strict=True):
+            if own not in (old, final):
+                raise KernelError(f"it wrote to {name} and returned other values for it; do only one of the two")
 
     def check(self, name: str, array: Any, target: Any) -> None:
         shape, wanted = tuple(array.shape), tuple(target.shape)

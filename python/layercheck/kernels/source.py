@@ -10,26 +10,11 @@ from typing import Any
 
 from .arrays import Arrays, NumPyArrays, TorchArrays
 from .case import Absent
+from .neighbours import open_folder
 from .parameters import Parameters
 from .problem import KernelError, Problem
 
 LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "torch", "einops"}
-opened_folders: list[str] = []
-
-
-def open_folder(folder: str) -> None:
-    """Lets a file import its neighbours. They come after the installed packages, so that they shadow none."""
-    if folder in sys.path and folder not in opened_folders:
-        return
-    others = [other for other in opened_folders if other != folder]
-    # Two versions of a kernel may each have a helper module of one name.
-    for name, module in list(sys.modules.items()):
-        file, top = getattr(module, "__dict__", {}).get("__file__") or "", name.partition(".")[0]
-        is_neighbour = any(file.startswith((f"{other}/{top}.", f"{other}/{top}/")) for other in others)
-        if is_neighbour and top != "layercheck" and any(Path(folder, each).exists() for each in (top, f"{top}.py")):
-            del sys.modules[name]
-    opened_folders[:] = [folder, *others]
-    sys.path[:] = [entry for entry in sys.path if entry not in opened_folders] + opened_folders
 
 
 def execute(path: Path, package: str, presets: dict[str, Any]) -> ModuleType:
