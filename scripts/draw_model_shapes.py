@@ -109,7 +109,7 @@ def prefill(dice: random.Random) -> Test:
 def decode(dice: random.Random) -> Test:
     batch = dice.choice([1, 4, 16])
     keys = dice.randrange(1000, max(2000, 32000 // batch))
-    return attention(dice.choice(LANGUAGE_MODELS), batch, 1, keys) | {"page_size": [0, 16]}
+    return attention(dice.choice(LANGUAGE_MODELS), batch, 1, keys)
 
 
 def low_bit(dice: random.Random) -> Test:
@@ -133,6 +133,7 @@ def main() -> None:
     seed = parser.parse_args().seed
     dice = random.Random(seed)
     tests = [draw(dice) | {"tags": [draw.__name__]} for draw, count in DRAWS for _ in range(count)]
+    tests += [test | {"page_size": 16} for test in tests if test["tags"] == ["decode"]]
     print(json.dumps({"version": 1, "description": f"Layers of real models, from seed {seed}.", "tests": tests}))
 
 
