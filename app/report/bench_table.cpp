@@ -42,6 +42,18 @@ double median_of(const Json& entry, std::optional<std::size_t> step) {
                                                                     : 0;
 }
 
+/// What follows a comma in the name of a kernel, or of a chain's, says how it departs from the case: "in f32".
+Words kernel_caveats(const Json& entry) {
+  Words caveats;
+  for (const std::string& kernel : split(entry.value("implementation", ""), '+')) {
+    const std::size_t comma = kernel.find(", ");
+    if (comma == std::string::npos) continue;
+    const std::string caveat = kernel.substr(comma + 2, kernel.find_last_not_of(' ') - comma - 1);
+    if (std::ranges::find(caveats, caveat) == caveats.end()) caveats.push_back(caveat);
+  }
+  return caveats;
+}
+
 class BenchTable {
  public:
   explicit BenchTable(const Words& backends) : is_alone_(backends.size() == 1), ratios_(backends.size()) {
@@ -61,7 +73,8 @@ class BenchTable {
     for (const Json& entry : row) {
       if (!entry.contains("timing")) continue;
       const Json& timing = entry["timing"];
-      Words own = timing.value("flags", Words{});
+      Words own = is_alone_ ? Words{} : kernel_caveats(entry);
+      for (const std::string& flag : timing.value("flags", Words{})) own.push_back(flag);
       if (timing.contains("call_overhead_us"))
         own.push_back("call overhead " + format_microseconds(timing["call_overhead_us"]));
       if (!own.empty()) notes.push_back((is_alone_ ? "" : entry.value("backend", "") + ": ") + join(own, ", "));

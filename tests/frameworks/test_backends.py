@@ -26,6 +26,11 @@ class FrameworksTest(ToolTest):
     def test_torch_passes_precommit(self):
         self.assert_passes_precommit("torch")
 
+    @unittest.skipUnless(HAS_TORCH, "PyTorch is too large to install for each run")
+    def test_torch_declares_its_short_erf(self):
+        flags = "activation --shape 999 --activation erf --dtype f16,bf16 --input src=uniform:-0.01:0.01"
+        self.assert_all_pass(self.cases(f"{flags} --backend torch --jobs 1"), 2)
+
     def test_quantized_layers_become_the_runtimes_integer_operators(self):
         dense = {"layer": "fully_connected", "shape": [3, 64], "out_features": 8}
         image = {"layer": "convolution", "shape": [1, 8, 6, 6], "out_channels": 8, "kernel": 3, "activation": "relu"}
@@ -54,6 +59,18 @@ class FrameworksTest(ToolTest):
     def test_an_absent_provider_is_named(self):
         done = self.execute(TOOL, "run", *RELU.split(), "--backend", "onnxruntime:qnn", code=3)
         self.assertRegex(done.stderr, "onnxruntime:qnn is absent: .* has only the providers .*cpu")
+
+    def notes(self, flags):
+        brief = "--threads 1 --min-time 0.01 --max-time 0.02"
+        return self.execute(TOOL, "bench", *f"{flags} {brief}".split()).stdout
+
+    def test_copies_around_the_runtime_are_noted_beside_its_time(self):
+        self.assertIn("onnxruntime: with copies", self.notes(f"{RELU} --in-place --backend cpu,onnxruntime"))
+
+    @unittest.skipUnless(HAS_TORCH, "PyTorch is too large to install for each run")
+    def test_a_detour_through_f32_is_noted_beside_its_time(self):
+        notes = self.notes("softmax --shape 4x9 --dtype f16,qasymm8 --beta 1,2 --backend cpu,torch")
+        self.assertEqual(notes.count("torch: in f32"), 3)
 
     def test_it_is_timed_beside_the_cpu_backend(self):
         done = self.execute(TOOL, "bench", *RELU.split(), "--backend", "cpu,onnxruntime", "--report", "-")

@@ -1,1 +1,1 @@
-"""The backends that ship with layercheck. See docs/libraries.md."""
+"""The backends that ship with layercheck. See docs/frameworks.md."""

@@ -89,7 +89,7 @@ def open_session(graph: Graph, provider: Provider) -> Any:
         )
     if session.get_providers()[0] != provider.name:
         raise KernelError(f"{provider.name} did not start; its libraries may be missing")
-    copies = " + copies" if any(port.needs_copy for port in graph.ports) else ""
+    copies = ", with copies" if any(port.needs_copy for port in graph.ports) else ""
     graph.case.implementation = "+".join(dict.fromkeys(node.op_type for node in nodes)) + copies
     return session
 

@@ -30,7 +30,7 @@ def prepare_case(job: TorchJob, constants: dict[str, Any]) -> Run:
         return quantized.LAYERS[layer](job, **constants)
 
     compute = LAYERS[layer](job, **{name: job.decoder(name)(stored) for name, stored in constants.items()})
-    job.case.implementation += " in f32"
+    job.note_detour("f32")
     decoders = [job.decoder(name) for name, each in job.operands.items() if each.role == "input"]
     encoders = [job.encoder(name) for name, each in job.operands.items() if each.role == "output"]
 

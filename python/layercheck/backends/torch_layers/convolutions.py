@@ -1,3 +1,4 @@
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -40,10 +41,12 @@ def convolution(job: TorchJob, weights: Any, bias: Any = None) -> Run:
     if job.uses_onednn():
         job.case.implementation = "torch.mkldnn.convolution"
         window = (pad, stride, dilation, groups)
-        packed = torch.ops.mkldnn._reorder_convolution_weight(weights, *window, shape)
+        # Packed weights make the result channels-last. To transpose a large one costs more than to pack in each run.
+        packs = job.case.layout == "nhwc" or 2 * math.prod(job.shape("dst")) < weights.numel()
+        filters = torch.ops.mkldnn._reorder_convolution_weight(weights, *window, shape) if packs else weights
         fused, rest = post_op(job)
         operator = torch.ops.mkldnn._convolution_pointwise.default
-        return lambda src: rest(operator(padded(src), packed, bias, *window, *fused))
+        return lambda src: rest(operator(padded(src), filters, bias, *window, *fused))
     declare_cudnn(job)
     filters, function = in_layout(job, weights), activation_after(job)
     return lambda src: function(torch.conv2d(padded(src), filters, bias, stride, pad, dilation, groups))

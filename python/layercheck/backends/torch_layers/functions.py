@@ -23,9 +23,9 @@ REDUCTIONS = {"max": "amax", "min": "amin"}
 
 def activation_of(job: TorchJob) -> Run:
     name, a, b = job["activation"], job["activation_a"], job["activation_b"]
-    # In bf16, PyTorch's CPU erf is 1 less a short polynomial, which is inexact near 0.
-    if name == "erf" and job.format == "bf16" and not job.on_cuda:
-        job.declare("approximate_functions")
+    # In 16 bits, PyTorch's CPU erf is 1 less a short polynomial. Near 0 that is off by up to 5 steps of f16.
+    if name == "erf" and not job.on_cuda:
+        job.declare_if_narrow("approximate_functions")
     if name in SINGLE_OPERATORS:
         return SINGLE_OPERATORS[name]
     match name:
@@ -47,7 +47,10 @@ def activation_of(job: TorchJob) -> Run:
         "linear": lambda x: a * x + b,
     }
     formula = formulas[name]
-    return (lambda x: formula(x.float()).to(x.dtype)) if job.is_narrow else formula
+    if not job.is_narrow:
+        return formula
+    job.note_detour("f32" if job.case.layer == "activation" else "f32 for the activation")
+    return lambda x: formula(x.float()).to(x.dtype)
 
 
 def activation_after(job: TorchJob) -> Run:
@@ -81,6 +84,8 @@ def softmax(job: TorchJob) -> Run:
     if beta == 1:
         return lambda src: operator(src, axis)
     job.declare("softmax_scales_first")
+    if job.is_narrow:
+        job.note_detour("f32")
     wide = torch.promote_types(job.dtype, torch.float32)
     return lambda src: operator(beta * src.to(wide), axis).to(src.dtype)
 

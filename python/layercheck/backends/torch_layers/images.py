@@ -16,8 +16,11 @@ RESIZE_MODES: dict[tuple[str, str], dict[str, Any]] = {
 
 
 def through_floats(job: TorchJob, run: Run) -> Run:
-    """For an operator that selects values, and does not take every 8-bit type on every device."""
-    return run if job.is_float or not job.keeps_codes else lambda src: run(src.half()).to(src.dtype)
+    """For an operator that selects values, and takes 8-bit ones only in some sizes or on some devices."""
+    if job.is_float or not job.keeps_codes:
+        return run
+    job.note_detour("f16")
+    return lambda src: run(src.half()).to(src.dtype)
 
 
 def pooling(job: TorchJob) -> Run:
@@ -41,7 +44,9 @@ def resize(job: TorchJob) -> Run:
     # For all but small images, PyTorch's CPU kernel keeps its weights in the data's own type.
     if job["mode"] == "bilinear" and not job.on_cuda:
         job.declare_if_narrow("rounded_intermediates")
-    return through_floats(job, lambda src: functional.interpolate(src, size, **options))
+    if job.keeps_codes and not job.is_float:  # Of the 8-bit types it takes only this one.
+        return lambda src: functional.interpolate(src.view(torch.uint8), size, **options).view(src.dtype)
+    return lambda src: functional.interpolate(src, size, **options)
 
 
 def roi_align(job: TorchJob) -> Run:
@@ -52,7 +57,9 @@ def roi_align(job: TorchJob) -> Run:
     options = [job[key] for key in ("pooled", "spatial_scale", "sampling_ratio", "aligned")]
     # Its 16-bit kernels place the samples in 16 bits too.
     wide = torch.promote_types(job.dtype, torch.float32)
-    job.case.implementation = "torchvision.roi_align" + (" in f32" if job.is_narrow else "")
+    job.case.implementation = "torchvision.roi_align"
+    if job.is_narrow:
+        job.note_detour("f32")
     # Decoding has scaled the batch index along with the corners.
     restore = job.tensor([1 / job.operands["rois"].scales[0], 1, 1, 1, 1], wide)
     is_scaled = job.operands["rois"].scales != (1,)

@@ -11,6 +11,8 @@ from .torch_job import Run, TorchJob
 
 # oneDNN's names, and how many arguments each takes.
 POST_OPS = {"identity": ("none", 0), "relu": ("relu", 0), "clip": ("hardtanh", 2), "leaky_relu": ("leaky_relu", 1)}
+# Up to here, BLAS is done before oneDNN has found its kernel.
+MOST_PRODUCTS_FOR_BLAS = 2**18
 
 
 def post_op(job: TorchJob) -> tuple[tuple[str, list[float], str], Run]:
@@ -32,7 +34,8 @@ def declare_tensor_cores(job: TorchJob) -> None:
 def fully_connected(job: TorchJob, weights: Any, bias: Any = None) -> Run:
     """On the CPU the weights are packed, as torch.compile does for a frozen model."""
     rows, shape = job.matrix_shapes()[0], job.shape("dst")
-    if job.uses_onednn():
+    is_brief = not job.is_narrow and rows[0] * weights.numel() <= MOST_PRODUCTS_FOR_BLAS
+    if job.uses_onednn() and not is_brief:
         job.case.implementation = "torch.mkldnn.linear"
         packed = torch.ops.mkldnn._reorder_linear_weight(weights, rows[0])
         fused, rest = post_op(job)

@@ -29,6 +29,10 @@ class TorchJob(Job):
         shape = (-1, *[1] * (len(operand.shape) - 1)) if len(operand.scales) > 1 else ()
         return self.tensor(operand.scales, torch.float32).reshape(shape)
 
+    def note_detour(self, through: str) -> None:
+        """The run converts the data itself, so its time is not that of one of PyTorch's kernels for the case's type."""
+        self.case.implementation += f", in {through}"
+
     def uses_onednn(self) -> bool:
         if self.on_cuda or not torch.backends.mkldnn.is_available() or 0 in self.shape("src"):
             return False
