@@ -57,6 +57,44 @@ class CommandTest(ImportTest):
         self.assertEqual([test["shape"] for test in config["tests"]], [[3, 8]])
         self.assertEqual([each["nodes"] for each in config["model"]["left_out"]], [["o"], ["b"], ["r"], ["y"]])
 
+    def test_shapes_noted_before_an_input_was_made_dynamic_are_not_trusted(self):
+        self.parse(
+            """(float[batch,8] x) => (float[batch,8] y) <float[1,8] a, float[1,8] o> {
+               a = Tanh(x) o = other.Op(a) y = Relu(o) }"""
+        )
+        self.assertEqual([test["shape"] for test in self.config("--dim", "batch=1")["tests"]], [[1, 8], [1, 8]])
+        self.assertEqual([test["shape"] for test in self.config("--dim", "batch=4")["tests"]], [[4, 8]])
+
+    def left_out(self):
+        return sorted(each["operator"] for each in self.config()["model"]["left_out"])
+
+    def test_work_on_integer_inputs_is_left_out_unless_it_prepares_indices_or_masks(self):
+        body = "f = Cast<to=1>(x) c = Conv(f, w) g = Greater(c, $0.5) s = Where(g, c, $0.1) y, i = TopK(s, $[2])"
+        self.save(body, {"x": np.ones((1, 3, 8), np.int32)}, w=floats(4, 3, 3))
+        self.assertEqual(self.left_out(), ["Greater", "TopK", "Where"])
+        ids = {"x": np.ones((2, 3), np.int32)}
+        self.save("m = MatMul(x, w) f = Cast<to=1>(m) y = Relu(f)", ids, w=np.ones((3, 4), np.int32))
+        self.assertEqual(self.left_out(), ["Cast", "MatMul"])
+        self.save("c = CumSum(x, a) y = Gather(w, c)", ids, a=np.int64(1), w=floats(9, 4))
+        self.assertEqual(self.left_out(), [])
+        body = 'f = Cast<to=1>(x) r = Resize(f, "", "", $[1,1,2]) b = Cast<to=9>(r) y = Where(b, $0.0, $1.0)'
+        self.save(body, {"x": np.ones((1, 1, 4), np.int64)})
+        self.assertEqual(self.left_out(), [])
+
+    def test_a_mask_of_floats_is_prepared_only_if_attention_alone_reads_it(self):
+        inputs = {"q": floats(2, 4, 8), "k": floats(2, 8, 4), "v": floats(2, 4, 4), "m": floats(2, 4, 4)}
+        body = (
+            "e = Equal(m, $0.0) b = Where(e, $-1e9, m) s = MatMul(q, k) u = Add(s, b) p = Softmax(u) y = MatMul(p, {})"
+        )
+        for values, expected in (("v", []), ("b", ["Equal", "Where"])):
+            self.save(body.format(values), inputs)
+            self.assertEqual(self.left_out(), expected)
+
+    def test_a_pattern_cannot_take_its_own_inner_value_as_an_input(self):
+        for rest in ("u = Add(s, s) p = Softmax(u) y = MatMul(p, x)", "p = Softmax(s) y = MatMul(p, p)"):
+            self.save(f"s = MatMul(x, k) {rest}", {"x": floats(2, 4, 4), "k": floats(2, 4, 4)})
+            self.assertNotIn("attention", [test["layer"] for test in self.config()["tests"]])
+
     def test_shapes_that_depend_on_the_data_come_from_a_run(self):
         self.save("n = NonZero(x) t = Transpose(n) g = GatherND(x, t) y = Exp(g)")
         self.assertIn("1 Exp (its shapes are unknown without --activations)", self.run_import(code=3))

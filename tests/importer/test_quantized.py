@@ -91,6 +91,11 @@ class QuantizedTest(ImportTest):
         )
         self.assertEqual(test["types"], {"weights": "int4:32"})
 
+    def test_an_int4_product_that_may_quantize_its_input_draws_a_warning(self):
+        body = "y = ms.MatMulNBits<K=80, N=6, bits=4, block_size=16, accuracy_level=4>(x, w, s)"
+        onnx.save(build(body, ROWS, {"w": integers(6, 5, 8), "s": floats(6, 5)}), "model.onnx")
+        self.assertIn("must declare int8_activations", self.run_import("-o", "model.json"))
+
     def test_int4_tables(self):
         body = "y = ms.GatherBlockQuantized<block_size=16, gather_axis=0, quantize_axis=1>(w, at, s)"
         for table in (

@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-import onnx
-from onnx import TensorProto
-
 from ..graph import Graph
 from ..node import SIDE_OUTPUTS, ModelError, Node, Origin, if_possible, reason_of, require
 from . import (
@@ -22,6 +19,7 @@ from . import (
 )
 from .fusion import fuse
 from .layer import BYTES, Converter, Layer, Recognizer
+from .preparation import index_work, mask_work
 from .quantization import quantize_all
 
 CONVERTERS: dict[str, Converter] = {
@@ -44,7 +42,6 @@ RECOGNIZERS: list[Recognizer] = [
     *conversions.RECOGNIZERS,
     *products.RECOGNIZERS,
 ]
-INDEX_TYPES = (TensorProto.INT32, TensorProto.INT64, TensorProto.BOOL)
 SECOND_OUTPUT = "no layer gives its further outputs"
 
 
@@ -52,32 +49,7 @@ SECOND_OUTPUT = "no layer gives its further outputs"
 class Findings:
     layers: list[Layer] = field(default_factory=list)
     left_out: dict[Origin, str] = field(default_factory=dict)
-    # Nodes that only turn the model's integer inputs into indices and masks, which layers take as given.
     preparing: set[Origin] = field(default_factory=set)
-
-
-def index_work(graph: Graph) -> set[Node]:
-    """The nodes on whole numbers or flags that see nothing but the model's inputs of those types, and constants."""
-    derived = {name for name in graph.inputs if graph.element_type(name) in INDEX_TYPES}
-    nodes = set()
-    for node in graph.nodes:
-        varying = [name for name in node.values_read() if not graph.is_constant(name)]
-        is_lookup = (
-            "Gather" in node.op
-            and graph.element_type(node.output()) not in INDEX_TYPES
-            and node.inputs[0] not in derived
-        )
-        if (
-            varying
-            and derived.issuperset(varying)
-            and not is_lookup
-            and onnx.defs.has(node.op)
-            and not node.subgraphs()
-        ):
-            derived.update(node.outputs)
-            if any(graph.element_type(name) in INDEX_TYPES for name in [*node.inputs, *node.outputs]):
-                nodes.add(node)
-    return nodes
 
 
 def recognized(graph: Graph, node: Node) -> Layer | None:
@@ -88,6 +60,8 @@ def recognized(graph: Graph, node: Node) -> Layer | None:
             # A last cast belongs to a pattern only if it restores the type.
             if layer and (node.op != "Cast" or layer.first.format in (layer.dst.format, *BYTES)):
                 layer.check_limits()
+                sources = (graph.producer(each.value) for each in layer.inputs.values())
+                require(not any(source in layer.nodes for source in sources), "an input is one of its inner values")
                 return layer
     return None
 
@@ -115,7 +89,7 @@ def converted(graph: Graph, node: Node) -> list[Layer]:
 
 def find_layers(graph: Graph) -> Findings:
     """Walks backwards, so that a pattern is met at its last node, before any of its parts."""
-    found, covered, preparing = Findings(), set[Node](), index_work(graph)
+    found, covered, reasons = Findings(), set[Node](), dict[Node, str]()
     for node in reversed(graph.nodes):
         if node in covered:
             continue
@@ -128,9 +102,9 @@ def find_layers(graph: Graph) -> Findings:
         except ModelError:
             raise
         except Exception as error:
-            if node in preparing:
-                found.preparing.add(node.origin)
-            else:
-                found.left_out[node.origin] = reason_of(error)
+            reasons[node] = reason_of(error)
+    preparing = index_work(graph) | mask_work(graph, found.layers)
+    found.preparing = {node.origin for node in reasons if node in preparing}
+    found.left_out = {node.origin: reason for node, reason in reasons.items() if node not in preparing}
     found.layers = quantize_all(graph, fuse(graph, found.layers[::-1]))
     return found

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from onnx import TensorProto
@@ -16,6 +17,7 @@ BLOCK_SIZES = (16, 32, 64, 128, 256)
 # What turns a stored number of the type into a code from 0 to 15.
 CODE_OFFSETS = {TensorProto.INT4: 8, TensorProto.UINT4: 0}
 DECODED = "its weights are in a format that the tool lacks, so they were decoded to floats"
+UNROUNDED = "its accuracy_level lets a runtime quantize its input; a kernel that does must declare int8_activations"
 
 
 def packed(codes: Array, multiple: int = 2) -> Array:
@@ -85,6 +87,8 @@ def product(graph: Graph, node: Node) -> Layer:
     shape, names = [node.get("N"), node.get("K")], [node.input(i) for i in (1, 2, 3)]
     weights = from_bytes(graph, shape, node.get("bits", 4), node.get("block_size"), names, node.input(4))
     layer = fully_connected(graph, node.inputs[0], weights, node.output())
+    if node.get("accuracy_level") == 4:
+        layer.operands["src"] = replace(layer.first, note=UNROUNDED)
     if node.input(5):
         layer.operands["bias"] = operand(graph, node.input(5))
     return layer

@@ -148,7 +148,7 @@ def spelled(graph: Graph, root: Node) -> Layer | None:
     nodes = enclosed(graph, to_k.nodes + to_v.nodes, root)
     masks = [mask_by_heads(each, met, outer) for each, met in scores.masks]
     check_rows(graph, masks)
-    if nodes is None or to_k.scale <= 0:
+    if nodes is None or to_k.scale <= 0 or any(graph.producer(each.value) in nodes for each in masks):
         return None
     rows, dst = (operand(graph, name, outer + graph.shape(name)[-2:]) for name in (q.value, root.output()))
     layer = attention(

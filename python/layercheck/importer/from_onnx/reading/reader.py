@@ -179,6 +179,13 @@ class Reader:
             elif not self.graph.has_shape(name) and (noted := self._noted.get(name)):
                 is_better = name not in self.graph.types or static_shape(noted) is not None
                 self.graph.declare(name, noted if is_better else self.graph.types[name])
+            self._doubt_notes(name)
+
+    def _doubt_notes(self, name: str) -> None:
+        """An input that was edited after the export leaves them stale. One that proves wrong discredits all."""
+        noted = static_shape(self._noted[name]) if name in self._noted else None
+        if noted and self.graph.has_shape(name) and noted != self.graph.shape(name):
+            self._noted.clear()
 
     def _measure_constants(self, node: Node) -> None:
         """The shape of some, such as NonZero's, shows only in the result."""
