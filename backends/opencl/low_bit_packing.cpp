@@ -39,8 +39,9 @@ CodedRun q4_k_run(const Q4KLayout& block, int first) {
 }
 
 CodedRun q6_k_run(const Q6KLayout& block, int first) {
+  const int run_number = first / kRun;
   CodedRun run =
-      run_of_nibbles(&block.low_bits[first / 128 * 64 + first % 64], first / 64 % 2, block.factors[first / kRun]);
+      run_of_nibbles(&block.low_bits[first / 128 * 64 + first % 64], first / 64 % 2, block.factors[run_number]);
   const uint8_t* high = &block.high_bits[first / 128 * 32 + first % 32];
   for (int i = 0; i < kRun; ++i) run.codes[i] += (high[i] >> first / 32 % 4 * 2 & 3) * 16 - 32;
   run.common_halves = block.scale;
@@ -52,7 +53,8 @@ CodedRun int4_run(DType dtype, const uint8_t* block, int first) {
   std::memcpy(&run.scale, block, sizeof run.scale);
   const uint8_t* codes = block + sizeof run.scale;
   for (int i = 0; i < kRun; ++i) run.codes[i] = codes[(first + i) / 2] >> i % 2 * 4 & 15;
-  if (has_zero_points(dtype)) run.offset = codes[traits(dtype).block_values / 2];
+  const int code_bytes = traits(dtype).block_values / 2;
+  if (has_zero_points(dtype)) run.offset = codes[code_bytes];
   return run;
 }
 

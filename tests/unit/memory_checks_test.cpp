@@ -106,7 +106,7 @@ class MemoryChecks : public ::testing::Test, public Backend {
 
   void touch_guard(const CopyBody& afterwards) {
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    const SupervisorLink link;
+    const SupervisorLink link("");
     install_fault_handler();
     fault_of(afterwards);
   }
