@@ -65,7 +65,7 @@ INLINE uint4 narrow_fp8(int type, float4 value) {
   const uint fraction_bits = type == kTypeE4m3 ? 3 : 2;
   const uint least_exponent = type == kTypeE4m3 ? 127 - 6 : 127 - 14;
   const float4 size = fmin(fabs(value), type == kTypeE4m3 ? 448.0f : 57344.0f);
-  const uint4 exponent = max(as_uint4(size) >> 23, least_exponent);
+  const uint4 exponent = max(as_uint4(size) >> 23, (uint4)least_exponent);  // Oclgrind misreads a scalar here.
   const uint4 shift = (exponent + 23 - fraction_bits) << 23;
   const uint4 code = as_uint4(size + as_float4(shift)) - shift + ((exponent - least_exponent) << fraction_bits);
   return select(code, (uint4)0x7f, isnan(value)) | (as_uint4(value) >> 24 & 0x80);
