@@ -158,7 +158,7 @@ std::string roofline_text(const Json& timing) {
   if (!timing.contains("roofline")) return {};
   const double share = timing["roofline"].value("share", 0.0);
   const bool is_cached =
-      share > 1 && timing["roofline"].value("bound", "") == "memory" && timing.value("cache", "") != "cold";
+      share > 1 && timing["roofline"].value("bound", "") != "compute" && timing.value("cache", "") != "cold";
   return is_cached ? "from cache" : fmt::format("{:.0f}% of roofline", 100 * share);
 }
 
