@@ -16,6 +16,6 @@ def program() -> str:
 
 
 def main() -> None:
-    os.environ.setdefault("LAYERCHECK_PYTHON", sys.executable)
+    os.environ["LAYERCHECK_PYTHON"] = os.environ.get("LAYERCHECK_PYTHON") or sys.executable
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # Python ignores it, and so would the program.
     os.execv(program(), ["layercheck", *sys.argv[1:]])
