@@ -46,7 +46,7 @@ Memory upload_successors(const Target& target, const Attention& layer, const Att
     const Run first = layer.visible_keys(row / layer.group(), layer.keys);
     const Run last =
         layer.visible_keys(std::min((row + kernel.rows - 1) / layer.group(), layer.queries - 1), layer.keys);
-    int64_t end = 1 + ceil_div(last.first + last.count - first.first, kernel.keys * parts);
+    int64_t end = 1 + ceil_div(last.end() - first.first, kernel.keys * parts);
     if (number >= groups) {
       const auto [free_at, stretch] = ends.extract(ends.begin()).value();
       successors[stretch] = narrow(number);

@@ -15,7 +15,7 @@ int64_t tap_count(const Convolution& layer) {
 ProductSize windowed_size(const Convolution& layer, int64_t channel_step) {
   const auto [height, width] = layer.output_size();
   return {layer.groups, layer.shape[0] * height * width, layer.out_channels / layer.groups,
-          tap_count(layer) * round_up(layer.shape[1] / layer.groups, channel_step)};
+          tap_count(layer) * round_up(group_channels(layer), channel_step)};
 }
 
 void plan_direct(Plan& plan, const Problem& problem, const PackedWeights& packed) {

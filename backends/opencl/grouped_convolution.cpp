@@ -8,12 +8,8 @@
 namespace layercheck::opencl {
 namespace {
 
-int64_t narrow_group(const Convolution& layer) {
-  return layer.shape[1] / layer.groups;
-}
-
 int64_t grouped_chunks(const Convolution& layer) {
-  return layer.kernel[0] * layer.kernel[1] * ceil_div(narrow_group(layer), 8);
+  return layer.kernel[0] * layer.kernel[1] * ceil_div(group_channels(layer), 8);
 }
 
 int64_t patch_side(const Convolution& layer, const Pair& tile, int side) {
@@ -41,7 +37,7 @@ Pair grouped_tile(const Convolution& layer) {
 
 /// For each eight outputs and each step, a right-hand fragment.
 Memory upload_grouped_weights(const Target& target, const Convolution& layer, const Tensor& weights) {
-  const int64_t channels = narrow_group(layer);
+  const int64_t channels = group_channels(layer);
   const int64_t taps = layer.kernel[0] * layer.kernel[1];
   const int64_t steps = ceil_div(grouped_chunks(layer), 2);
   std::vector<uint16_t> packed(layer.out_channels * steps * 16);
@@ -79,7 +75,7 @@ void plan_grouped(Plan& plan, const Problem& problem, const Memory& weights, con
                              .tiles_across = divider(ceil_div(width, tile[1])),
                              .tiles_down = divider(ceil_div(height, tile[0]))};
   KernelSpec spec{"grouped_mma.cl", "grouped_mma", 256};
-  spec.define("CHANNELS", narrow_group(layer)).define("CHUNKS", grouped_chunks(layer));
+  spec.define("CHANNELS", group_channels(layer)).define("CHUNKS", grouped_chunks(layer));
   fix_function(spec.define("MMA_TYPE", params.src.type), params.function);
   plan.declarations.add(Rounding::truncating_accumulator);
   plan.describe(fmt::format("nvidia_grouped[{}]", to_string(tile)));
@@ -92,7 +88,7 @@ void plan_grouped(Plan& plan, const Problem& problem, const Memory& weights, con
 bool suits_grouped_kernel(const Target& target, const Problem& problem) {
   constexpr int64_t kMostChunks = 50;
   const auto& layer = problem.as<Convolution>();
-  const int64_t channels = narrow_group(layer);
+  const int64_t channels = group_channels(layer);
   return target.device.uses_ptx() && (problem.dtype == DType::f16 || problem.dtype == DType::bf16) &&
          !problem.mixes_formats && layer.groups > 1 && layer.out_channels == layer.shape[1] &&
          layer.out_channels % 8 == 0 && (channels == 4 || channels == 8 || channels == 16) &&

@@ -18,10 +18,6 @@ bool has_whole_fetches(const View& factor, int64_t lines, int64_t depth, int64_t
   return factor.is_aligned(along_lines ? kLineAxis : kDepthAxis, width) && (along_lines ? lines : depth) % width == 0;
 }
 
-int64_t group_channels(const Convolution& layer) {
-  return layer.shape[1] / layer.groups;
-}
-
 /// The image, with strides by (image, group, channel in the group, y, x).
 View by_groups(View image, const Convolution& layer) {
   image.strides.insert(image.strides.begin() + 1, layer.groups == 1 ? 0 : image.strides[1] * group_channels(layer));

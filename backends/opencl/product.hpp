@@ -74,6 +74,11 @@ bool runs_along_lines(const View& factor);
 
 void plan_product(Plan& plan, const ProductChoice& choice, Product product);
 
+/// The input channels of one group.
+inline int64_t group_channels(const Convolution& layer) {
+  return layer.shape[1] / layer.groups;
+}
+
 /// `channel_step` is how many channels one fetch takes.
 Windows window_params(const Convolution& layer, const View& src, int64_t channel_step);
 
