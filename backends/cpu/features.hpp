@@ -19,6 +19,11 @@ constexpr Features avx512dq = 1 << 5;
 constexpr Features avx512vl = 1 << 6;
 constexpr Features simd = 1 << 7;  ///< NEON.
 constexpr Features dotprod = 1 << 8;
+constexpr Features fp16fml = 1 << 9;  ///< NEON's widening f16 multiply, which Arm calls FHM.
+constexpr Features i8mm = 1 << 10;
+constexpr Features bf16 = 1 << 11;  ///< NEON's.
+constexpr Features avxvnni = 1 << 12;
+constexpr Features avx512vnni = 1 << 13;
 }  // namespace feature
 
 Features processor_features();
