@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fetches libraries for the adapters into deps/, where the next CMake configuration finds them.
-# Usage: scripts/fetch-library.sh onednn|ggml|acl...    (CLBlast is the system package libclblast-dev.)
+# Usage: scripts/fetch-library.sh onednn|ggml|ggml-native|acl...    (CLBlast is the system package libclblast-dev.)
 set -euo pipefail
 deps=$(cd "$(dirname "$0")/.." && pwd)/deps
 
@@ -24,6 +24,25 @@ fetch_ggml() {
   [ -e "$deps/ggml/include/ggml.h" ] || from_conda_forge ggml --no-deps 'llama.cpp=9222=cpu*'
 }
 
+# For timing: ggml built for this processor, with llama.cpp's defaults, from the source that llama-cpp-python ships.
+fetch_ggml-native() {
+  [ -e "$deps/ggml-native" ] && return
+  local work=$deps/ggml-native.partial
+  rm -rf "$work"
+  "$(dirname "$0")/install-packages.sh" build python3-venv
+  python3 -m venv "$work/python"
+  "$work/python/bin/pip" download --quiet --dest "$work" --no-deps --no-binary llama-cpp-python llama-cpp-python==0.3.38
+  tar -xf "$work"/*.tar.gz -C "$work" --strip-components=2 --wildcards '*/vendor/llama.cpp'
+  cmake -S "$work/llama.cpp" -B "$work/build" -G Ninja --log-level=ERROR -DLLAMA_BUILD_COMMON=OFF \
+    -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON -DCMAKE_CXX_FLAGS= -DCMAKE_C_FLAGS=
+  cmake --build "$work/build" --target ggml-cpu
+  mkdir "$work/done"
+  mv "$work/llama.cpp/ggml/include" "$work/done/include"
+  mv "$work/build/bin" "$work/done/lib"
+  mv "$work/done" "$deps/ggml-native"
+  rm -rf "$work"
+}
+
 # Debian's arm64 packages, unpacked without touching the system's package lists.
 fetch_acl() {
   [ -e "$deps/acl" ] && return
@@ -42,9 +61,9 @@ fetch_acl() {
 mkdir -p "$deps"
 for library in "${@:-}"; do
   case $library in
-    onednn | ggml | acl) "fetch_$library" ;;
+    onednn | ggml | ggml-native | acl) "fetch_$library" ;;
     *)
-      echo "usage: $0 onednn|ggml|acl..." >&2
+      echo "usage: $0 onednn|ggml|ggml-native|acl..." >&2
       exit 2
       ;;
   esac

@@ -6,8 +6,8 @@ if(NOT LAYERCHECK_ADAPTERS)
 endif()
 
 # Where scripts/fetch-library.sh puts them.
-list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/deps/onednn ${PROJECT_SOURCE_DIR}/deps/ggml
-     ${PROJECT_SOURCE_DIR}/deps/acl)
+list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/deps/onednn ${PROJECT_SOURCE_DIR}/deps/ggml-native
+     ${PROJECT_SOURCE_DIR}/deps/ggml ${PROJECT_SOURCE_DIR}/deps/acl)
 set(built_folder ${PROJECT_BINARY_DIR}/${LAYERCHECK_BUILT_ADAPTERS})
 set(installed_folder ${CMAKE_INSTALL_LIBDIR}/layercheck)
 add_custom_target(adapters)
@@ -79,11 +79,12 @@ if(dnnl_FOUND AND DNNL_CPU_RUNTIME STREQUAL "OMP")
   layercheck_install_adapter(layercheck_onednn ${library})
 endif()
 
-# Not by its package file, which demands every device's library that ggml was built with.
+# Not by its package file, which demands every device's library that ggml was built with. Not cached,
+# so that a native build takes over once it is fetched.
 if(NOT CMAKE_CROSSCOMPILING)
-  find_path(GGML_INCLUDE_DIR ggml-cpu.h)
-  find_library(GGML_CPU_LIBRARY ggml-cpu)
-  find_library(GGML_BASE_LIBRARY ggml-base)
+  find_path(GGML_INCLUDE_DIR ggml-cpu.h NO_CACHE)
+  find_library(GGML_CPU_LIBRARY ggml-cpu NO_CACHE)
+  find_library(GGML_BASE_LIBRARY ggml-base NO_CACHE)
 endif()
 if(GGML_INCLUDE_DIR AND GGML_CPU_LIBRARY AND GGML_BASE_LIBRARY)
   # The header states no version. This is the newest function that the adapter calls.

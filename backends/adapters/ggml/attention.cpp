@@ -68,7 +68,6 @@ void build_attention(const lc_problem& problem, Graph& graph) {
   graph.roundings = rounding_beside(k->type);
   ggml_tensor* result = ggml_flash_attn_ext(graph.context(), q, k, cache("v", "value_size"), mask_of(problem, graph),
                                             real(problem, "scale"), 0, real(problem, "softcap"));
-  ggml_flash_attn_ext_set_prec(result, GGML_PREC_F32);
   graph.store(result, "dst", {3, 1, 2, 0});
 }
 

@@ -75,6 +75,22 @@ ggml_tensor* Graph::filled(ggml_type type, const Extents& extents, Filled when, 
   return tensor;
 }
 
+void Graph::repack_weights_of(ggml_tensor* product) {
+  ggml_tensor* weights = product->src[0];
+  if (!ggml_is_contiguous(weights)) return;
+  ggml_backend_reg_t registry = ggml_backend_cpu_reg();
+  ggml_backend_dev_t device = ggml_backend_reg_dev_get(registry, 0);
+  const auto orders_of = reinterpret_cast<ggml_backend_dev_get_extra_bufts_t>(
+      ggml_backend_reg_get_proc_address(registry, "ggml_backend_dev_get_extra_bufts"));
+  for (ggml_backend_buffer_type_t* order = orders_of(device); *order != nullptr && repacked_ == nullptr; ++order) {
+    // ggml answers for the kind of buffer that a tensor lies in, and an empty one will do.
+    repack_buffer_.reset(ggml_backend_buft_alloc_buffer(*order, 0));
+    weights->buffer = repack_buffer_.get();
+    if (ggml_backend_dev_supports_op(device, product)) repacked_ = weights;
+    weights->buffer = nullptr;
+  }
+}
+
 void Graph::store(ggml_tensor* result, const char* name, const Extents& axes) {
   ggml_tensor* output = operand(*lc_output(&planned_, name), axes);
   const bool has_own_memory = result->op != GGML_OP_NONE && result->view_src == nullptr;
@@ -89,6 +105,15 @@ void Graph::store(ggml_tensor* result, const char* name, const Extents& axes) {
 }
 
 void Graph::prepare(const lc_problem& problem) {
+  if (repacked_ != nullptr) {
+    ggml_backend_buffer_type_t order = ggml_backend_buffer_get_type(repack_buffer_.get());
+    repack_buffer_.reset(ggml_backend_buft_alloc_buffer(order, ggml_backend_buft_get_alloc_size(order, repacked_)));
+    if (repack_buffer_ == nullptr) throw std::bad_alloc();
+    ggml_backend_tensor_alloc(repack_buffer_.get(), repacked_, ggml_backend_buffer_get_base(repack_buffer_.get()));
+    const void* weights = lc_data(&operand_at(problem, operand_positions_.extract(repacked_).mapped()));
+    ggml_backend_tensor_set(repacked_, weights, 0, ggml_nbytes(repacked_));
+    implementation = ggml_backend_buft_name(order);
+  }
   for (CallersTensor& each : filled_) {
     each.bytes.resize(ggml_nbytes(each.tensor));
     each.tensor->data = each.bytes.data();

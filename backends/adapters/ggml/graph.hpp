@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ggml-backend.h>
 #include <ggml-cpu.h>
 #include <ggml.h>
 
@@ -40,6 +41,10 @@ class Graph final : public Operation {
   /// What ggml leaves to its caller, such as a mask. `extents` are innermost first.
   ggml_tensor* filled(ggml_type type, const Extents& extents, Filled when, Filler filler);
 
+  /// As llama.cpp does with a model's weights: if a kernel for this processor wants them in an order of its own, they
+  /// are copied into that order beforehand.
+  void repack_weights_of(ggml_tensor* product);
+
   /// Makes a dense result the named output, directly if that lies alike.
   void store(ggml_tensor* result, const char* name = "dst", const Extents& axes = {});
 
@@ -62,6 +67,9 @@ class Graph final : public Operation {
   std::unordered_map<ggml_tensor*, int64_t> workspace_offsets_;
   std::vector<ggml_tensor*> views_;
   std::vector<CallersTensor> filled_;
+  ggml_tensor* repacked_ = nullptr;
+  std::unique_ptr<ggml_backend_buffer, void (*)(ggml_backend_buffer_t)> repack_buffer_{nullptr,
+                                                                                       ggml_backend_buffer_free};
 };
 
 }  // namespace layercheck::adapter

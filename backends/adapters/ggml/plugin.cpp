@@ -55,6 +55,7 @@ void build_fully_connected(const lc_problem& problem, Graph& graph) {
       narrows_src && src->type == GGML_TYPE_F32 ? "rounded_intermediates" : rounding_beside(weights->type);
   src = graph.dense(src, src->type == type_beside(weights->type) ? src->type : GGML_TYPE_F32);
   ggml_tensor* sums = ggml_mul_mat(graph.context(), weights, as_rows(graph, src, weights->ne[0]));
+  graph.repack_weights_of(sums);
   graph.store(activated(problem, graph, with_bias(problem, graph, sums)));
 }
 
@@ -170,6 +171,12 @@ std::unique_ptr<Operation> plan(const lc_problem& problem) {
 const lc_plugin* layercheck_plugin() {
   // Left alone, a failed assertion starts a debugger.
   ggml_set_abort_callback([](const char* message) { std::fprintf(stderr, "%s\n", message); });
+  // It would log each repacked tensor.
+  ggml_log_set(
+      [](ggml_log_level level, const char* text, void* /*user*/) {
+        if (level >= GGML_LOG_LEVEL_WARN) std::fputs(text, stderr);
+      },
+      nullptr);
   ggml_cpu_init();
   static const std::string version = std::string("ggml ") + ggml_version();
   static const lc_plugin plugin = layercheck::adapter::make_plugin("ggml", version.c_str(), kDLCPU);
