@@ -5,166 +5,132 @@ scripts/bench-cpu.sh installs what this needs and runs it.
 
 import argparse
 import json
-import statistics
+import os
+import random
+import re
 import subprocess
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+import tempfile
 from pathlib import Path
 from typing import Any
 
+from cpu_table import COPY, OURS, PEAK, STREAMING, TABLES, Case, Cases, markdown
+from draw_model_shapes import drawn_config
+
 CONFIG = Path(__file__).resolve().parent.parent / "configs/bench-cpu.json"
-OURS = "cpu"
-PEAK = "peak"
+NUMPY_PEER = Path(__file__).with_name("numpy_peer.py")
 
-Params = dict[str, Any]
-
-
-@dataclass
-class Measured:
-    """One case: the shortest time of each contender over the rounds, in microseconds."""
-
-    params: Params
-    times: dict[str, float]
-
-
-Baseline = Callable[[Measured, list[Measured]], float]
-
-
-def fastest_peer(case: Measured, _: list[Measured]) -> float:
-    return min(time for name, time in case.times.items() if name not in (OURS, PEAK))
-
-
-def peak(case: Measured, _: list[Measured]) -> float:
-    return case.times[PEAK]
-
-
-def ours_with(**changes: str) -> Baseline:
-    """Our own time for the same shape in another type or layout."""
-
-    def baseline(case: Measured, cases: list[Measured]) -> float:
-        return next(each.times[OURS] for each in cases if each.params == case.params | changes)
-
-    return baseline
-
-
-@dataclass(frozen=True)
-class Row:
-    title: str
-    tags: str
-    where: Params
-    baseline: Baseline
-    target: float
-
-
-F32 = {"dtype": "f32"}
-INT8 = {"dtype": "qasymm8_signed"}
-ROWS = [
-    Row("3x3 convolution, NHWC / oneDNN", "3x3", {"layout": "nhwc"}, fastest_peer, 2),
-    Row("3x3 convolution, NCHW / our NHWC", "3x3", {"layout": "nchw"}, ours_with(layout="nhwc"), 1 / 1.15),
-    Row("1x1 convolution / oneDNN", "1x1", F32, fastest_peer, 1),
-    Row("strided and first-layer convolution / oneDNN", "strided", F32, fastest_peer, 1),
-    Row("depthwise convolution / oneDNN", "depthwise", F32, fastest_peer, 1),
-    Row("fully connected, batch 1 / fastest peer", "batch1", F32, fastest_peer, 1.05),
-    Row("fully connected, batch 4 to 1024 / fastest peer", "batched large", F32, fastest_peer, 1.05),
-    Row("fully connected, large / FMA peak", "large", F32, peak, 0.9),
-    Row("gemm / fastest peer", "gemm", F32, fastest_peer, 1.05),
-    Row("f16 fully connected, batch 1 / our f32", "batch1", {"dtype": "f16"}, ours_with(**F32), 1.7),
-    Row("bf16 fully connected, batch 1 / our f32", "batch1", {"dtype": "bf16"}, ours_with(**F32), 1.7),
-    Row("8-bit fully connected, batch 1 / our f32", "batch1", INT8, ours_with(**F32), 1.5),
-    Row("8-bit fully connected, batch 4 to 1024 / our f32", "batched large", INT8, ours_with(**F32), 1.5),
-    Row("8-bit 1x1 convolution / our f32", "1x1", INT8, ours_with(**F32), 1.5),
-    Row("softmax / oneDNN", "softmax", F32, fastest_peer, 1.3),
-    *(Row(f"{f} / oneDNN", "activation", {"activation": f}, fastest_peer, 1.3) for f in ("gelu", "tanh", "sigmoid")),
-    Row("ROI align, NCHW / torchvision", "roi_align", {"layout": "nchw"}, fastest_peer, 5),
-    Row("ROI align, NHWC / torchvision", "roi_align", {"layout": "nhwc"}, fastest_peer, 5),
-    Row("concatenate / memcpy", "concatenate", F32, fastest_peer, 0.9),
-    Row("permute between NCHW and NHWC / memcpy", "permute", F32, fastest_peer, 0.6),
-]
-COPIES = ("concatenate", "permute")
+PRODUCTS = {"batch1", "batched", "large", "gemm"}
+CONVOLUTIONS = {"3x3", "1x1", "strided", "depthwise"}
+ATTENTION = {"prefill", "decode"}
+LOW_BIT = {"one_row", "many_rows"}
+COPIES = {"concatenate", "permute"}
+COMMON = {*PRODUCTS, *CONVOLUTIONS, *STREAMING, *ATTENTION, "one_row", "softmax", "activation"}
+# The tags at which each peer may be the fastest.
 PEERS = {
-    **dict.fromkeys(["batch1", "batched", "large", "gemm"], ["onednn", "torch", "numpy_peer"]),
-    **dict.fromkeys(COPIES, []),
-    "roi_align": ["torch"],
+    "onednn": COMMON,
+    "torch": {*COMMON, *LOW_BIT, "roi_align"},
+    "onnxruntime": COMMON | LOW_BIT,
+    "ggml": {*LOW_BIT, *ATTENTION, "norm", "rope", "elementwise", "glu"},
+    "numpy_peer": PRODUCTS,
 }
+# These are held against our own kernels only.
+NOT_FOR_PEERS = "^(?!.*qasymm8|fully_connected.*dtype=b?f16|convolution(?!.*nhwc))"
+# ggml sums f16 values in f16, which fails the budget. It still counts as a peer.
+ATTENTION_TOLERANCE = "0.1:0.1"
+
+Entry = dict[str, Any]
 
 
-def bench(options: argparse.Namespace, backend: str, cases: list[str]) -> list[Params]:
-    """A process for each backend, so that no other's threads spin beside it. Each case is checked and then timed."""
-    command = [
-        options.binary,
-        "bench",
-        *cases,
-        "--backend",
-        backend,
-        "--threads",
-        str(options.threads),
-        "--report",
-        "-",
-    ]
-    command += ["--min-time", str(options.seconds), "--max-time", str(options.seconds), "--memory-checks", "off"]
-    command += ["--python", sys.executable, "--judge", "all" if backend == OURS else "sample"]
-    command += ["--plugin", str(Path(__file__).with_name("numpy_peer.py"))] if backend == "numpy_peer" else []
-    report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout)
-    for entry in report["cases"]:
-        if entry["status"] != "passed":
-            sys.exit(f"{entry['id']} on {backend}: {entry['status']}: {entry['reason']}")
-    peak_gflops = report["devices"][0]["ceilings"]["gflops"]["f32"]
-    return [entry | {"peak_gflops": peak_gflops} for entry in report["cases"]]
+class Round:
+    """Times every contender once, and keeps each one's shortest time so far."""
 
+    def __init__(self, options: argparse.Namespace, configs: list[str], threads: int, cases: Cases) -> None:
+        self.options, self.configs, self.threads, self.cases = options, configs, threads, cases
 
-def measure(options: argparse.Namespace, tag: str, cases: dict[str, Measured]) -> None:
-    """Adds one round to `cases`, which are by id."""
-    selection = [str(CONFIG), "--tag", tag]
-    ours = bench(options, OURS, selection)
+    def bench(self, backend: str, selection: list[str]) -> list[Entry]:
+        """A process for each backend, so that no other's threads spin beside it. Each case is checked, then timed."""
+        seconds = str(self.options.seconds)
+        command = [self.options.binary, "bench", *selection, "--backend", backend, "--threads", str(self.threads)]
+        command += ["--min-time", seconds, "--max-time", seconds, "--memory-checks", "off", "--judge", "sample"]
+        command += ["--python", sys.executable, "--report", "-"]
+        command += ["--plugin", str(NUMPY_PEER)] if backend == NUMPY_PEER.stem else []
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        if backend == OURS and run.returncode != 0:
+            sys.exit(run.stderr)
+        if not run.stdout:
+            print(f"{backend} is left out: {run.stderr.strip()}", file=sys.stderr)
+            return []
+        report = json.loads(run.stdout)
+        for entry in report["cases"]:
+            if entry["status"] not in ("passed", "unsupported"):
+                print(f"{backend} is left out of {entry['id']}: {entry['status']}", file=sys.stderr)
+        return [
+            entry | {"ceilings": report["devices"][0]["ceilings"]} for entry in report["cases"] if "timing" in entry
+        ]
 
-    def note(entry: Params, contender: str, time: float) -> None:
-        params = {key: value for key, value in entry["params"].items() if key not in ("quant", "inputs")}
-        times = cases.setdefault(entry["id"], Measured(params, {})).times
+    def tagged(self, tags: set[str]) -> list[str]:
+        return [*self.configs, *(f"--tag={tag}" for tag in sorted(tags))]
+
+    def note(self, entry: Entry, contender: str, time: float) -> None:
+        case_id = re.sub(r" tolerance\S+", "", entry["id"])
+        times = self.cases.setdefault(case_id, Case(case_id, entry["tags"])).times
         times[contender] = min(time, times.get(contender, time))
-        if options.verbose:
-            print(entry["id"], contender, time, file=sys.stderr)
 
-    for entry in ours:
-        note(entry, OURS, entry["timing"]["min_us"])
-        note(entry, PEAK, entry["timing"]["flops"] / entry["peak_gflops"] / 1e3)
-    for peer in PEERS.get(tag, ["onednn"]):
-        for entry in bench(options, peer, [*selection, "--filter", "dtype=f32"]):
-            note(entry, peer, entry["timing"]["min_us"])
-    # The faster of NumPy's plain copy and PyTorch's, which has threads, stands for memcpy.
-    for peer in ("numpy_peer", "torch") if tag in COPIES else ():
-        lengths = ",".join(sorted({str(entry["timing"]["bytes"] // 8) for entry in ours}))
-        copies = bench(options, peer, ["reshape", "--shape", lengths, "--to=-1"])
-        by_bytes = {copy["timing"]["bytes"]: copy["timing"]["min_us"] for copy in copies}
+    def run(self, tags: set[str]) -> None:
+        ours = self.bench(OURS, self.tagged(tags))
         for entry in ours:
-            note(entry, peer, by_bytes[entry["timing"]["bytes"]])
+            self.note(entry, OURS, entry["timing"]["min_us"])
+            self.note(entry, PEAK, entry["timing"]["flops"] / entry["ceilings"]["gflops"]["f32"] / 1e3)
+        for peer, strong in PEERS.items():
+            for chosen, flags in ((tags - ATTENTION, []), (tags & ATTENTION, ["--tolerance", ATTENTION_TOLERANCE])):
+                if chosen & strong:
+                    for entry in self.bench(peer, [*self.tagged(chosen & strong), "--filter", NOT_FOR_PEERS, *flags]):
+                        self.note(entry, peer, entry["timing"]["min_us"])
+        self.time_copies([entry for entry in ours if not {*COPIES, *STREAMING}.isdisjoint(entry["tags"])])
+
+    def time_copies(self, entries: list[Entry]) -> None:
+        """The faster of NumPy's memcpy and PyTorch's copy, which has threads, over as many bytes read and written."""
+        floats = [entry["timing"]["bytes"] // 8 for entry in entries]
+        for peer in (NUMPY_PEER.stem, "torch") if entries else ():
+            copies = self.bench(peer, ["reshape", "--shape", ",".join(map(str, set(floats))), "--to=-1"])
+            times = {copy["timing"]["bytes"] // 8: copy["timing"]["min_us"] for copy in copies}
+            for entry, count in zip(entries, floats, strict=True):
+                if count in times:
+                    self.note(entry, COPY, times[count])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", help="a layercheck built with oneDNN")
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=5, help="each contender keeps its shortest time")
+    parser.add_argument("binary", help="a layercheck built with the peers' adapters")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--rounds", type=int, default=2, help="each contender keeps its shortest time")
     parser.add_argument("--seconds", type=float, default=0.05, help="of sampling, for each case and contender")
-    parser.add_argument("--rows", default="", help="only rows whose title contains this")
+    parser.add_argument("--seed", type=int, default=random.randrange(10000), help="repeats a draw of shapes")
+    parser.add_argument("--rows", default="", help="only rows whose title, or whose table's, contains this")
     parser.add_argument("--verbose", action="store_true", help="print each case's times to standard error")
     options = parser.parse_args()
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-    rows = [row for row in ROWS if options.rows in row.title]
-    by_tag: dict[str, dict[str, Measured]] = {tag: {} for row in rows for tag in row.tags.split()}
-    # A case's rounds lie minutes apart, so that one slow spell of the machine cannot spoil them all.
-    for _ in range(options.rounds):
-        for tag, by_id in by_tag.items():
-            measure(options, tag, by_id)
+    tables = {title: [row for row in rows if options.rows in f"{title} {row.title}"] for title, rows in TABLES.items()}
+    tags = {tag for rows in tables.values() for row in rows for tag in row.tags.split()}
+    if not tags:
+        parser.error(f"no row's title contains {options.rows!r}")
+    by_threads: dict[int, Cases] = {threads: {} for threads in options.threads}
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as drawn:
+        print(drawn_config(options.seed, for_cpu=True), file=drawn, flush=True)
+        # A case's rounds lie minutes apart, so that one slow spell of the machine cannot spoil them all.
+        for _ in range(options.rounds):
+            for threads, cases in by_threads.items():
+                Round(options, [str(CONFIG), drawn.name], threads, cases).run(tags)
+                for case in cases.values() if options.verbose else ():
+                    times = " ".join(f"{name}={time:.1f}" for name, time in case.times.items())
+                    print(f"threads={threads} {case.id}: {times}", file=sys.stderr, flush=True)
 
-    print(f"| work / baseline, {options.threads} thread(s) | cases | target | geometric mean | worst | best |")
-    print("|---" * 6 + "|")
-    for row in rows:
-        cases = [case for tag in row.tags.split() for case in by_tag[tag].values()]
-        chosen = [case for case in cases if row.where.items() <= case.params.items()]
-        ratios = [row.baseline(case, cases) / case.times[OURS] for case in chosen]
-        figures = row.target, statistics.geometric_mean(ratios), min(ratios), max(ratios)
-        print(f"| {row.title} | {len(ratios)} | " + " | ".join(f"{each:.2f}" for each in figures) + " |")
+    print(f"Shapes were drawn from seed {options.seed}.")
+    for title, rows in tables.items():
+        if rows:
+            print("\n" + markdown(title, rows, by_threads), end="")
 
 
 if __name__ == "__main__":

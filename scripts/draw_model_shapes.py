@@ -8,62 +8,12 @@ import argparse
 import json
 import random
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
+
+from model_sizes import CONVOLUTIONS, ENCODERS, LANGUAGE_MODELS, MOBILE_CONVOLUTIONS, Transformer
 
 Test = dict[str, Any]
-
-
-class Transformer(NamedTuple):
-    name: str
-    width: int
-    hidden: int
-    heads: int
-    kv_heads: int
-    head_size: int
-    tokens: int = 0  # An encoder's; a language model takes any number.
-
-
-# The sizes are those of the models' published configurations.
-LANGUAGE_MODELS = [
-    Transformer("Llama 3.2 1B", 2048, 8192, 32, 8, 64),
-    Transformer("Llama 3.2 3B", 3072, 8192, 24, 8, 128),
-    Transformer("Llama 3 8B", 4096, 14336, 32, 8, 128),
-    Transformer("Llama 2 7B", 4096, 11008, 32, 32, 128),
-    Transformer("Llama 2 13B", 5120, 13824, 40, 40, 128),
-    Transformer("Qwen2.5 1.5B", 1536, 8960, 12, 2, 128),
-    Transformer("Qwen2.5 7B", 3584, 18944, 28, 4, 128),
-    Transformer("Qwen3 4B", 2560, 9728, 32, 8, 128),
-    Transformer("Gemma 2 2B", 2304, 9216, 8, 4, 256),
-    Transformer("Gemma 2 9B", 3584, 14336, 16, 8, 256),
-    Transformer("Phi-3 mini", 3072, 8192, 32, 32, 96),
-    Transformer("Mistral NeMo", 5120, 14336, 32, 8, 128),
-]
-ENCODERS = [
-    Transformer("BERT-large", 1024, 4096, 16, 16, 64, 512),
-    Transformer("ViT-B/16", 768, 3072, 12, 12, 64, 197),
-    Transformer("ViT-L/14", 1024, 4096, 16, 16, 64, 257),
-    Transformer("SigLIP 400M", 1152, 4304, 16, 16, 72, 729),
-    Transformer("Whisper small", 768, 3072, 12, 12, 64, 1500),
-    Transformer("Whisper large", 1280, 5120, 20, 20, 64, 1500),
-]
-# A model's batches, and its convolutions as (channels, side, output channels, kernel, stride, groups).
-CONVOLUTIONS = {
-    "Stable Diffusion's U-Net": (
-        (2, 8),
-        [(320, 64, 320, 3, 1, 1), (640, 32, 640, 3, 1, 1), (960, 32, 640, 3, 1, 1), (1280, 16, 1280, 3, 1, 1)],
-    ),
-    "its decoder": ((1, 2), [(512, 64, 512, 3, 1, 1), (512, 128, 512, 3, 1, 1), (256, 256, 256, 3, 1, 1)]),
-    "YOLOv8m": (
-        (8, 16),
-        [(48, 160, 48, 3, 1, 1), (96, 160, 192, 3, 2, 1), (192, 40, 192, 3, 1, 1), (576, 80, 192, 1, 1, 1)],
-    ),
-    "ResNeXt-50": (
-        (16, 64),
-        [(128, 56, 128, 3, 1, 32), (256, 28, 256, 3, 1, 32), (512, 28, 512, 3, 2, 32), (1024, 7, 1024, 3, 1, 32)],
-    ),
-    "RegNetY-3.2GF": ((16, 64), [(216, 28, 216, 3, 1, 9), (576, 14, 576, 3, 1, 24), (576, 14, 576, 1, 1, 1)]),
-    "ConvNeXt-T": ((16, 64), [(96, 56, 96, 7, 1, 96), (384, 14, 384, 7, 1, 384)]),
-}
+Draw = Callable[[random.Random], Test]
 
 
 def projection(dice: random.Random, model: Transformer, rows: int) -> Test:
@@ -118,23 +68,117 @@ def low_bit(dice: random.Random) -> Test:
     return test | {"shape": shapes, "dtype": "bf16", "bias": False, "types": {"weights": ["int4:32", "bf16"]}}
 
 
-DRAWS: list[tuple[Callable[[random.Random], Test], int]] = [
-    (model_product, 16),
-    (model_convolution, 12),
-    (prefill, 6),
-    (decode, 5),
-    (low_bit, 4),
-]
+def gpu_tests(dice: random.Random) -> list[Test]:
+    draws: list[tuple[Draw, int]] = [
+        (model_product, 16),
+        (model_convolution, 12),
+        (prefill, 6),
+        (decode, 5),
+        (low_bit, 4),
+    ]
+    tests = [draw(dice) | {"tags": [draw.__name__]} for draw, count in draws for _ in range(count)]
+    return tests + [test | {"page_size": 16} for test in tests if test["tags"] == ["decode"]]
+
+
+LOW_BIT = ["q4_0", "q4_k", "q6_k", "q8_0", "int4:32"]
+WITH_INT8 = {"dtype": ["f32", "qasymm8_signed"], "quant": {"weights": "symmetric"}}
+# This keeps one core's run of a case under a fifth of a second.
+MOST_CPU_PRODUCTS = 6e9
+
+
+def cpu_projection(dice: random.Random, models: list[Transformer], fewest: int, most: int) -> Test:
+    while True:
+        rows = round(fewest * (most / fewest) ** dice.random())
+        test = projection(dice, dice.choice(models), rows)
+        if rows * test["shape"][1] * test["out_features"] <= MOST_CPU_PRODUCTS:
+            return test
+
+
+def cpu_prefill(dice: random.Random) -> Test:
+    while True:
+        model = dice.choice(LANGUAGE_MODELS + ENCODERS)
+        tokens = model.tokens or dice.randrange(128, 1500)
+        if model.heads * model.head_size * tokens**2 <= MOST_CPU_PRODUCTS:
+            return attention(model, 1, tokens, tokens) | ({} if model.tokens else {"causal": "top_left"})
+
+
+def cpu_decode(dice: random.Random) -> Test:
+    return attention(dice.choice(LANGUAGE_MODELS), 1, 1, round(1000 * 32 ** dice.random()))
+
+
+def cpu_convolution(dice: random.Random, kind: str) -> Test:
+    channels, side, outputs, kernel, stride, groups = dice.choice(MOBILE_CONVOLUTIONS[kind])
+    window = {"kernel": kernel, "stride": stride, "pad": kernel // 2, "groups": groups}
+    return {
+        "layer": "convolution",
+        "shape": [1, channels, side, side],
+        "out_channels": outputs,
+        **window,
+        "layout": "nhwc",
+    }
+
+
+def streaming_layers(dice: random.Random) -> dict[str, Test]:
+    """One of each layer that does little arithmetic, around the sizes of one language model and one image."""
+    model, rows = dice.choice(LANGUAGE_MODELS), dice.choice([1, dice.randrange(2, 64), dice.randrange(64, 512)])
+    channels, side = dice.choice(MOBILE_CONVOLUTIONS["3x3"] + MOBILE_CONVOLUTIONS["1x1"])[:2]
+    tokens, image = [rows, model.width], [1, channels, side, side]
+    of_tokens = {"shape": tokens, "dtype": dice.choice(["f32", "f16"])}
+    of_image = {"shape": image, "layout": dice.choice(["nchw", "nhwc"])}
+    windows: list[Test] = [
+        {"op": "max", "kernel": 3, "stride": 2, "pad": 1},
+        {"op": "max", "kernel": 5, "pad": 2},
+        {"op": dice.choice(["max", "average"]), "kernel": 2, "stride": 2},
+        {"op": "average", "kernel": side},
+    ]
+    norms: list[Test] = [{"layer": layer, **of_tokens} for layer in ("rms_norm", "layer_norm")]
+    return {
+        "norm": dice.choice([*norms, {"layer": "group_norm", **of_image, "groups": 8}]),
+        "rope": of_tokens | {"shape": [1, model.heads, rows, model.head_size], "interleaved": dice.random() < 0.3},
+        "elementwise": {
+            "op": dice.choice(["add", "mul"]),
+            "shapes": [tokens, dice.choice([tokens, tokens[1:]])],
+            "dtype": of_tokens["dtype"],
+        },
+        "glu": of_tokens | {"shape": [rows, model.hidden], "activation": dice.choice(["swish", "gelu_tanh"])},
+        "reduce": dice.choice([of_tokens | {"axes": [1]}, of_image | {"axes": [2, 3]}])
+        | {"op": dice.choice(["mean", "max"])},
+        "pooling": of_image | dice.choice(windows),
+        "resize": of_image | {"size": [2 * side, 2 * side], "mode": dice.choice(["nearest", "bilinear"])},
+    }
+
+
+def cpu_tests(dice: random.Random) -> list[Test]:
+    def one_of_each() -> dict[str, Test]:
+        floats = {"dtype": ["f32", "f16"]}
+        return {
+            "one_row": cpu_projection(dice, LANGUAGE_MODELS, 1, 1)
+            | {"bias": False, "types": {"weights": ["f32", *LOW_BIT]}},
+            "many_rows": cpu_projection(dice, LANGUAGE_MODELS, 32, 512)
+            | {"bias": False, "types": {"weights": LOW_BIT}},
+            "batched": cpu_projection(dice, ENCODERS, 4, 1024) | WITH_INT8,
+            "prefill": cpu_prefill(dice) | floats,
+            "decode": cpu_decode(dice) | floats,
+            **{
+                kind: cpu_convolution(dice, kind) | (WITH_INT8 if kind == "1x1" else {}) for kind in MOBILE_CONVOLUTIONS
+            },
+        }
+
+    rounds = [one_of_each() for _ in range(4)] + [streaming_layers(dice) for _ in range(8)]
+    return [{"layer": tag} | test | {"tags": [tag, "drawn"]} for tests in rounds for tag, test in tests.items()]
+
+
+def drawn_config(seed: int, for_cpu: bool) -> str:
+    tests = (cpu_tests if for_cpu else gpu_tests)(random.Random(seed))
+    return json.dumps({"version": 1, "description": f"Layers of real models, from seed {seed}.", "tests": tests})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", type=int)
-    seed = parser.parse_args().seed
-    dice = random.Random(seed)
-    tests = [draw(dice) | {"tags": [draw.__name__]} for draw, count in DRAWS for _ in range(count)]
-    tests += [test | {"page_size": 16} for test in tests if test["tags"] == ["decode"]]
-    print(json.dumps({"version": 1, "description": f"Layers of real models, from seed {seed}.", "tests": tests}))
+    parser.add_argument("--cpu", action="store_true", help="sizes and types for a processor, not for a GPU")
+    options = parser.parse_args()
+    print(drawn_config(options.seed, options.cpu))
 
 
 if __name__ == "__main__":
