@@ -8,7 +8,8 @@
 
 namespace layercheck::cpu {
 
-Features processor_features() {
+// Weak, for the tests that emulate what this processor lacks.
+[[gnu::weak]] Features processor_features() {
   Features found = feature::none;
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2")) found |= feature::avx2;
