@@ -24,6 +24,7 @@ class ExploreCommand {
         {"--huge", &plan_.huge, "", "also try tensors past 2^31 elements, which take 13 GB and many seconds each"},
         {"--save", &plan_.save, "FILE", "write a config of the shrunk failures"},
         {"--report", &options_.report, "FILE", "write a JSON report; - is standard output"},
+        {"--label", &options_.labels, "KEY=VALUE", "note this in the report, such as commit=3f2a1c"},
         {"--junit", &options_.junit, "FILE", "write JUnit XML"},
         {"--verbose", &options_.verbose, "", "show every case, and what kernels print"},
         {"--jobs", &options_.jobs, "N", "worker processes [all cores]", 1, 1024},

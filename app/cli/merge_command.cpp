@@ -14,6 +14,7 @@ namespace {
 
 struct MergeFlags {
   Words shards;
+  Words labels;
   std::string report;
   std::string junit;
   bool partial = false;
@@ -27,7 +28,7 @@ ExitCode run_merge(const MergeFlags& flags) {
   const OutputClaim claim(outputs);
   check_not_a_report(flags.junit);
 
-  const MergedReport merged = merge_shards(flags.shards);
+  const MergedReport merged = merge_shards(flags.shards, flags.labels);
   if (!merged.gaps.empty() && !flags.partial)
     throw InputError("{}; --partial merges what there is", join(merged.gaps, "; "));
   for (const Words& sentences : {merged.gaps, merged.warnings}) {
@@ -53,6 +54,7 @@ Command merge_command() {
           "Join the reports of a sweep's shards into one",
           {{"shards", &flags->shards, "FILE", "The report of each --shard I/N, in any order"},
            {"--report", &flags->report, "FILE", "Write the JSON report; - is standard output"},
+           {"--label", &flags->labels, "KEY=VALUE", "Note this in the report, beside the shards' labels"},
            {"--junit", &flags->junit, "FILE", "Write JUnit XML"},
            {"--partial", &flags->partial, "", "Accept missing or unfinished shards, and mark the result incomplete"}},
           [flags] { return run_merge(*flags); },

@@ -20,6 +20,7 @@ class SweepCommand {
   std::vector<Option> flags() {
     std::vector<Option> result{
         {"--report", &options_.report, "FILE", "write a JSON report; - is standard output"},
+        {"--label", &options_.labels, "KEY=VALUE", "note this in the report, such as commit=3f2a1c"},
         {"--junit", &options_.junit, "FILE", "write JUnit XML"},
         {"--dump", &options_.dump, "DIR", "write each case's tensors as .npy files"},
         {"--shard", &shard_, "I/N", "only part I of N, counting from 1"},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "app/report/labels.hpp"
 #include "app/report/report_file.hpp"
 #include "app/report/totals.hpp"
 #include "core/error.hpp"
@@ -123,6 +124,17 @@ void merge_conditions(const ShardReport& shard, Json& run, Words& warnings) {
   }
 }
 
+void merge_labels(const ShardReport& shard, Json& run, Words& warnings) {
+  inherit_labels(run, shard.header["run"]);
+  const Json theirs = shard.header["run"].value("labels", Json::object());
+  for (const auto& label : theirs.items()) {
+    const Json& kept = run["labels"][label.key()];
+    if (kept == label.value()) continue;
+    warnings.push_back(fmt::format("{}: the label {} is {}, but {} in an earlier shard", shard.path, label.key(),
+                                   to_text(label.value()), to_text(kept)));
+  }
+}
+
 Json merge_runs(const ShardsByIndex& shards, Words& warnings) {
   Json run = shards.begin()->second.header["run"];
   run.erase("shard");
@@ -131,6 +143,7 @@ Json merge_runs(const ShardsByIndex& shards, Words& warnings) {
   for (const auto& [index, shard] : shards) {
     const Json& part = shard.header["run"];
     merge_conditions(shard, run, warnings);
+    merge_labels(shard, run, warnings);
     seconds += part.value("seconds", 0.0);
     if (part.contains("started") && part["started"] < run.value("started", "")) run["started"] = part["started"];
     origins.push_back({{"index", index},
@@ -160,7 +173,7 @@ std::vector<CaseEntry> in_planned_order(std::vector<PlacedEntry> entries) {
 
 }  // namespace
 
-MergedReport merge_shards(const Words& paths) {
+MergedReport merge_shards(const Words& paths, const Words& labels) {
   ShardsByIndex shards;
   std::vector<PlacedEntry> entries;
   Words doubled;
@@ -187,6 +200,7 @@ MergedReport merge_shards(const Words& paths) {
     merged.gaps.push_back(fmt::format("the shards hold {} of {} planned entries", merged.cases.size(), planned));
   header.erase("summary");
   header["run"] = merge_runs(shards, merged.warnings);
+  set_labels(header["run"], labels);
   header["devices"] = merge_devices(shards, merged.warnings);
   header["complete"] = merged.gaps.empty();
   add_up_totals(header, merged.cases);

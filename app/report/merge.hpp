@@ -16,6 +16,6 @@ struct MergedReport {
 };
 
 /// Joins the reports of one sweep's shards. Throws InputError if they are of different sweeps or a shard is doubled.
-MergedReport merge_shards(const Words& paths);
+MergedReport merge_shards(const Words& paths, const Words& labels = {});
 
 }  // namespace layercheck

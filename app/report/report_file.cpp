@@ -44,6 +44,7 @@ const KeyRules& header_rules() {
         {"plan_digest", Holds::text},
         {"planned", Holds::count},
         {"conditions", Holds::object},
+        {"labels", Holds::object},
         {"shard", Holds::object, false, {{"index", Holds::count, true}, {"count", Holds::count, true}}}}},
       {"devices",
        Holds::objects,

@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "app/report/labels.hpp"
 #include "app/report/report_file.hpp"
 #include "app/runner/journal.hpp"
 #include "app/runner/scheduler.hpp"
@@ -132,7 +133,7 @@ bool stands_unverified(const PlannedEntry& entry, Status status) {
   return status == Status::passed && (family == "cpu" || family == "opencl") && entry.item->files_outside_id.empty();
 }
 
-Recovery recover_entries(const std::filesystem::path& report, const Json& run,
+Recovery recover_entries(const std::filesystem::path& report, Json& run,
                          const std::function<void(const Json&)>& take) {
   // Nothing has run yet, so entries taken from another run do no harm before it is refused.
   const auto consider = [&](const Json& entry) {
@@ -153,6 +154,7 @@ Recovery recover_entries(const std::filesystem::path& report, const Json& run,
   } else {
     return Recovery::verified;
   }
+  inherit_labels(run, earlier);
   const Words changes = changes_between(earlier, run);
   if (changes.empty()) return earlier.contains("conditions") ? Recovery::verified : Recovery::unverified;
   throw InputError("{}: cannot resume: changed since that run: {}. Leave out --resume to start again", source.string(),

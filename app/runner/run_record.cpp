@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "app/config/replay.hpp"
+#include "app/report/labels.hpp"
 #include "app/report/printable.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/entry.hpp"
@@ -71,6 +72,7 @@ void RunRecord::describe_run() {
                    {"jobs", options.jobs},
                    {"timeout", options.supervision.timeout_seconds},
                    {"memory_checks", options.worker.memory_checks}};
+  set_labels(header["run"], options.labels);
   if (const auto& timing = options.worker.timing) header["run"]["cache"] = timing->cache_name();
   if (options.worker.samples) header["run"]["judge"] = "sample";
   if (const auto& shard = options.shard) header["run"]["shard"] = {{"index", shard->index}, {"count", shard->count}};

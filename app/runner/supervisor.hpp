@@ -20,6 +20,7 @@ struct SweepOptions {
   std::string report;
   std::string junit;
   std::string dump;
+  Words labels;  ///< Each KEY=VALUE.
   ExpectedFailures expected_failures;
   std::string command;                  ///< The command line, for the report.
   std::string replay_flags;             ///< Those of its options that a replay needs too.
