@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "app/explore/coverage.hpp"
 #include "app/explore/traits.hpp"
+#include "app/report/common_traits.hpp"
 #include "app/shrink/draft.hpp"
 #include "app/shrink/search.hpp"
 

@@ -3,27 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cctype>
 
 #include "app/explore/traits.hpp"
+#include "app/report/common_traits.hpp"
 #include "app/report/printable.hpp"
 
 namespace layercheck::explore {
-
-std::string without_numbers(std::string_view text) {
-  std::string result;
-  const auto is_digit = [](char letter) { return std::isdigit(static_cast<unsigned char>(letter)) != 0; };
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool is_in_word = i > 0 && std::isalnum(static_cast<unsigned char>(text[i - 1])) != 0;
-    if (!is_digit(text[i]) || is_in_word) {
-      result += text[i];
-      continue;
-    }
-    i = std::min(text.find_first_not_of("0123456789.xe", i), text.size()) - 1;
-    result += 'N';
-  }
-  return result;
-}
 
 void CoverageLog::add_judged(const Case& item, const Words& options) {
   LayerLog& log = layers_[std::string(item.network.kind().name)];

@@ -30,7 +30,4 @@ class CoverageLog {
   std::map<std::string, int64_t> refusals_;  ///< By reason, without its numbers.
 };
 
-/// `text` with N for each number, so that like messages are equal.
-std::string without_numbers(std::string_view text);
-
 }  // namespace layercheck::explore

@@ -140,11 +140,8 @@ class BenchTable {
 }  // namespace
 
 std::string rate_text(const Json& timing) {
-  const bool counts_flops = timing.value("flops", 0.0) > 0;
-  double rate = 1e3 * timing.value(counts_flops ? "gflops" : "gbytes_per_s", 0.0);
-  std::string_view prefixes = "MGTP";
-  for (; rate >= 999.5 && prefixes.size() > 1; rate /= 1e3) prefixes.remove_prefix(1);
-  return fmt::format("{:.3g} {}{}", rate, prefixes.front(), counts_flops ? "FLOP/s" : "B/s");
+  return timing.value("flops", 0.0) > 0 ? format_rate(timing.value("gflops", 0.0), "FLOP")
+                                        : format_rate(timing.value("gbytes_per_s", 0.0), "B");
 }
 
 std::string uncertainty_text(const Json& timing) {
@@ -157,9 +154,9 @@ std::string uncertainty_text(const Json& timing) {
 std::string roofline_text(const Json& timing) {
   if (!timing.contains("roofline")) return {};
   const double share = timing["roofline"].value("share", 0.0);
-  const bool is_cached =
-      share > 1 && timing["roofline"].value("bound", "") != "compute" && timing.value("cache", "") != "cold";
-  return is_cached ? "from cache" : fmt::format("{:.0f}% of roofline", 100 * share);
+  if (share <= 1) return fmt::format("{:.0f}% of roofline", 100 * share);
+  const bool is_cached = timing["roofline"].value("bound", "") != "compute" && timing.value("cache", "") != "cold";
+  return is_cached ? "from cache" : "above roofline";
 }
 
 Table bench_table(const Json& header, const std::vector<CaseEntry>& cases) {

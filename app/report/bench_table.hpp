@@ -9,7 +9,8 @@ namespace layercheck {
 std::string rate_text(const Json& timing);
 /// "+-0.4%": how well the median is known.
 std::string uncertainty_text(const Json& timing);
-/// "62% of roofline", or "from cache" for a case that outruns memory that way. Empty without a roofline.
+/// "62% of roofline", "above roofline", or "from cache" for a case that outruns memory that way.
+/// Empty without a roofline.
 std::string roofline_text(const Json& timing);
 
 /// A row for each case and columns for each backend, whose times are also given as multiples of the first's.

@@ -20,7 +20,7 @@ void set_labels(Json& run, const Words& labels) {
 void inherit_labels(Json& run, const Json& other) {
   const Json labels = other.value("labels", Json());
   if (!labels.is_object()) return;
-  for (const auto& label : labels.items()) run["labels"].emplace(label.key(), label.value());
+  for (const auto& label : labels.items()) run["labels"].emplace(label.key(), Json(label.value()));
 }
 
 std::string labels_text(const Json& run) {

@@ -14,11 +14,10 @@ int64_t StatusCounts::total() const {
   return std::accumulate(counts_.begin(), counts_.end(), int64_t{0});
 }
 
-bool StatusCounts::any_went_wrong() const {
-  for (std::size_t i = 0; i < counts_.size(); ++i) {
-    if (counts_[i] > 0 && went_wrong(static_cast<Status>(i))) return true;
-  }
-  return false;
+int64_t StatusCounts::wrong() const {
+  int64_t count = 0;
+  for (std::size_t i = 0; i < counts_.size(); ++i) count += went_wrong(static_cast<Status>(i)) ? counts_[i] : 0;
+  return count;
 }
 
 std::string StatusCounts::to_string() const {

@@ -24,7 +24,9 @@ class StatusCounts {
   void add(Status status) { ++counts_[static_cast<std::size_t>(status)]; }
   int64_t operator[](Status status) const { return counts_[static_cast<std::size_t>(status)]; }
   int64_t total() const;
-  bool any_went_wrong() const;
+  /// Of the statuses that turn a run red.
+  int64_t wrong() const;
+  bool any_went_wrong() const { return wrong() > 0; }
   /// "12 passed, 1 failed, 3 unsupported"
   std::string to_string() const;
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace layercheck {
@@ -34,6 +35,23 @@ std::string format_microseconds(double microseconds) {
   if (microseconds < 999.5) return fmt::format("{:.3g} us", microseconds);
   if (microseconds < 999.5e3) return fmt::format("{:.3g} ms", microseconds / 1e3);
   return fmt::format("{:.2f} s", microseconds / 1e6);
+}
+
+std::string format_rate(double billions, std::string_view unit) {
+  double rate = 1e3 * billions;
+  std::string_view prefixes = "MGTP";
+  for (; rate >= 999.5 && prefixes.size() > 1; rate /= 1e3) prefixes.remove_prefix(1);
+  return fmt::format("{:.3g} {}{}/s", rate, prefixes.front(), unit);
+}
+
+std::string format_budget_share(double share) {
+  if (share >= 99.5 && share < 1e6) return fmt::format("{:.0f}", share);
+  if (share <= 0.99 || share == 1 || share >= 1.1) return fmt::format("{:.2g}", share);
+  return fmt::format("{:.3g}", share < 1 ? std::min(share, 0.999) : std::max(share, 1.01));
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace layercheck

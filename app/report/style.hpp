@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -27,5 +28,11 @@ class Style {
 void show(std::FILE* stream, std::string_view text);
 /// "5.12 us", "31.4 ms", "2.05 s"
 std::string format_microseconds(double microseconds);
+/// "41.2 GB/s" or "638 TFLOP/s", from billions of `unit` a second.
+std::string format_rate(double billions, std::string_view unit);
+/// "0.31", "0.996", "1.04", "2300". Only a share of exactly 1, which still passes, reads "1".
+std::string format_budget_share(double share);
+/// "1 case", "2 cases"
+std::string counted(int64_t count, std::string_view noun);
 
 }  // namespace layercheck

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "app/report/bench_table.hpp"
+#include "app/report/failure_groups.hpp"
 #include "app/report/totals.hpp"
 
 namespace layercheck {
@@ -14,6 +15,8 @@ namespace {
 
 constexpr int64_t kMostCasesListed = 200;
 constexpr int64_t kMostWarningsListed = 10;
+constexpr int64_t kMostFailuresInFull = 4;
+constexpr int kMostInFullByLayer = 2;
 
 std::string text_at(const Json& object, const char* key) {
   return printable_line(object.value(key, ""));
@@ -66,6 +69,20 @@ std::vector<Table> closing_tables(const Json& header, const std::vector<CaseEntr
   return tables;
 }
 
+/// "[gemm/avx2, 0.31 of the budget]"
+std::string accuracy_text(const Json& entry, Status status) {
+  constexpr double kBoundless = 1e30;  // How a report writes the share of a NaN, or of an error where none is allowed.
+  const Json& accuracy = entry["accuracy"];
+  const double used = accuracy["budget_used"].get<double>();
+  const std::string limit = accuracy["tolerance"] == "user" ? "the tolerance" : "the budget";
+  std::string text = format_budget_share(used) + " of " + limit;
+  if (used >= kBoundless) text = "far outside " + limit;
+  if (used <= 1 && status == Status::failed) text = "values within " + limit;
+  if (const double judged = accuracy.value("judged_share", 1.0); judged < 1)
+    text += fmt::format(", {:.3g}% judged", 100 * judged);
+  return fmt::format("[{}, {}]", text_at(entry, "implementation"), text);
+}
+
 Colour colour_of(Status status) {
   return status == Status::passed ? Colour::green : went_wrong(status) ? Colour::red : Colour::yellow;
 }
@@ -77,8 +94,8 @@ std::string device_line(const Json& device) {
   if (!text_at(device, "driver").empty()) line += fmt::format(" ({})", text_at(device, "driver"));
   if (device.contains("ceilings")) {
     const Json& ceilings = device["ceilings"];
-    line += fmt::format("; ceilings {:.1f} GFLOP/s in f32, {:.1f} GB/s", ceilings["gflops"].value("f32", 0.0),
-                        ceilings["gbytes_per_s"].get<double>());
+    line += fmt::format("; ceilings {} in f32, {}", format_rate(ceilings["gflops"].value("f32", 0.0), "FLOP"),
+                        format_rate(ceilings["gbytes_per_s"].get<double>(), "B"));
   }
   line += device["emulated"] == true ? "; emulated, so times mean nothing\n" : "\n";
   return device.contains("warning") ? line + "    warning: " + text_at(device, "warning") + "\n" : line;
@@ -130,6 +147,17 @@ std::string Terminal::timing_text(const Json& entry) const {
   return "    " + text + "\n";
 }
 
+bool Terminal::takes_in_full(const Json& failure) {
+  if (!is_verbose_) {
+    int& in_layer = shown_by_layer_[failure.value("backend", "") + " " + failure.value("layer", "")];
+    if (shown_failures_ == kMostFailuresInFull || in_layer == kMostInFullByLayer) return false;
+    if (!shown_causes_.insert(likely_cause(failure)).second) return false;
+    ++in_layer;
+  }
+  ++shown_failures_;
+  return true;
+}
+
 void Terminal::show(const Json& entry) {
   const Status status = parse_status(entry["status"].get<std::string>());
   counts_.add(status);
@@ -137,21 +165,16 @@ void Terminal::show(const Json& entry) {
   const bool shows_warnings = has_warnings && (shows_every_case_ || ++shown_warnings_ <= kMostWarningsListed);
   const Words flags = entry.contains("timing") ? entry["timing"].value("flags", Words{}) : Words{};
   const bool is_too_fast = std::ranges::find(flags, "impossible_rate") != flags.end();
-  if (shows_every_case_ || went_wrong(status) || shows_warnings || is_too_fast) {
+  const bool shows_details = went_wrong(status) && takes_in_full(entry);
+  if (shows_every_case_ || shows_details || shows_warnings || is_too_fast) {
     std::string text =
         fmt::format("{} {:<{}}  {}", style_.paint(colour_of(status), fmt::format("{:<7}", to_string(status))),
                     text_at(entry, "backend"), backend_width_, text_at(entry, "id"));
     if (entry.contains("name")) text += fmt::format(R"(  "{}")", text_at(entry, "name"));
-    if (entry.contains("accuracy")) {
-      const double judged = entry["accuracy"].value("judged_share", 1.0);
-      text += fmt::format("  [{}, {:.2g} of the {}{}]", text_at(entry, "implementation"),
-                          entry["accuracy"]["budget_used"].get<double>(),
-                          entry["accuracy"]["tolerance"] == "user" ? "tolerance" : "budget",
-                          judged < 1 ? fmt::format(", {:.3g}% judged", 100 * judged) : "");
-    }
+    if (entry.contains("accuracy")) text += "  " + accuracy_text(entry, status);
     text += "\n";
-    if (status != Status::passed)
-      text += went_wrong(status) ? failure_details(entry) : lines_at(entry, "reason", "    ");
+    if (shows_details) text += failure_details(entry);
+    if (status != Status::passed && !went_wrong(status)) text += lines_at(entry, "reason", "    ");
     if (entry.contains("timing")) text += timing_text(entry);
     for (const Json& warning : entry.value("warnings", Json::array())) {
       text +=
@@ -172,6 +195,7 @@ void Terminal::finish(const Json& header, const std::vector<CaseEntry>& cases, d
   for (const auto& [reason, count] : unsupported_) print(fmt::format("{} unsupported on {}\n", count, reason));
   if (hidden_warnings_ > 0)
     print(fmt::format("{} more cases have warnings; --verbose or --report shows them\n", hidden_warnings_));
+  if (counts.wrong() > shown_failures_) print(failure_groups_text(cases, style_));
   if (counts.total() < total_) {
     print(fmt::format("interrupted after {} of {} cases{}\n", counts.total(), total_,
                       can_resume ? "; add --resume to continue" : ""));

@@ -133,8 +133,7 @@ bool stands_unverified(const PlannedEntry& entry, Status status) {
   return status == Status::passed && (family == "cpu" || family == "opencl") && entry.item->files_outside_id.empty();
 }
 
-Recovery recover_entries(const std::filesystem::path& report, Json& run,
-                         const std::function<void(const Json&)>& take) {
+Recovery recover_entries(const std::filesystem::path& report, Json& run, const std::function<void(const Json&)>& take) {
   // Nothing has run yet, so entries taken from another run do no harm before it is refused.
   const auto consider = [&](const Json& entry) {
     if (!limits_may_decide(entry, run.at("timeout").get<double>())) take(entry);

@@ -23,7 +23,6 @@ bool stands_unverified(const PlannedEntry& entry, Status status);
 
 /// Hands over the entries of an earlier run, from its journal or else its report; with neither there are none.
 /// `run` is the new report's. Throws InputError, naming what has changed.
-Recovery recover_entries(const std::filesystem::path& report, Json& run,
-                         const std::function<void(const Json&)>& take);
+Recovery recover_entries(const std::filesystem::path& report, Json& run, const std::function<void(const Json&)>& take);
 
 }  // namespace layercheck

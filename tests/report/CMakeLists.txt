@@ -1,4 +1,4 @@
-layercheck_test(report SOURCES change_test.cpp comparison_test.cpp LIBRARIES layercheck_compare)
+layercheck_test(report SOURCES change_test.cpp comparison_test.cpp wording_test.cpp LIBRARIES layercheck_compare)
 
 # The outputs are read back by Python's parsers and by Chromium.
 layercheck_python_test(report compare)

@@ -11,13 +11,13 @@
 namespace layercheck {
 namespace {
 
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string amount_text(std::optional<double> amount) {
   if (!amount) return "";
   return *amount >= 999.5 && *amount < 1e7 ? fmt::format("{:.0f}", *amount) : fmt::format("{:.3g}", *amount);
+}
+
+std::string budget_text(const ReportedResult& result) {
+  return result.budget_used ? format_budget_share(*result.budget_used) : "";
 }
 
 std::string case_title(const ReportedResult& result) {
@@ -91,17 +91,18 @@ Table cases_table(const RowPicker& picker, const Column& column) {
   const auto& results = column.results;
   const bool timed = std::any_of(results.begin(), results.end(), [](const auto* result) { return result->timing; });
   return picker.fill(
-      timed ? Table{"Slowest cases", {"median", "GFLOP/s", "GB/s", "budget used", "case"}, "rrrrl"}
+      timed ? Table{"Slowest cases", {"median", "arithmetic", "traffic", "budget used", "case"}, "rrrrl"}
             : Table{"Least accurate cases", {"budget used", "case"}, "rl"},
       [&](std::size_t row) {
         const auto& timing = results[row]->timing;
         return timed ? weight_if(timing.has_value(), timing ? timing->median_us : 0) : results[row]->budget_used;
       },
       [&](std::size_t row) {
-        Words cells{amount_text(results[row]->budget_used), case_title(*results[row])};
+        Words cells{budget_text(*results[row]), case_title(*results[row])};
         if (const auto& timing = results[row]->timing) {
-          cells.insert(cells.begin(), {format_microseconds(timing->median_us), amount_text(timing->gflops),
-                                       amount_text(timing->gbytes_per_s)});
+          cells.insert(cells.begin(), {format_microseconds(timing->median_us),
+                                       timing->gflops > 0 ? format_rate(timing->gflops, "FLOP") : "",
+                                       format_rate(timing->gbytes_per_s, "B")});
         }
         return TableRow{cells};
       });
@@ -147,9 +148,8 @@ class ChangeTables {
           return *after(row).budget_used - *before(row).budget_used;
         },
         [&](std::size_t row) {
-          return TableRow{
-              {amount_text(before(row).budget_used), amount_text(after(row).budget_used), case_title(after(row))},
-              trend_colour(changes_[row].accuracy, false)};
+          return TableRow{{budget_text(before(row)), budget_text(after(row)), case_title(after(row))},
+                          trend_colour(changes_[row].accuracy, false)};
         });
   }
 

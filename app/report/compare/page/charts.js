@@ -99,13 +99,13 @@ function drawBudgets() {
   const valueOf = (cell) => cell.result.accuracy?.budget_used;
   const shown = cells.filter((cell) => valueOf(cell) !== undefined);
   if (shown.length === 0) return;
-  const lane = ({ group }) => ({ figure: formatAmount(extent(group.map(valueOf))[1]) });
+  const lane = ({ group }) => ({ figure: formatBudget(extent(group.map(valueOf))[1]) });
   const domain = [1e-3, shown.some((cell) => valueOf(cell) > 2) ? 100 : 2];
   const ends = new Map([[domain[0], "≤ "], [100, "≥ "]]);
   const formatTick = (tick) => (ends.get(tick) ?? "") + formatAmount(tick);
   showIn(
     "budget",
-    laneChart({ title: "Error budget used by layer", shown, valueOf, domain, format: formatAmount, formatTick, lane }),
+    laneChart({ title: "Error budget used by layer", shown, valueOf, domain, format: formatBudget, formatTick, lane }),
     legend(columnsOf(shown)),
   );
 }
@@ -142,11 +142,11 @@ function drawRoofline() {
         stroke: roof.column.colour,
         class: roof.dtype === "f32" ? "roof" : "roof other",
       },
-      svg("title", {}, `${roof.column.label}, ${roof.dtype}: ${formatAmount(roof.gflops)} GFLOP/s`),
+      svg("title", {}, `${roof.column.label}, ${roof.dtype}: ${formatRate(roof.gflops, "FLOP")}`),
     );
   const describe = (cell) => {
-    const share = cell.result.timing.roofline?.share;
-    return `${formatAmount(rate(cell))} GFLOP/s${share ? `, ${formatShare(share)} of the roof` : ""}`;
+    const timing = cell.result.timing;
+    return formatRate(rate(cell), "FLOP") + (timing.roofline ? `, ${formatRoof(timing, " of the roof")}` : "");
   };
   const plot = chart(
     height,

@@ -42,7 +42,7 @@ function resultFacts({ implementation, accuracy, timing, memory, signal, dump })
     accuracy:
       accuracy &&
       sentence(
-        `${formatAmount(accuracy.budget_used)} of the ${accuracy.tolerance ?? "derived"} budget`,
+        `${formatBudget(accuracy.budget_used)} of the ${accuracy.tolerance ?? "derived"} budget`,
         `largest error ${formatAmount(accuracy.max_abs_error)}`,
         accuracy.mismatches && `${formatCount(accuracy.mismatches)} wrong`,
       ),
@@ -63,9 +63,9 @@ function resultFacts({ implementation, accuracy, timing, memory, signal, dump })
       timing?.call_overhead_us && `call overhead ${formatTime(timing.call_overhead_us)}`,
     ),
     rate: sentence(
-      timing?.gflops && `${formatAmount(timing.gflops)} GFLOP/s`,
-      timing?.gbytes_per_s && `${formatAmount(timing.gbytes_per_s)} GB/s`,
-      timing?.roofline && `${formatShare(timing.roofline.share)} of the ${timing.roofline.bound} roof`,
+      timing?.gflops && formatRate(timing.gflops, "FLOP"),
+      timing?.gbytes_per_s && formatRate(timing.gbytes_per_s, "B"),
+      timing?.roofline && formatRoof(timing, ` of the ${timing.roofline.bound} roof`),
     ),
     flags: timing?.flags?.map(spaced).join(", "),
     steps: timing?.steps?.map((step) => `${step.name} ${formatTime(step.median_us)}`).join(", "),

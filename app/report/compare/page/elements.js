@@ -45,6 +45,25 @@ function formatRatio(ratio) {
 }
 
 const formatShare = (share) => (share === undefined ? "" : `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`);
+
+/** "638 TFLOP/s", from billions of `unit` a second. */
+function formatRate(billions, unit) {
+  const step = Math.min(Math.max(Math.floor(Math.log10(billions / 0.9995) / 3), -1), 2);
+  return `${formatAmount(billions / 1000 ** step)} ${"MGTP"[step + 1]}${unit}/s`;
+}
+
+/** Only a share of exactly 1, which still passes, reads "1". */
+function formatBudget(share) {
+  if (typeof share !== "number" || share === 1) return formatAmount(share);
+  return formatAmount(share < 1 ? Math.min(share, 0.999) : Math.max(share, 1.01));
+}
+
+/** `ofWhat` follows a share. A hot case can outrun memory, and its share of that roof then means nothing. */
+function formatRoof({ roofline, cache }, ofWhat = "") {
+  if (!(roofline.share > 1)) return formatShare(roofline.share) + ofWhat;
+  return roofline.bound !== "compute" && cache !== "cold" ? "from cache" : "above the roof";
+}
+
 const spaced = (word) => word.replaceAll("_", " ");
 
 /** The smallest and largest value. Math.min(...values) overflows the stack on a large sweep. */

@@ -9,8 +9,8 @@ function verdictBar(summary) {
 
 function deviceFacts({ driver, ceilings, emulated }) {
   return [
-    ceilings?.gflops?.f32 && `${formatAmount(ceilings.gflops.f32)} GFLOP/s`,
-    ceilings?.gbytes_per_s && `${formatAmount(ceilings.gbytes_per_s)} GB/s`,
+    ceilings?.gflops?.f32 && formatRate(ceilings.gflops.f32, "FLOP"),
+    ceilings?.gbytes_per_s && formatRate(ceilings.gbytes_per_s, "B"),
     emulated && "emulated",
     driver,
   ]

@@ -14,11 +14,15 @@ const MEASURES = [
   {
     heading: "budget",
     value: (result) => result?.accuracy?.budget_used,
-    format: formatAmount,
+    format: formatBudget,
     trend: (change) => change?.accuracy,
   },
   { heading: "median", value: (result) => result?.timing?.median_us, format: formatTime },
-  { heading: "of roof", value: (result) => result?.timing?.roofline?.share, format: formatShare },
+  {
+    heading: "of roof",
+    value: (result) => result?.timing?.roofline?.share,
+    format: (share, result) => (share === undefined ? "" : formatRoof(result.timing)),
+  },
   {
     heading: "speed-up",
     value: (result, change) => change?.speedup,
@@ -39,7 +43,7 @@ function tableFields(column) {
   const fields = MEASURES.map(({ heading, value, show, format, trend }) => {
     const figure = (result, change) => {
       const tone = { better: "good", worse: change?.regression ? "bad" : "warn" }[trend?.(change)] ?? "";
-      return html("td", { class: `figure ${tone}` }, format(value(result, change)));
+      return html("td", { class: `figure ${tone}` }, format(value(result, change), result));
     };
     return { heading, value: of(value), cell: of(show ?? figure), style: show ? "status" : "figure" };
   });
