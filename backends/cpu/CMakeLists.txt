@@ -59,6 +59,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set(as_written -fno-schedule-insns -fno-schedule-insns2 -fno-ivopts)
   set_source_files_properties(kernels/depthwise.cpp kernels/float_tiles.cpp kernels/integer_tiles.cpp
                               kernels/thin_products.cpp PROPERTIES COMPILE_OPTIONS "${as_written}")
+  set_source_files_properties(kernels/attention_panels.cpp kernels/attention_streams.cpp PROPERTIES COMPILE_OPTIONS
+                                                                                                    "${as_written}")
   set_source_files_properties(kernels/transpose.cpp PROPERTIES COMPILE_OPTIONS "${as_written};-ftree-vectorize")
 endif()
 

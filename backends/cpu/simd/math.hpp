@@ -50,6 +50,31 @@ LAYERCHECK_INLINE F32 exp_nonpositive(F32 x) {
   return x < kLowestExponent ? F32{} : power * power_of_two(shifted);
 }
 
+/// The same for weights of a softmax, in place. It takes ln(2) in one part, which is as if x were off by up to 2u |x|.
+/// The vectors go through each step together, since one chain of dependent instructions would leave the pipes idle.
+template <int kCount>
+LAYERCHECK_INLINE void exp_nonpositive(F32 (&x)[kCount]) {
+  constexpr float kVanished = -88;  // Here n is -127, for which power_of_two gives 0.
+  constexpr float kCoefficients[] = {0.0418981425F, 0.166676372F, 0.499991477F, 0.999999702F, 1};
+  F32 shifted[kCount];
+  F32 power[kCount];
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    x[i] = max(splat(kVanished), x[i]);
+    shifted[i] = fma(x[i], splat(kLog2OfE), splat(kExponentShift));
+    power[i] = splat(0.00829030201F);
+  }
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kCount; ++i) x[i] = fma(shifted[i] - kExponentShift, splat(-0x1.62e43p-1F), x[i]);
+  LAYERCHECK_UNROLL
+  for (const float coefficient : kCoefficients) {
+    LAYERCHECK_UNROLL
+    for (int i = 0; i < kCount; ++i) power[i] = fma(power[i], x[i], splat(coefficient));
+  }
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kCount; ++i) x[i] = power[i] * power_of_two(shifted[i]);
+}
+
 /// e^x - 1 for x <= 0. The fit is within 0.3u.
 LAYERCHECK_INLINE F32 expm1_nonpositive(F32 x) {
   const F32 bounded = max(splat(-20.0F), x);
