@@ -11,6 +11,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -31,15 +32,30 @@ PEERS = {
     "onednn": COMMON,
     "torch": {*COMMON, *LOW_BIT, "roi_align"},
     "onnxruntime": COMMON | LOW_BIT,
-    "ggml": {*LOW_BIT, *ATTENTION, "norm", "rope", "elementwise", "glu"},
+    "ggml": {*LOW_BIT, "norm", "rope", "elementwise", "glu"},
     "numpy_peer": PRODUCTS,
 }
-# These are held against our own kernels only.
-NOT_FOR_PEERS = "^(?!.*qasymm8|fully_connected.*dtype=b?f16|convolution(?!.*nhwc))"
-# ggml sums f16 values in f16, which fails the budget. It still counts as a peer.
-ATTENTION_TOLERANCE = "0.1:0.1"
+# Cases that are held against our own kernels only.
+OURS_ALONE = ".*qasymm8|fully_connected.*dtype=b?f16|convolution(?!.*nhwc)"
+# ggml's attention sums f16 values in f16, which fails the budget. It still counts as a peer.
+GGML_TOLERANCE = "0.1:0.1"
+ENVIRONMENT = {
+    "ORT_DISABLE_TELEMETRY": "1",
+    # Freed memory stays mapped, so that a peer which allocates its output pays for no page faults.
+    "GLIBC_TUNABLES": f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**32}",
+    # OpenBLAS's idle threads would spin for 2^26 cycles beside the next contender.
+    "OPENBLAS_THREAD_TIMEOUT": "22",
+}
+
+NOTHING_RAN = 3
 
 Entry = dict[str, Any]
+
+
+def shortest_us(entry: Entry) -> float:
+    """A peer in Python is not charged for being called from there."""
+    timing = entry["timing"]
+    return float(max(timing["min_us"] - timing.get("call_overhead_us", 0), timing["min_us"] / 4))
 
 
 class Round:
@@ -48,81 +64,94 @@ class Round:
     def __init__(self, options: argparse.Namespace, configs: list[str], threads: int, cases: Cases) -> None:
         self.options, self.configs, self.threads, self.cases = options, configs, threads, cases
 
-    def bench(self, backend: str, selection: list[str]) -> list[Entry]:
-        """A process for each backend, so that no other's threads spin beside it. Each case is checked, then timed."""
+    def bench(self, backends: list[str], selection: list[str]) -> list[Entry]:
+        """Each case is checked and timed on one backend after the other, with the same data."""
         seconds = str(self.options.seconds)
-        command = [self.options.binary, "bench", *selection, "--backend", backend, "--threads", str(self.threads)]
+        command = [self.options.binary, "bench", *selection, "--backend", ",".join(backends), "--report", "-"]
         command += ["--min-time", seconds, "--max-time", seconds, "--memory-checks", "off", "--judge", "sample"]
-        command += ["--python", sys.executable, "--report", "-"]
-        command += ["--plugin", str(NUMPY_PEER)] if backend == NUMPY_PEER.stem else []
-        run = subprocess.run(command, capture_output=True, text=True, check=False)
-        if backend == OURS and run.returncode != 0:
-            sys.exit(run.stderr)
+        command += ["--threads", str(self.threads), "--python", sys.executable, "--plugin", str(NUMPY_PEER)]
+        run = subprocess.run(command, capture_output=True, text=True, check=False, env=os.environ | ENVIRONMENT)
         if not run.stdout:
-            print(f"{backend} is left out: {run.stderr.strip()}", file=sys.stderr)
-            return []
+            return [] if run.returncode == NOTHING_RAN else sys.exit(run.stderr)
         report = json.loads(run.stdout)
         for entry in report["cases"]:
+            if entry["backend"] == OURS and entry["status"] != "passed":
+                sys.exit(run.stderr)
             if entry["status"] not in ("passed", "unsupported"):
-                print(f"{backend} is left out of {entry['id']}: {entry['status']}", file=sys.stderr)
-        return [
-            entry | {"ceilings": report["devices"][0]["ceilings"]} for entry in report["cases"] if "timing" in entry
-        ]
-
-    def tagged(self, tags: set[str]) -> list[str]:
-        return [*self.configs, *(f"--tag={tag}" for tag in sorted(tags))]
+                print(f"{entry['backend']} is left out of {entry['id']}: {entry['status']}", file=sys.stderr)
+        ceilings = report["devices"][0]["ceilings"]
+        return [entry | {"ceilings": ceilings} for entry in report["cases"] if "timing" in entry]
 
     def note(self, entry: Entry, contender: str, time: float) -> None:
         case_id = re.sub(r" tolerance\S+", "", entry["id"])
         times = self.cases.setdefault(case_id, Case(case_id, entry["tags"])).times
         times[contender] = min(time, times.get(contender, time))
 
-    def run(self, tags: set[str]) -> None:
-        ours = self.bench(OURS, self.tagged(tags))
-        for entry in ours:
-            self.note(entry, OURS, entry["timing"]["min_us"])
-            self.note(entry, PEAK, entry["timing"]["flops"] / entry["ceilings"]["gflops"]["f32"] / 1e3)
-        for peer, strong in PEERS.items():
-            for chosen, flags in ((tags - ATTENTION, []), (tags & ATTENTION, ["--tolerance", ATTENTION_TOLERANCE])):
-                if chosen & strong:
-                    for entry in self.bench(peer, [*self.tagged(chosen & strong), "--filter", NOT_FOR_PEERS, *flags]):
-                        self.note(entry, peer, entry["timing"]["min_us"])
+    def time(self, backends: list[str], tags: set[str], *flags: str) -> list[Entry]:
+        entries = self.bench(backends, [*self.configs, *(f"--tag={tag}" for tag in tags), *flags]) if tags else []
+        for entry in entries:
+            self.note(entry, entry["backend"], shortest_us(entry))
+            if entry["backend"] == OURS:
+                self.note(entry, PEAK, entry["timing"]["flops"] / entry["ceilings"]["gflops"]["f32"] / 1e3)
+        return entries
+
+    def run(self, tags: set[str], peers: list[str]) -> None:
+        tags_by_peers = defaultdict(set)
+        for tag in tags:
+            tags_by_peers[tuple(peer for peer in peers if tag in PEERS[peer])].add(tag)
+        entries = self.time([OURS], tags, f"--filter=^(?:{OURS_ALONE})")
+        for rivals, their_tags in tags_by_peers.items():
+            entries += self.time([OURS, *rivals], their_tags, f"--filter=^(?!{OURS_ALONE})")
+        if "ggml" in peers:
+            self.time(["ggml"], tags & ATTENTION, "--tolerance", GGML_TOLERANCE)
+        ours = [entry for entry in entries if entry["backend"] == OURS]
         self.time_copies([entry for entry in ours if not {*COPIES, *STREAMING}.isdisjoint(entry["tags"])])
 
     def time_copies(self, entries: list[Entry]) -> None:
-        """The faster of NumPy's memcpy and PyTorch's copy, which has threads, over as many bytes read and written."""
-        floats = [entry["timing"]["bytes"] // 8 for entry in entries]
-        for peer in (NUMPY_PEER.stem, "torch") if entries else ():
-            copies = self.bench(peer, ["reshape", "--shape", ",".join(map(str, set(floats))), "--to=-1"])
-            times = {copy["timing"]["bytes"] // 8: copy["timing"]["min_us"] for copy in copies}
-            for entry, count in zip(entries, floats, strict=True):
-                if count in times:
-                    self.note(entry, COPY, times[count])
+        """The fastest of memcpy, PyTorch's copy and ours, over as many bytes read and written."""
+        by_floats = defaultdict(list)
+        for entry in entries:
+            by_floats[entry["timing"]["bytes"] // 8].append(entry)
+        reshape = ["reshape", "--shape", ",".join(map(str, by_floats)), "--to=-1"]
+        for copy in self.bench([OURS, NUMPY_PEER.stem, "torch"], reshape) if entries else ():
+            for entry in by_floats[copy["timing"]["bytes"] // 8]:
+                self.note(entry, COPY, shortest_us(copy))
+
+
+def present_peers(binary: str) -> list[str]:
+    def is_present(peer: str) -> bool:
+        command = [binary, "run", "softmax", "--shape=2", f"--backend={peer}", f"--python={sys.executable}"]
+        run = subprocess.run(command, capture_output=True, text=True, check=False, env=os.environ | ENVIRONMENT)
+        if run.returncode != 0:
+            print(f"{peer} is left out: {run.stderr.strip()}", file=sys.stderr)
+        return run.returncode == 0
+
+    return [peer for peer in PEERS if peer == NUMPY_PEER.stem or is_present(peer)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="a layercheck built with the peers' adapters")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=2, help="each contender keeps its shortest time")
+    parser.add_argument("--rounds", type=int, default=1, help="each contender keeps its shortest time")
     parser.add_argument("--seconds", type=float, default=0.05, help="of sampling, for each case and contender")
     parser.add_argument("--seed", type=int, default=random.randrange(10000), help="repeats a draw of shapes")
     parser.add_argument("--rows", default="", help="only rows whose title, or whose table's, contains this")
     parser.add_argument("--verbose", action="store_true", help="print each case's times to standard error")
     options = parser.parse_args()
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
     tables = {title: [row for row in rows if options.rows in f"{title} {row.title}"] for title, rows in TABLES.items()}
     tags = {tag for rows in tables.values() for row in rows for tag in row.tags.split()}
     if not tags:
         parser.error(f"no row's title contains {options.rows!r}")
+    peers = present_peers(options.binary)
     by_threads: dict[int, Cases] = {threads: {} for threads in options.threads}
     with tempfile.NamedTemporaryFile("w", suffix=".json") as drawn:
         print(drawn_config(options.seed, for_cpu=True), file=drawn, flush=True)
         # A case's rounds lie minutes apart, so that one slow spell of the machine cannot spoil them all.
         for _ in range(options.rounds):
             for threads, cases in by_threads.items():
-                Round(options, [str(CONFIG), drawn.name], threads, cases).run(tags)
+                Round(options, [str(CONFIG), drawn.name], threads, cases).run(tags, peers)
                 for case in cases.values() if options.verbose else ():
                     times = " ".join(f"{name}={time:.1f}" for name, time in case.times.items())
                     print(f"threads={threads} {case.id}: {times}", file=sys.stderr, flush=True)

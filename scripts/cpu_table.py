@@ -69,7 +69,7 @@ def speedups(chosen: list[Case], baseline: Baseline, cases: Cases) -> list[float
 
 F32 = "dtype=f32(?!.*types)"
 INT8 = "dtype=qasymm8"
-OUR_F32 = ours_with(r"dtype=\w+( (types|quant)\S+)*", "dtype=f32")
+OUR_F32 = ours_with(r"dtype=\w+( layout=nhwc)?.*", r"dtype=f32\1")
 FORMATS = ("q4_0", "q4_k", "q6_k", "q8_0", "int4")
 STREAMING = ("norm", "rope", "elementwise", "glu", "reduce", "pooling", "resize")
 TABLES = {
