@@ -13,4 +13,4 @@ if [ -z "${PYTHON:-}" ]; then
   [ -x "$PYTHON" ] || python3 -m venv deps/torch
   "$PYTHON" -m pip install --quiet numpy onnx onnxruntime torch torchvision
 fi
-exec "$PYTHON" scripts/bench_cpu.py build/layercheck "$@"
+exec "$PYTHON" scripts/bench/bench_cpu.py build/layercheck "$@"

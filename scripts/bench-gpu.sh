@@ -22,7 +22,7 @@ fi
 
 # Checking takes far longer than timing, so shards run side by side. They take turns at timing. A large case needs 8 GB.
 shards=$(awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 8e6); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
-$PYTHON scripts/draw_model_shapes.py "${SEED:-$RANDOM}" >"$folder/drawn.json"
+$PYTHON scripts/bench/draw_model_shapes.py "${SEED:-$RANDOM}" >"$folder/drawn.json"
 bench() {
   "$LAYERCHECK" bench configs/bench-gpu.json "$folder/drawn.json" --cache cold --memory-checks off --judge sample \
     --min-time 0.03 --max-time 0.2 --python "$PYTHON" "${@:2}" --report "$folder/$1.json" >"$folder/$1.log" 2>&1 ||
@@ -48,5 +48,5 @@ fi
 status=0
 for process in "${running[@]}"; do wait "$process" || status=1; done
 "$LAYERCHECK" merge "$folder"/shard-*.json --report "$folder/main.json" || status=1
-$PYTHON scripts/gpu_table.py "$folder" | tee "$folder/table.md"
+$PYTHON scripts/bench/gpu_table.py "$folder" | tee "$folder/table.md"
 exit $status

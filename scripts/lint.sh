@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/install-packages.sh lint
-files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+files() { git ls-files --cached --others --exclude-standard -- "$@" | xargs -r sh -c 'find "$@" -type f' -; }
 
 if [ $# -eq 0 ]; then
   files '*.cpp' '*.hpp' '*.c' '*.h' | xargs clang-format --dry-run -Werror
@@ -24,7 +24,7 @@ if [ -z "${LINT_BUILD:-}" ]; then
 fi
 selection=$(mktemp -d)
 trap 'rm -r "$selection"' EXIT
-python3 scripts/select_compile_commands.py "$folder" "$@" >"$selection/compile_commands.json"
+python3 scripts/ci/select_compile_commands.py "$folder" "$@" >"$selection/compile_commands.json"
 sed -nE 's/^"file": "(.*)",?$/\1/p' "$selection/compile_commands.json" | sort -u |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p "$selection" --quiet --config-file=.clang-tidy 2>&1 |
   { grep -v ' generated\.$' || true; }

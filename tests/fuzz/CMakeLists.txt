@@ -5,7 +5,7 @@ if(LAYERCHECK_OPENCL)
   target_compile_definitions(layercheck_fuzz_targets PRIVATE LAYERCHECK_FUZZES_TUNING)
 endif()
 
-# Only scripts/fuzz.sh builds it, but the linter reads it in any build.
+# Only scripts/ci/fuzz.sh builds it, but the linter reads it in any build.
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzzer.cpp json_mutator.cpp)
 target_link_libraries(fuzzer PRIVATE layercheck_fuzz_targets -fsanitize=fuzzer)
 

@@ -2,7 +2,7 @@
 # Builds a clone of the last commit, installs it into a folder, through its .deb and with pip, deletes the clone, and
 # runs all three. None may lean on the checkout, or on the libraries that were fetched into it.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$(realpath "$0")")/../.." && pwd)
 "$root/scripts/install-packages.sh" build package python3-venv
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

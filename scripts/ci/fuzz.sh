@@ -3,7 +3,7 @@
 # Usage: fuzz.sh [SECONDS [TARGET...]]. Each target gets SECONDS (180); the targets are the folders of tests/fuzz/inputs.
 # What a run learns stays in build-fuzz/corpus for the next one.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$(realpath "$0")")/../.."
 seconds=${1:-180}
 targets=("${@:2}")
 inputs=$PWD/tests/fuzz/inputs

@@ -3,7 +3,7 @@
 # second compiler, and its software device passes for a GPU, so it gets the GPU kernels. Needs Debian 12 or 13.
 set -euo pipefail
 grep -qx ID=debian /etc/os-release || { echo "$0: this needs Debian's package archive" >&2 && exit 1; }
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$(realpath "$0")")/../.." && pwd)
 mesa=$root/deps/rusticl
 "$root/scripts/install-packages.sh" patchelf libclc-15 # Mesa looks for libclc in one fixed place.
 

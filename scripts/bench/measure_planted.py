@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 SHIPPED = [["precommit.json"], ["hard-cases.json"], ["nightly.json", "--tag", "small"]]
 
 

@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 import torch
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
 from layercheck import Case, Operand
 from layercheck.backends.torch_layers import LAYERS as IN_PYTORCH
 from layercheck.backends.torch_layers.torch_job import TorchJob

@@ -3,7 +3,7 @@
 # It also lints the code that only these builds compile.
 # Usage: check-libraries.sh [onednn|ggml|clblast|acl]...
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$(realpath "$0")")/../.."
 cases=tests/plugins/libraries.json
 faults=configs/expected-failures
 

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-SOURCE = Path(__file__).resolve().parents[1]
+SOURCE = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(SOURCE / "python"))
 
 from layercheck.importer import onnx_command  # noqa: E402

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 LLVM_MCA = os.environ.get("LLVM_MCA", "llvm-mca-19")
 # Each with the instruction sets that it lacks.
 PROCESSORS = {"cortex-a76": {"neon_fhm", "neon_i8mm", "neon_bf16"}, "neoverse-v2": set[str]()}

@@ -2,8 +2,8 @@
 # Checks --remote as for a board of the other architecture: through a real sshd, with the bundle under qemu, in a root
 # folder that holds only busybox and the emulator. QEMU_CPU chooses the processor.
 set -euo pipefail
-cd "$(dirname "$0")/.."
-[ -n "${LOOPBACK_SSH:-}" ] || exec scripts/with-sshd.sh scripts/check-remote.sh
+cd "$(dirname "$(realpath "$0")")/../.."
+[ -n "${LOOPBACK_SSH:-}" ] || exec scripts/ci/with-sshd.sh scripts/ci/check-remote.sh
 arch=$([ "$(uname -m)" = x86_64 ] && echo aarch64 || echo x86_64)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -2,7 +2,7 @@
 # Runs a command beside an sshd on loopback that has throwaway keys, its own port and its own home folder.
 # LOOPBACK_SSH is then the ssh command that reaches it. Where openssh-server is missing, this installs it.
 set -euo pipefail
-"$(dirname "$0")/install-packages.sh" openssh-server openssh-client
+"$(dirname "$0")/../install-packages.sh" openssh-server openssh-client
 
 scratch=$(mktemp -d)
 server=

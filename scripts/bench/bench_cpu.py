@@ -18,8 +18,8 @@ from typing import Any
 from cpu_table import COPY, OURS, PEAK, STREAMING, TABLES, Case, Cases, markdown
 from draw_model_shapes import drawn_config
 
-CONFIG = Path(__file__).resolve().parent.parent / "configs/bench-cpu.json"
-NUMPY_PEER = Path(__file__).with_name("numpy_peer.py")
+CONFIG = Path(__file__).resolve().parents[2] / "configs/bench-cpu.json"
+NUMPY_PEER = Path(__file__).resolve().with_name("numpy_peer.py")
 
 PRODUCTS = {"batch1", "batched", "large", "gemm"}
 CONVOLUTIONS = {"3x3", "1x1", "strided", "depthwise"}
