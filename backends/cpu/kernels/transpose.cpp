@@ -11,6 +11,9 @@ namespace {
 /// Squares are as wide as the widest vector that one instruction can interleave.
 template <class T>
 constexpr int kSquareSide = sizeof(T) == 4 && kLanes == 16 ? 16 : 16 / sizeof(T);
+/// AVX2 interleaves each half of a vector by itself, and so transposes two squares at once.
+template <class T>
+constexpr int kWidestSquare = sizeof(T) == 4 && kLanes == 8 ? 8 : kSquareSide<T>;
 
 template <int kFirst, class Row, int... kPlaces>
 LAYERCHECK_INLINE Row interleave(Row a, Row b, std::integer_sequence<int, kPlaces...> /*places*/) {
@@ -41,10 +44,52 @@ struct SquareAhead {
   int64_t to;
 };
 
+/// Eight rows by eight columns, four columns at a time. The loads join the halves, which costs no shuffle.
 template <class T>
+LAYERCHECK_INLINE void transpose_by_halves(const T* from, int64_t from_stride, T* to, int64_t to_stride,
+                                           SquareAhead ahead) {
+  using Half = VectorOf<float, 4>::Type;
+  using Row = VectorOf<float, 8>::Type;
+  Row rows[2][4];
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < 4; ++i, from += from_stride) {
+    const T* lower = from + 4 * from_stride;
+    LAYERCHECK_UNROLL
+    for (int h = 0; h < 2; ++h) {
+      Half first;
+      Half second;
+      __builtin_memcpy(&first, from + 4 * h, sizeof first);
+      __builtin_memcpy(&second, lower + 4 * h, sizeof second);
+      rows[h][i] = __builtin_shufflevector(first, second, 0, 1, 2, 3, 4, 5, 6, 7);
+    }
+    __builtin_prefetch(from + ahead.from);
+    __builtin_prefetch(lower + ahead.from);
+  }
+  LAYERCHECK_UNROLL
+  for (auto& square : rows) {
+    LAYERCHECK_UNROLL
+    for (int round = 0; round < 2; ++round) {
+      Row mixed[4];
+      LAYERCHECK_UNROLL
+      for (int i = 0; i < 2; ++i) {
+        mixed[2 * i] = __builtin_shufflevector(square[i], square[i + 2], 0, 8, 1, 9, 4, 12, 5, 13);
+        mixed[2 * i + 1] = __builtin_shufflevector(square[i], square[i + 2], 2, 10, 3, 11, 6, 14, 7, 15);
+      }
+      LAYERCHECK_UNROLL
+      for (int i = 0; i < 4; ++i) square[i] = mixed[i];
+    }
+    LAYERCHECK_UNROLL
+    for (int i = 0; i < 4; ++i, to += to_stride) {
+      __builtin_memcpy(to, &square[i], sizeof(Row));
+      __builtin_prefetch(to + ahead.to, 1);
+    }
+  }
+}
+
+template <int kSide, class T>
 LAYERCHECK_INLINE void transpose_square(const T* from, int64_t from_stride, T* to, int64_t to_stride,
                                         SquareAhead ahead) {
-  constexpr int kSide = kSquareSide<T>;
+  if constexpr (kSide > kSquareSide<T>) return transpose_by_halves(from, from_stride, to, to_stride, ahead);
   typename VectorOf<T, kSide>::Type rows[kSide];
   LAYERCHECK_UNROLL
   for (int i = 0; i < kSide; ++i, from += from_stride) {
@@ -141,13 +186,13 @@ struct TransposedSide {
 };
 
 /// Bands across the shorter side sweep along the longer. Squares at the edges overlap their neighbours.
-template <class T>
+template <class T, int kSide = kWidestSquare<T>>
 void transpose_elements(Planes planes) {
-  constexpr int kSide = kSquareSide<T>;
   constexpr int64_t kLine = kLineBytes / sizeof(T);
   // A wide band makes long runs on both sides. A piece that fits the cache needs none, and fewer streams are faster.
   const int64_t band_width = planes.rows * planes.columns <= 32 << 10 ? kLine : 64;
-  if (smaller(planes.rows, planes.columns) < kSide) return transpose_narrow<T>(planes);
+  if (smaller(planes.rows, planes.columns) < kSide)
+    return kSide > kSquareSide<T> ? transpose_elements<T, kSquareSide<T>>(planes) : transpose_narrow<T>(planes);
   const TransposedSide rows{planes.rows, planes.from_stride, 1};
   const TransposedSide columns{planes.columns, 1, planes.to_stride};
   const TransposedSide along = rows.length > columns.length ? rows : columns;
@@ -158,9 +203,10 @@ void transpose_elements(Planes planes) {
       const int64_t lead = smaller(kLine, along.length - kSide - at);
       for (int64_t j = band; j < smaller(band + band_width, across.length); j += kSide) {
         const int64_t side = smaller(j, across.length - kSide);
-        transpose_square(static_cast<const T*>(planes.from) + at * along.from_step + side * across.from_step,
-                         planes.from_stride, static_cast<T*>(planes.to) + at * along.to_step + side * across.to_step,
-                         planes.to_stride, {lead * along.from_step, lead * along.to_step});
+        transpose_square<kSide>(static_cast<const T*>(planes.from) + at * along.from_step + side * across.from_step,
+                                planes.from_stride,
+                                static_cast<T*>(planes.to) + at * along.to_step + side * across.to_step,
+                                planes.to_stride, {lead * along.from_step, lead * along.to_step});
       }
     }
   }
