@@ -15,7 +15,8 @@ class DepthwiseConvolution final : public CpuKernel {
       : CpuKernel(target, "convolution/depthwise"),
         reach_(Reach::of(layer)),
         output_(isa_, problem, constants, layer.activation) {
-    const int64_t stride = round_up(layer.groups, isa_.lanes);
+    // An odd number of cache lines, so that the taps fall into different cache sets.
+    const int64_t stride = (ceil_div(layer.groups, kLineFloats) | 1) * kLineFloats;
     weights_ =
         allocate_host_buffer(layer.kernel[0] * layer.kernel[1] * stride * kWordBytes, Guard::before, "packed weights");
     const View weights = View::of(constants.at("weights")).at(1, 0).permuted({1, 2, 0});
