@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "backends/cpu/parallel.hpp"
+#include "backends/cpu/product.hpp"
 #include "backends/host/host_buffer.hpp"
 #include "core/cores.hpp"
 
@@ -81,6 +82,10 @@ class HostDevice final : public Device {
     const double float_rate = multiply_add_rate(isa_.float_tiles.spin);
     Ceilings ceilings{{{DType::f32, float_rate}, {DType::qasymm8, integer_rate}, {DType::qasymm8_signed, integer_rate}},
                       copy_rate()};
+    for (const DType dtype : {DType::f16, DType::bf16}) {
+      if (const HalfTiles* tiles = half_tiles_of(isa_, dtype))
+        ceilings.gflops[dtype] = std::max(float_rate, multiply_add_rate(tiles->spin));
+    }
     set_timing(was_pinned);
     return ceilings;
   }

@@ -5,7 +5,9 @@
 #include <span>
 
 #include "backends/cpu/isa.hpp"
+#include "backends/cpu/kernels/half_tiles.hpp"
 #include "backends/cpu/view.hpp"
+#include "layers/problem.hpp"
 
 namespace layercheck::cpu {
 
@@ -83,10 +85,21 @@ struct Product {
   int64_t dst_stride;
   const void* addend = nullptr;
   int64_t addend_stride = 0;
+  bool panels_share_addend = false;  ///< It is one panel wide.
   float alpha = 1;
   const Bounds* bounds = nullptr;
   int32_t panel_zero = 0;
+  bool has_adjacent_panels = false;       ///< Those of a chunk are all there, each behind the one before.
+  const HalfTiles* half_tiles = nullptr;  ///< If both operands have 16 bits.
+  std::byte* scratch = nullptr;           ///< Of `product_scratch_bytes`.
 };
+
+/// Null unless both factors of the problem have a 16-bit type that the instruction set multiplies as it is, and padding
+/// runs of `values` for that costs no more than it gains.
+const HalfTiles* half_tiles_for(const Isa& isa, const Problem& problem, int64_t values);
+/// Null where there are none.
+const HalfTiles* half_tiles_of(const Isa& isa, DType dtype);
+int64_t product_scratch_bytes(const HalfTiles* half_tiles, int64_t rows, const Depth& depth);
 
 using PanelSource = FunctionRef<Panel(const Chunk&, Range columns)>;
 

@@ -13,9 +13,9 @@ constexpr int64_t kSlabColumns = 256;
 /// Up to here, reading 16-bit weights once a row beats widening them first.
 constexpr std::size_t kMostNarrowRows = 2;
 
-DType packed_type(const WeightedSum::Weights& weights) {
+DType packed_type(const WeightedSum::Weights& weights, const HalfTiles* half_tiles) {
   if (!is_float(weights.view.dtype)) return DType::s32;
-  return weights.keep_narrow ? weights.view.dtype : DType::f32;
+  return weights.keep_narrow || half_tiles != nullptr ? weights.view.dtype : DType::f32;
 }
 
 Depth depth_of(const WeightedSum::Weights& weights, const OperandFormat& format) {
@@ -41,24 +41,25 @@ OperandFormat::OperandFormat(const Isa& isa, const Problem& problem, std::size_t
 WeightedSum::WeightedSum(const Isa& isa, const Problem& problem, const Constants& constants, const Weights& weights,
                          const ActivationFunction& activation)
     : isa_(isa),
-      input_(isa, problem, 0),
+      half_tiles_(half_tiles_for(isa, problem, weights.view.columns())),
+      input_(half_tiles_ != nullptr ? OperandFormat(*half_tiles_) : OperandFormat(isa, problem, 0)),
       weights_format_(isa, problem, 1),
       outputs_(weights.view.extents[0] / weights.groups),
-      packed_(isa, packed_type(weights), weights.groups, depth_of(weights, input_), outputs_),
+      packed_(isa, packed_type(weights, half_tiles_), weights.groups, depth_of(weights, input_), outputs_, half_tiles_),
       output_(isa, problem, constants, activation) {
   pack(weights.view, weights.groups);
 }
 
 void WeightedSum::pack(const View& weights, int64_t groups) {
   const bool integers = packed_.dtype() == DType::s32;
-  const int64_t words = packed_.depth().total();
-  const int64_t row_bytes = words * size_of(packed_.dtype());
+  const int64_t depth = packed_.depth().total() * (half_tiles_ != nullptr ? 2 : 1);
+  const int64_t row_bytes = depth * size_of(packed_.dtype());
   const int32_t zero = weights_format_.rescale.to_zero;
   std::vector<int8_t> rows(weights.extents[0] * row_bytes, static_cast<int8_t>(zero));
   const DType dtype = integers ? weights_format_.dtype : packed_.dtype();
   transfer(isa_, weights, weights.packed_at(rows.data(), dtype, input_.padded(weights.columns())),
            weights_format_.rescale);
-  const View matrices = View::dense(rows.data(), packed_.dtype(), {groups, outputs_, words}).permuted({0, 2, 1});
+  const View matrices = View::dense(rows.data(), packed_.dtype(), {groups, outputs_, depth}).permuted({0, 2, 1});
   for (int64_t group = 0; group < groups; ++group) packed_.pack(group, matrices.at(0, group));
   if (input_.rescale.to_zero == 0) return;
   for (auto row = rows.begin(); row != rows.end(); row += row_bytes) {
@@ -71,7 +72,8 @@ void WeightedSum::plan(ScratchPlan& scratch, int64_t rows, const View& dst) {
   if (!OutputStage::can_sum_into(dst) || dst.common_stride(0, dst.rank - 1) < 0) {
     sums_at_ = scratch.reserve_floats(rows * std::min(kSlabColumns, round_up(outputs_, isa_.lanes)));
   }
-  if (size_of(packed_.dtype()) < kWordBytes) {
+  product_at_ = scratch.reserve(product_scratch_bytes(half_tiles_, rows, packed_.depth()));
+  if (has_narrow_panels()) {
     panel_at_ =
         scratch.reserve(std::min(kChunkWords, packed_.depth().total()) * panel_width(isa_) * kWordBytes + kPanelAhead);
   }
@@ -88,7 +90,7 @@ void WeightedSum::run(std::span<const std::byte* const> rows, const int64_t* seg
                       Range columns, const View& dst, std::byte* scratch) const {
   const int last = dst.rank - 1;
   const bool direct = OutputStage::can_sum_into(dst) && dst.common_stride(0, last) >= 0;
-  const bool widens = size_of(packed_.dtype()) < kWordBytes && rows.size() > kMostNarrowRows;
+  const bool widens = has_narrow_panels() && rows.size() > kMostNarrowRows;
   const auto panel_of = [&](const Chunk& chunk, Range part) {
     const Panel panel = packed_.panel(group, chunk, part);
     return widens ? widened(panel, chunk, scratch) : panel;
@@ -110,7 +112,10 @@ void WeightedSum::run(std::span<const std::byte* const> rows, const int64_t* seg
                           .dst_stride = sums.common_stride(0, last),
                           .addend = addend,
                           .bounds = output_.bounds(),
-                          .panel_zero = weights_format_.rescale.to_zero};
+                          .panel_zero = weights_format_.rescale.to_zero,
+                          .has_adjacent_panels = !widens,
+                          .half_tiles = half_tiles_,
+                          .scratch = scratch + product_at_};
     multiply(isa_, product, panel_of, [&](Range done) {
       const Range part{done.first - first, done.count};
       output_.finish(sums.slice(last, part), target.slice(last, part), channel + part.first);

@@ -15,6 +15,7 @@ struct OperandFormat {
 
   /// In a float problem every factor becomes real floats.
   OperandFormat(const Isa& isa, const Problem& problem, std::size_t input);
+  explicit OperandFormat(const HalfTiles& tiles) : dtype(tiles.dtype), multiple(tiles.depth_multiple) {}
   int64_t padded(int64_t count) const { return round_up(count, multiple); }
 };
 
@@ -42,9 +43,11 @@ class WeightedSum {
 
  private:
   void pack(const View& weights, int64_t groups);
+  bool has_narrow_panels() const { return half_tiles_ == nullptr && size_of(packed_.dtype()) < kWordBytes; }
   Panel widened(const Panel& panel, const Chunk& chunk, std::byte* scratch) const;
 
   const Isa& isa_;
+  const HalfTiles* half_tiles_;  ///< May be null.
   OperandFormat input_;
   OperandFormat weights_format_;
   int64_t outputs_;  ///< Per group.
@@ -53,6 +56,7 @@ class WeightedSum {
   OutputStage output_;
   int64_t sums_at_ = 0;
   int64_t panel_at_ = 0;
+  int64_t product_at_ = 0;
 };
 
 }  // namespace layercheck::cpu

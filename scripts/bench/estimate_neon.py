@@ -36,7 +36,9 @@ class Loop:
 
 LOOPS = [
     # Floats.
-    Loop("f32", "neon", "float_tiles.cpp", "fmla"),
+    Loop("f32", "neon", "float_tiles.cpp", "fmla", ", 5, 4>"),
+    Loop("f16", "neon_fhm", "f16_tiles.cpp", "fmlal", "F16Pairs, 5, 4>"),
+    Loop("bf16", "neon_bf16", "bf16_tiles.cpp", "bfmmla"),
     # Integers.
     Loop("8-bit", "neon_dot", "integer_tiles.cpp", "sdot"),
     Loop("8-bit", "neon", "integer_tiles.cpp", "smlal"),

@@ -189,7 +189,7 @@ TEST(CpuKernels, EachWayThroughGemmMatchesTheReference) {
                                  {20, 1100, 9},     // Sums are staged in several slabs.
                                  {20, 16, 1100},    // `b` is read in place, but for its end.
                                  {11, 2100, 50},    // Thin, in several slabs and bands.
-                                 {3, 1024, 70}};
+                                 {3, 1024, 70},    {2, 1024, 21}};
   for (const Shape& size : sizes) {
     for (const DType dtype : {DType::f32, DType::f16}) {
       SCOPED_TRACE(to_string(size));
@@ -200,6 +200,107 @@ TEST(CpuKernels, EachWayThroughGemmMatchesTheReference) {
       layer->beta = 0.5;
       Problem problem = make_problem(layer, {dtype});
       check_against_reference(problem, random_inputs(problem, 1));
+    }
+  }
+}
+
+void check_layer(std::shared_ptr<const Layer> layer, const Storage& storage, const std::string& path = "") {
+  Problem problem = make_problem(std::move(layer), storage);
+  const std::vector<Tensor> inputs = random_inputs(problem, 1);
+  EXPECT_TRUE(prepare("generic", 1, problem, inputs)->implementation().starts_with(path)) << path;
+  check_against_reference(problem, inputs);
+}
+
+std::shared_ptr<FullyConnected> dense_layer(int64_t rows, int64_t features, int64_t outputs) {
+  auto layer = std::make_shared<FullyConnected>();
+  layer->shape = {rows, features};
+  layer->out_features = outputs;
+  return layer;
+}
+
+std::shared_ptr<Convolution> convolution_layer(const Shape& shape, int64_t outputs, const Pair& kernel) {
+  auto layer = std::make_shared<Convolution>();
+  layer->shape = shape;
+  layer->out_channels = outputs;
+  layer->kernel = kernel;
+  layer->algorithm = Algorithm::gemm;
+  return layer;
+}
+
+TEST(CpuKernels, FewRowsSpanSeveralPanels) {
+  for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) {
+    for (int64_t rows = 1; rows <= 4; ++rows) check_layer(dense_layer(rows, 1030 + rows, 64 + 32 + 16 + 5), {dtype});
+  }
+}
+
+// The f32 output leaves only the sum's own budget.
+TEST(CpuKernels, SumsOf16BitProductsHoldTheBudgetOfAnF32Accumulator) {
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    // The ends of bf16 would overflow the sum.
+    const char* const ends = dtype == DType::f16 ? "extremes" : "uniform:-1e-19:1e-19";
+    for (const char* fill :
+         {"random_sign", "uniform:0:1", "constant:0.1", "exact", ends, "specials", "sprinkled:3000"}) {
+      for (const int64_t features : {2, 7, 1024, 5001}) {
+        SCOPED_TRACE(fmt::format("{} {} {}", to_string(dtype), fill, features));
+        Problem problem = make_problem(dense_layer(3, features, 5), {.dtype = dtype, .formats = {{"dst", DType::f32}}});
+        problem.operands[0].fill = problem.operands[1].fill = parse_fill(fill);
+        check_against_reference(problem, random_inputs(problem, 1));
+      }
+    }
+  }
+}
+
+TEST(CpuKernels, ProductsOf16BitsTakeEveryShapeOfTile) {
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    for (int64_t rows = 1; rows <= 9; ++rows) {
+      for (const int64_t outputs : {3, 8, 10, 16}) check_layer(dense_layer(rows, 12, outputs), {dtype});
+    }
+    // More rows than are paired at once, and several chunks of several runs.
+    check_layer(convolution_layer({1, 6, 21, 19}, 17, {3, 2}), {dtype, Layout::nhwc});
+    check_layer(convolution_layer({1, 130, 5, 6}, 5, {3, 3}), {dtype, Layout::nhwc});
+    for (const bool transposed : {false, true}) {
+      auto layer = std::make_shared<Gemm>();
+      layer->m = 147;
+      layer->n = 18;
+      layer->k = 1031;
+      layer->transpose_a = layer->transpose_b = transposed;
+      check_layer(layer, {dtype});
+    }
+  }
+}
+
+TEST(CpuKernels, PointwiseConvolutionsOfPlanesMatchTheReference) {
+  for (const auto& [channels, outputs, activation] :
+       {std::tuple{5, 150, "identity"}, {600, 7, "relu"}, {130, 13, "swish"}}) {
+    auto layer = convolution_layer({2, channels, 13, channels == 130 ? 41 : 11}, outputs, {1, 1});
+    layer->activation = parse_activation(activation);
+    check_layer(layer, {DType::f32}, "convolution/gemm_planar");
+  }
+}
+
+TEST(CpuKernels, DilatedConvolutionsSkipTheirPaddingInZones) {
+  for (const DType dtype : {DType::f32, DType::bf16, DType::qasymm8}) {
+    for (const int64_t dilation : {5, 9, 20}) {
+      auto layer = convolution_layer({2, 8, 15, 17}, 6, {3, 3});
+      layer->dilation = {dilation, dilation};
+      layer->pad = {dilation, dilation, dilation, dilation - 1};
+      layer->stride = {dilation == 9 ? 2 : 1, 1};
+      layer->groups = dilation == 20 ? 2 : 1;
+      check_layer(layer, {dtype, Layout::nhwc}, "convolution/gemm_zones");
+      check_layer(layer, {dtype, Layout::nchw, {1, 2, 0, 1}}, "convolution/gemm_zones");
+    }
+  }
+}
+
+TEST(CpuKernels, DepthwiseRowsOfEveryWidthMatchTheReference) {
+  for (const int64_t stride : {1, 2}) {
+    for (const int64_t width : {1, 2, 3, 4, 5, 6, 7, 11}) {
+      const int64_t channels = width == 3 ? 128 : 11;  // Pixels 512 bytes apart get groups of their own.
+      auto layer = convolution_layer({1, channels, 5, 47}, channels, {2, width});
+      layer->groups = channels;
+      layer->stride = {stride, stride};
+      layer->pad = {1, width / 2, 0, width / 2};
+      check_layer(layer, {DType::f32, Layout::nhwc}, "convolution/depthwise");
     }
   }
 }

@@ -27,13 +27,19 @@ LAYERCHECK_INLINE void dot_some_rows(const Planes& planes, int64_t first, const 
 constexpr int64_t kBandDepth = 24;
 constexpr int kMostBandSums = kTileRows * kTileVectors / 2;
 
+constexpr int64_t kWaysOfL1 = 8;
+
+bool rows_share_a_set(const Planes& planes) {
+  return planes.from_stride * kWordBytes % 4096 == 0;
+}
+
 /// `factors` is [depth, kRows].
 template <int kRows, int kVectors>
 [[gnu::noinline]] void add_band_columns(const Planes& band, int64_t column, int count, const float* factors,
                                         float alpha) {
   if (kVectors > 1) count = kLanes;
-  // Rows a multiple of 4 KB apart share a set of L1, where lines fetched early would only evict each other.
-  const bool prefetches = band.from_stride * kWordBytes % 4096 != 0;
+  // In one set, lines fetched early would only evict each other.
+  const bool prefetches = !rows_share_a_set(band);
   F32 sums[kRows][kVectors]{};
   const float* from = static_cast<const float*>(band.from) + column;
 #pragma GCC unroll 2
@@ -82,11 +88,13 @@ void add_band(Planes band, ThinOperand left) {
 void add_scaled_rows(const Planes& planes, const ThinOperand& left) {
   const int64_t passes = (left.rows + kMostBandSums - 1) / kMostBandSums;
   const int64_t height = (left.rows + passes - 1) / passes;
-  for (int64_t k = 0; k < planes.rows; k += kBandDepth) {
+  // The fewest rows have little to load and store between bands, and gain if the hardware's prefetches stay in L1.
+  const int64_t depth = kLanes < kLineFloats && left.rows <= 2 && rows_share_a_set(planes) ? kWaysOfL1 : kBandDepth;
+  for (int64_t k = 0; k < planes.rows; k += depth) {
     for (int64_t top = 0; top < left.rows; top += height) {
       add_band<kMostBandSums>({static_cast<const float*>(planes.from) + k * planes.from_stride, planes.from_stride,
                                static_cast<float*>(planes.to) + top * planes.to_stride, planes.to_stride,
-                               smaller(kBandDepth, planes.rows - k), planes.columns},
+                               smaller(depth, planes.rows - k), planes.columns},
                               {left.data + top * left.row_stride + k * left.depth_stride, left.row_stride,
                                left.depth_stride, smaller(height, left.rows - top), left.alpha});
     }

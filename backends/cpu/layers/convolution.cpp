@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "backends/cpu/layers/convolution_paths.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/product.hpp"
 #include "backends/cpu/winograd_stages.hpp"
@@ -22,10 +23,17 @@ double streamed_product_cycles(const Isa& isa, int64_t rows, int64_t block_rows,
   return std::max(product_cycles(isa, 2 * count * static_cast<double>(rows)), reading);
 }
 
-double direct_cycles(const Isa& isa, const Convolution& layer) {
+double direct_cycles(const Isa& isa, const Problem& problem) {
+  const auto& layer = problem.as<Convolution>();
   const auto [height, width] = layer.output_size();
-  const int64_t weights = layer.kernel[0] * layer.kernel[1] * layer.shape[1] * round_up(layer.out_channels, isa.lanes);
-  return streamed_product_cycles(isa, layer.shape[0] * height * width, kBlockRows, weights);
+  const int64_t channels = layer.shape[1];
+  const int64_t outputs = round_up(layer.out_channels, isa.lanes);
+  const int64_t weights = layer.kernel[0] * layer.kernel[1] * channels * outputs;
+  const double cycles = streamed_product_cycles(isa, layer.shape[0] * height * width, kBlockRows, weights);
+  const HalfTiles* tiles = half_tiles_for(isa, problem, channels);
+  if (tiles == nullptr) return cycles;
+  return cycles * static_cast<double>(round_up(channels, tiles->depth_multiple)) /
+         static_cast<double>(channels * tiles->speed);
 }
 
 double winograd_cycles(const Isa& isa, const Convolution& layer, const Pair& tile) {
@@ -40,11 +48,12 @@ double winograd_cycles(const Isa& isa, const Convolution& layer, const Pair& til
 }
 
 /// Zeros for no Winograd.
-Pair choose_tile(const Isa& isa, const Convolution& layer, DType dtype) {
+Pair choose_tile(const Isa& isa, const Problem& problem) {
+  const auto& layer = problem.as<Convolution>();
   if (layer.tile != Pair{}) return layer.tile;
-  if (layer.algorithm == Algorithm::gemm || !layer.winograd_obstacle(dtype).empty()) return {};
+  if (layer.algorithm == Algorithm::gemm || !layer.winograd_obstacle(problem.dtype).empty()) return {};
   Pair best{};
-  double fewest = layer.forces_winograd() ? INFINITY : direct_cycles(isa, layer);
+  double fewest = layer.forces_winograd() ? INFINITY : direct_cycles(isa, problem);
   for (const Pair& tile : winograd_tiles(layer.kernel)) {
     const double cycles = winograd_cycles(isa, layer, tile);
     if (cycles < fewest) best = tile;
@@ -62,9 +71,11 @@ bool suits_depthwise_kernel(const Convolution& layer, DType dtype) {
 
 KernelPointer make_convolution(const Target& target, const Problem& problem, const Constants& constants) {
   const auto& layer = problem.as<Convolution>();
-  const Pair tile = choose_tile(target.isa, layer, problem.dtype);
+  const Pair tile = choose_tile(target.isa, problem);
   if (tile != Pair{}) return make_winograd_convolution(target, problem, constants, tile);
   if (suits_depthwise_kernel(layer, problem.dtype)) return make_depthwise_convolution(target, problem, constants);
+  if (suits_planar_convolution(target.isa, problem)) return make_planar_convolution(target, problem, constants);
+  if (suits_zoned_convolution(problem)) return make_zoned_convolution(target, problem, constants);
   return make_gemm_convolution(target, problem, constants);
 }
 

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "backends/cpu/layers/gemm_operands.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/packed_weights.hpp"
@@ -36,16 +38,19 @@ class GemmKernel final : public CpuKernel {
     operands_ = GemmOperands::of(problem);
     a_rescale_ = dequantizing(problem.input(0).quant);
     b_rescale_ = dequantizing(problem.input(1).quant);
-    depth_ = {1, layer.k};
-    stages_a_ = operands_.a.dtype != DType::f32 || !operands_.a.has_dense_rows();
-    const int64_t row_bytes = stages_a_ ? layer.k * kWordBytes : 0;
+    half_tiles_ = half_tiles_for(isa_, problem, layer.k);
+    factors_ = half_tiles_ != nullptr ? half_tiles_->dtype : DType::f32;
+    padded_depth_ = round_up(layer.k, half_tiles_ != nullptr ? half_tiles_->depth_multiple : 1);
+    depth_ = {1, padded_depth_ * size_of(factors_) / kWordBytes};
+    stages_a_ = operands_.a.dtype != factors_ || !operands_.a.has_dense_rows() || padded_depth_ != layer.k;
+    const int64_t row_bytes = stages_a_ ? depth_.words * kWordBytes : 0;
     const int64_t most_rows = rows_that_fit(row_bytes);
     threads_ = useful_threads(max_threads_, product_cycles(isa_, layer.m, layer.flops()));
     const ProductSplit split = split_product(isa_, threads_, layer.batch, {layer.m, layer.n}, layer.m);
     row_shares_ = split.row_blocks;
     block_rows_ = std::min(ceil_div(layer.m, row_shares_), most_rows);
 
-    const int64_t panels_that_fit = kMaxStagingBytes / (layer.k * width * kWordBytes);
+    const int64_t panels_that_fit = kMaxStagingBytes / (depth_.words * width * kWordBytes);
     keeps_panels_ = block_rows_ * row_shares_ < layer.m && panels_that_fit > 0;
     int64_t widest = round_up(ceil_div(layer.n, split.column_shares), width);
     if (keeps_panels_) widest = std::min(widest, panels_that_fit * width);
@@ -53,8 +58,9 @@ class GemmKernel final : public CpuKernel {
     slabs_ = round_up(ceil_div(layer.n, widest), split.column_shares);
 
     scratch_.reserve(block_rows_ * row_bytes);
-    const int64_t panel_floats = keeps_panels_ ? layer.k * widest : std::min(layer.k, kChunkWords) * width;
-    panels_at_ = scratch_.reserve(panel_floats * kWordBytes + kPanelAhead);
+    const int64_t panel_words = keeps_panels_ ? depth_.words * widest : std::min(depth_.words, kChunkWords) * width;
+    panels_at_ = scratch_.reserve(panel_words * kWordBytes + kPanelAhead);
+    product_at_ = scratch_.reserve(product_scratch_bytes(half_tiles_, block_rows_, depth_));
     if (operands_.dst.dtype != DType::f32) sums_at_ = scratch_.reserve_floats(block_rows_ * widest);
   }
 
@@ -64,13 +70,32 @@ class GemmKernel final : public CpuKernel {
            end - b.data() >= b.elements() * kWordBytes + kPanelAhead;
   }
 
+  View staged(const View& a, std::byte* scratch) const {
+    const View copy = a.packed_at(scratch, factors_, padded_depth_);
+    if (padded_depth_ != a.columns()) std::memset(scratch, 0, a.extents[0] * depth_.words * kWordBytes);
+    transfer(isa_, a, copy, a_rescale_);
+    return copy;
+  }
+
+  /// The rows of `b` that a chunk covers.
+  Range rows_of(const Chunk& chunk) const {
+    const int64_t per_word = kWordBytes / size_of(factors_);
+    const int64_t first = chunk.depth.first * per_word;
+    return {first, std::min(chunk.depth.count * per_word, operands_.a.columns() - first)};
+  }
+
+  void pack(const View& b, std::byte* place) const {
+    half_tiles_ != nullptr ? pack_panel(isa_, b, place, *half_tiles_)
+                           : pack_panel(isa_, b, place, DType::f32, b_rescale_);
+  }
+
   void multiply_block(const GemmOperands& block, bool is_first, const std::byte* b_end, std::byte* scratch) const {
-    const View a = stages_a_ ? block.a.packed_at(scratch, DType::f32) : block.a;
-    if (stages_a_) transfer(isa_, block.a, a, a_rescale_);
-    const RowPointers rows(a);
+    const RowPointers rows(stages_a_ ? staged(block.a, scratch) : block.a);
     const View sums = block.dst.dtype == DType::f32 ? block.dst : block.dst.packed_at(scratch + sums_at_, DType::f32);
     Product product{rows.span(), nullptr, depth_, {0, sums.columns()}, sums.data(), sums.strides[0]};
     product.alpha = block.alpha;
+    product.half_tiles = half_tiles_;
+    product.scratch = scratch + product_at_;
     if (block.beta != 0) {
       transfer(isa_, block.c, sums, {block.beta});
       product.addend = product.dst;
@@ -79,11 +104,10 @@ class GemmKernel final : public CpuKernel {
     std::byte* place = scratch + panels_at_;
     const auto next_panel = [&](const Chunk& chunk, Range columns) {
       const int64_t width = round_up(columns.count, isa_.lanes);
-      const View b = block.b.slice(0, chunk.depth).slice(1, columns);
+      const View b = block.b.slice(0, rows_of(chunk)).slice(1, columns);
       if (is_packed(b, b_end)) return Panel{b.data(), width * kWordBytes, DType::f32, nullptr};
-      const bool packs = is_first || !keeps_panels_;
-      if (packs) pack_panel(isa_, b, place, DType::f32, b_rescale_);
-      Panel panel{place, width * kWordBytes, DType::f32, nullptr};
+      if (is_first || !keeps_panels_) pack(b, place);
+      Panel panel{place, width * kWordBytes, factors_, nullptr};
       if (keeps_panels_) place += chunk.depth.count * panel.stride;
       const bool is_last = chunk.depth.end() == depth_.words && columns.end() == sums.columns();
       if (keeps_panels_ && !is_last) panel.next = place;
@@ -96,6 +120,9 @@ class GemmKernel final : public CpuKernel {
   GemmOperands operands_;
   Rescale a_rescale_;
   Rescale b_rescale_;
+  const HalfTiles* half_tiles_ = nullptr;
+  DType factors_ = DType::f32;  ///< As the tiles read them.
+  int64_t padded_depth_ = 0;    ///< In values.
   Depth depth_;
   bool stages_a_ = false;
   bool keeps_panels_ = false;
@@ -103,6 +130,7 @@ class GemmKernel final : public CpuKernel {
   int64_t slabs_ = 1;
   int64_t block_rows_ = 1;
   int64_t panels_at_ = 0;
+  int64_t product_at_ = 0;
   int64_t sums_at_ = 0;
 };
 

@@ -11,18 +11,26 @@
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
 
+/// How tiles read a panel and multiply it by words of the left operand. Here a word is one float, or integers.
 template <DType kPanel>
-using SumOf = std::conditional_t<kPanel == DType::s32, int32_t, float>;
+struct PlainWords {
+  using Sum = std::conditional_t<kPanel == DType::s32, int32_t, float>;
+  static constexpr bool kWidens = kPanel == DType::f16 || kPanel == DType::bf16;
+  static constexpr int64_t kVectorBytes = kLanes * (kWidens ? 2 : 4);
 
-template <DType kPanel>
-LAYERCHECK_INLINE Vector<SumOf<kPanel>> load_panel(const std::byte* panel, int vector) {
-  if constexpr (kPanel == DType::f16 || kPanel == DType::bf16) {
-    const Vector<uint16_t> bits = load(reinterpret_cast<const uint16_t*>(panel) + vector * kLanes);
-    return kPanel == DType::f16 ? from_f16(bits) : from_bf16(bits);
-  } else {
-    return load(reinterpret_cast<const SumOf<kPanel>*>(panel) + vector * kLanes);
+  LAYERCHECK_INLINE static Vector<Sum> load_vector(const std::byte* from) {
+    if constexpr (kWidens) {
+      const Vector<uint16_t> bits = load(reinterpret_cast<const uint16_t*>(from));
+      return kPanel == DType::f16 ? from_f16(bits) : from_bf16(bits);
+    } else {
+      return load(reinterpret_cast<const Sum*>(from));
+    }
   }
-}
+  template <int kWord>
+  LAYERCHECK_INLINE static Vector<Sum> add_product(Vector<Sum> sum, Vector<Sum> right, Vector<Sum> left) {
+    return multiply_add<kWord>(sum, right, left);
+  }
+};
 
 template <class Sum>
 LAYERCHECK_INLINE Vector<Sum> splat_word(const std::byte* word) {
@@ -31,29 +39,58 @@ LAYERCHECK_INLINE Vector<Sum> splat_word(const std::byte* word) {
   return splat(value);
 }
 
-template <DType kPanel, int kRows, int kVectors>
+/// Calls `visit(sum, row, column, count)`.
+template <class Sums, int kRows, int kVectors, class Visit>
+LAYERCHECK_INLINE void for_each_sum(Sums (&sums)[kRows][kVectors], int tail, Visit visit) {
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kRows; ++i) {
+    LAYERCHECK_UNROLL
+    for (int v = 0; v < kVectors; ++v) visit(sums[i][v], i, v * kLanes, v + 1 < kVectors ? kLanes : tail);
+  }
+}
+
+template <class Words, int kRows, int kVectors>
 struct Accumulator {
-  using Sum = SumOf<kPanel>;
-  static constexpr int64_t kPanelBytes = kVectors * kLanes * (kPanel == DType::f16 || kPanel == DType::bf16 ? 2 : 4);
-  /// Wide panels outrun the hardware's prefetch from L2, and a single row its prefetch from memory.
-  static constexpr bool kPrefetchesPanel = kVectors * kLanes > 32 || kRows == 1;
+  using Sum = typename Words::Sum;
+  static constexpr bool kSpansPanels = kVectors > kTileVectors;
+  static constexpr int64_t kPanelBytes = smaller(kVectors, kTileVectors) * Words::kVectorBytes;
+  /// Wide panels outrun the hardware's prefetch from L2, and a single row of them its prefetch from memory. For narrow
+  /// ones the hardware alone has more lines under way.
+  static constexpr bool kPrefetchesPanel = kLanes == 16 && (kVectors > 2 || kRows == 1);
   Vector<Sum> sums[kRows][kVectors];
+  int64_t panel_step;
 
   /// One word of depth.
   template <int kWord, class Left>
   LAYERCHECK_INLINE void step(const std::byte* panel, Left left_of_row) {
+    if constexpr (kSpansPanels) return step_across_panels<kWord>(panel, left_of_row);
     Vector<Sum> right[kVectors];
     LAYERCHECK_UNROLL
-    for (int v = 0; v < kVectors; ++v) right[v] = load_panel<kPanel>(panel, v);
+    for (int v = 0; v < kVectors; ++v) right[v] = Words::load_vector(panel + v * Words::kVectorBytes);
     LAYERCHECK_UNROLL
     for (int i = 0; i < kRows; ++i) {
       const Vector<Sum> left = left_of_row(i);
       LAYERCHECK_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[i][v] = multiply_add<kWord>(sums[i][v], right[v], left);
+      for (int v = 0; v < kVectors; ++v) sums[i][v] = Words::template add_product<kWord>(sums[i][v], right[v], left);
       // One line after each row does not hold up the loads.
       LAYERCHECK_UNROLL
       for (int64_t at = i * kLineBytes; at < kPanelBytes && kPrefetchesPanel; at += kRows * kLineBytes)
         __builtin_prefetch(panel + kPanelAhead + at);
+    }
+  }
+
+  /// Here it is the rows that are few enough to stay in registers.
+  template <int kWord, class Left>
+  LAYERCHECK_INLINE void step_across_panels(const std::byte* panel, Left left_of_row) {
+    Vector<Sum> left[kRows];
+    LAYERCHECK_UNROLL
+    for (int i = 0; i < kRows; ++i) left[i] = left_of_row(i);
+    LAYERCHECK_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Vector<Sum> right =
+          Words::load_vector(panel + v / kTileVectors * panel_step + v % kTileVectors * Words::kVectorBytes);
+      LAYERCHECK_UNROLL
+      for (int i = 0; i < kRows; ++i) sums[i][v] = Words::template add_product<kWord>(sums[i][v], right, left[i]);
     }
   }
 
@@ -77,34 +114,25 @@ struct Accumulator {
     LAYERCHECK_UNROLL
     for (int i = 0; i < kRows; ++i) rows[i] = tile.rows[top + i];
     const std::byte* panel = tile.panel;
+    panel_step = tile.segments * tile.words * kPanelBytes;
     const Sum* dst = static_cast<Sum*>(tile.dst) + top * tile.dst_stride;
     const Sum* const dst_end = dst + kRows * tile.dst_stride;
     for (int64_t segment = 0; segment < tile.segments; ++segment) {
       int64_t at = tile.offsets[segment];
       for (const int64_t end = at + (tile.words & ~3) * kWordBytes; at != end; at += 4 * kWordBytes) {
         // The output is fetched a row at a time: all of it at once would stall the panel's loads.
-        if (dst != dst_end) {
+        if (!kSpansPanels && dst != dst_end) {
           LAYERCHECK_UNROLL
           for (int column = 0; column < kVectors * kLanes; column += kLineFloats) __builtin_prefetch(dst + column, 1);
           dst += tile.dst_stride;
         }
-        __builtin_prefetch(prefetch, 0, 2);
+        if (!kSpansPanels) __builtin_prefetch(prefetch, 0, 2);
         prefetch += tile.prefetch_step;
         four_steps(rows, at, panel);
         panel += 4 * kPanelBytes;
       }
       for (int64_t left = tile.words & 3; left > 0; --left, at += kWordBytes, panel += kPanelBytes)
         step<0>(panel, [&](int i) { return splat_word<Sum>(rows[i] + at); });
-    }
-  }
-
-  /// Calls `visit(sum, row, column, count)`.
-  template <class Visit>
-  LAYERCHECK_INLINE void for_each_sum(int tail, Visit visit) {
-    LAYERCHECK_UNROLL
-    for (int i = 0; i < kRows; ++i) {
-      LAYERCHECK_UNROLL
-      for (int v = 0; v < kVectors; ++v) visit(sums[i][v], i, v * kLanes, v + 1 < kVectors ? kLanes : tail);
     }
   }
 };
@@ -131,66 +159,78 @@ LAYERCHECK_INLINE I32 add_scaled(I32 sum, float /*alpha*/, I32 addend) {
   return bits_as<I32>(bits_as<U32>(sum) + bits_as<U32>(addend));
 }
 
-template <DType kPanel, int kRows, int kVectors>
-LAYERCHECK_INLINE void multiply_tile(const Tile& tile, int64_t top, const std::byte*& prefetch) {
-  using Sum = SumOf<kPanel>;
-  Sum starts[kRows]{};
-  if constexpr (kPanel == DType::s32 && kIntegerFormat == IntegerFormat::quads) {
-    for (int i = 0; i < kRows && tile.panel_zero != 0; ++i) starts[i] = zero_point_term(tile, top + i);
-  }
-  Accumulator<kPanel, kRows, kVectors> accumulator;
-  accumulator.for_each_sum(kLanes, [&](auto& sum, int row, int, int) { sum = splat(starts[row]); });
-  accumulator.multiply(tile, top, prefetch);
-
+/// Scales, adds, clamps and stores the sums of the tile whose first row is `top`.
+template <class Sum, int kRows, int kVectors>
+LAYERCHECK_INLINE void finish_tile(Vector<Sum> (&sums)[kRows][kVectors], const Tile& tile, int64_t top) {
   const auto tail = static_cast<int>(tile.columns) - (kVectors - 1) * kLanes;
   const Sum* addend = static_cast<const Sum*>(tile.addend) + top * tile.addend_stride;
-  accumulator.for_each_sum(tail, [&](auto& sum, int row, int column, int count) {
+  for_each_sum(sums, tail, [&](auto& sum, int row, int column, int count) {
     sum = add_scaled(sum, tile.alpha, load(addend + row * tile.addend_stride + column, count));
   });
-  if constexpr (kPanel != DType::s32) {
+  if constexpr (std::is_same_v<Sum, float>) {
     if (tile.bounds != nullptr) {
-      accumulator.for_each_sum(tail, [&](F32& sum, int, int, int) {
+      for_each_sum(sums, tail, [&](F32& sum, int, int, int) {
         sum = clamp(sum, splat(tile.bounds->lowest), splat(tile.bounds->highest));
       });
     }
   }
   const int64_t stride = tile.dst_stride;
   Sum* const dst = static_cast<Sum*>(tile.dst) + top * stride;
-  accumulator.for_each_sum(
-      tail, [=](auto& sum, int row, int column, int count) { store(dst + row * stride + column, sum, count); });
+  for_each_sum(sums, tail,
+               [=](auto& sum, int row, int column, int count) { store(dst + row * stride + column, sum, count); });
 }
 
-template <DType kPanel, int kRows, int kVectors>
+template <class Words, int kRows, int kVectors>
+LAYERCHECK_INLINE void multiply_tile(const Tile& tile, int64_t top, const std::byte*& prefetch) {
+  using Sum = typename Words::Sum;
+  Sum starts[kRows]{};
+  if constexpr (std::is_same_v<Sum, int32_t> && kIntegerFormat == IntegerFormat::quads) {
+    for (int i = 0; i < kRows && tile.panel_zero != 0; ++i) starts[i] = zero_point_term(tile, top + i);
+  }
+  Accumulator<Words, kRows, kVectors> accumulator;
+  for_each_sum(accumulator.sums, kLanes, [&](auto& sum, int row, int, int) { sum = splat(starts[row]); });
+  accumulator.multiply(tile, top, prefetch);
+  finish_tile<Sum>(accumulator.sums, tile, top);
+}
+
+template <class Words, int kRows, int kVectors>
 [[gnu::flatten]] void multiply_tiles(const Tile& tile) {
   const std::byte* prefetch = tile.prefetch;
-  for (int64_t i = 0; i < tile.count; ++i) multiply_tile<kPanel, kRows, kVectors>(tile, i * kRows, prefetch);
+  for (int64_t i = 0; i < tile.count; ++i) multiply_tile<Words, kRows, kVectors>(tile, i * kRows, prefetch);
 }
 
-/// Narrow tiles have registers to spare, and need more rows to repay their fixed costs.
-template <DType kPanel, int kVectors>
-constexpr int kMostRows = kPanel == DType::f16 || kPanel == DType::bf16 ? 1
-                          : 2 * kVectors <= kTileVectors                ? kMaxTileRows
-                                                                        : kTileRows;
+template <class Words>
+constexpr int most_tile_rows(int vectors) {
+  // A panel of AVX-512 is wide enough by itself.
+  if (vectors > kTileVectors && kLanes == 16) return 0;
+  if (vectors > kTileVectors) return vectors > 2 * kTileVectors ? 1 : Words::kWidens ? 2 : 3;
+  if (Words::kWidens) return 1;
+  // Narrow tiles have registers to spare, and need more rows to repay their fixed costs.
+  return 2 * vectors <= kTileVectors ? kMaxTileRows : kTileRows;
+}
 
-template <DType kPanel, int kVectors, int... kRows>
+template <class Words, int kVectors, int... kRows>
 constexpr TileKernels list_tiles(std::integer_sequence<int, kRows...> /*rows*/) {
-  return {sizeof...(kRows), {multiply_tiles<kPanel, kRows + 1, kVectors>...}};
+  return {sizeof...(kRows), {multiply_tiles<Words, kRows + 1, kVectors>...}};
 }
 
-template <DType kPanel, int kVectors = kTileVectors>
+/// Up to a panel's vectors, or those of two or four whole panels that lie one behind the other.
+template <class Words, int kVectors = 4 * kTileVectors>
 const TileKernels& tiles_of_width(int vectors) {
   if constexpr (kVectors > 1) {
-    if (vectors < kVectors) return tiles_of_width<kPanel, kVectors - 1>(vectors);
+    constexpr int kNarrower = kVectors > kTileVectors ? kVectors / 2 : kVectors - 1;
+    if (vectors < kVectors) return tiles_of_width<Words, kNarrower>(vectors);
   }
   static constexpr TileKernels kTiles =
-      list_tiles<kPanel, kVectors>(std::make_integer_sequence<int, kMostRows<kPanel, kVectors>>{});
+      list_tiles<Words, kVectors>(std::make_integer_sequence<int, most_tile_rows<Words>(kVectors)>{});
   return kTiles;
 }
 
 constexpr int kSpinChains = kTileRows * kTileVectors;
 
-template <class Sum, int kProductsPerLane>
+template <class Words, int kProductsPerLane>
 double spin_chains(int64_t rounds) {
+  using Sum = typename Words::Sum;
   // Hidden from the compiler, which would otherwise work the loop out.
   volatile Sum opaque = 0;
   const Vector<Sum> factor = splat<Sum>(opaque);
@@ -199,7 +239,7 @@ double spin_chains(int64_t rounds) {
   for (Vector<Sum>& sum : sums) sum = splat<Sum>(opaque);
   for (int64_t round = 0; round < rounds; ++round) {
     LAYERCHECK_UNROLL
-    for (Vector<Sum>& sum : sums) sum = multiply_add<0>(sum, sum, factor);
+    for (Vector<Sum>& sum : sums) sum = Words::template add_product<0>(sum, sum, factor);
   }
   LAYERCHECK_UNROLL
   for (const Vector<Sum>& sum : sums) {
