@@ -40,9 +40,9 @@ Words opencl_names() {
 }  // namespace
 
 const Words& backend_setting_keys() {
-  static const Words keys{
-      "opencl.vendor_paths",       "opencl.tuning", "opencl.specialize", "torch.sdpa", "onnxruntime.provider_options",
-      "onnxruntime.accuracy_level"};
+  static const Words keys{"cpu.int8_activations",      "opencl.vendor_paths", "opencl.tuning",
+                          "opencl.specialize",         "torch.sdpa",          "onnxruntime.provider_options",
+                          "onnxruntime.accuracy_level"};
   return keys;
 }
 

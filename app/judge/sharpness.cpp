@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "datasets/random.hpp"
+#include "layers/low_bit.hpp"
 
 namespace layercheck {
 namespace {
@@ -62,7 +63,10 @@ class SharpnessStudy {
     constexpr double kFarIntegerSteps = 2;
     constexpr double kNearUnderflow = 0x1p-100;
     if (criterion_.tolerance) return 0;
-    const double share = std::max(kFarShare, kFarFloatSteps * step_at(dst_.dtype, 1));
+    // Activations in 8 bits are that coarse, whatever their type. A few ties among them move an output by less than
+    // a step, and a case is weak only where they add up.
+    const double own_share = quantizes_activations() ? kFarIntegerSteps / 127 : kFarShare;
+    const double share = std::max(own_share, kFarFloatSteps * step_at(dst_.dtype, 1));
     const double least = std::max(kNearUnderflow, kFarFloatSteps * step_at(dst_.dtype, 0));
     const DTypeTraits& type = traits(dst_.dtype);
     int64_t count = 0;
@@ -83,6 +87,11 @@ class SharpnessStudy {
  private:
   static constexpr int64_t kSampleForSizes = 256;
   static constexpr int64_t kSampleForOmissions = 4096;
+
+  bool quantizes_activations() const {
+    const reference::Question question = expectation_.question();
+    return question.int8_activations.size > 0 && has_low_bit_weights(question.problem);
+  }
 
   double stored(int64_t index, double real) const { return round_to(dst_.dtype, stored_number(dst_, index, real)); }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/config/field_json.hpp"
+#include "layers/low_bit.hpp"
 
 namespace layercheck {
 namespace {
@@ -58,6 +59,24 @@ Json accuracy_json(const Accuracy& accuracy) {
   return result;
 }
 
+/// The type whose ceiling binds a kernel. No case's `dtype` stands for fp8 or for quantized activations, which some
+/// devices multiply faster.
+DType multiplied_type(const Case& item, const CaseResult& result, const Ceilings& ceilings) {
+  const Problem& problem = item.problem();
+  const auto is_measured = [&](DType dtype) { return ceilings.gflops.contains(dtype); };
+  if (is_fp8(problem.input().dtype) && is_measured(problem.input().dtype)) return problem.input().dtype;
+  // A chain's result shows one step's declarations, so any step that could multiply nibbles counts.
+  const auto is_low_bit = [](const Node& node) { return has_low_bit_weights(node.problem); };
+  if (item.graph.nodes.size() > 1)
+    return is_measured(DType::q4_0) && std::ranges::any_of(item.graph.nodes, is_low_bit) ? DType::q4_0 : item.dtype;
+  if (result.accuracy && result.accuracy->criterion.declared.int8_activations.size > 0 &&
+      has_low_bit_weights(problem)) {
+    if (traits(problem.input(1).dtype).bits < 8 && is_measured(DType::q4_0)) return DType::q4_0;
+    if (is_measured(DType::qasymm8_signed)) return DType::qasymm8_signed;
+  }
+  return item.dtype;
+}
+
 }  // namespace
 
 Json result_json(const Case& item, const CaseResult& result) {
@@ -83,10 +102,7 @@ Json timing_json(const Case& item, const CaseResult& result, const WorkerOptions
                  const Ceilings& ceilings) {
   const Timing& timing = result.timing.value();
   const bool cold = options.timing.value().cold_cache;
-  // No dtype stands for fp8, which some devices multiply faster.
-  const DType first = item.problem().input().dtype;
-  const DType multiplied = is_fp8(first) && ceilings.gflops.contains(first) ? first : item.dtype;
-  const Roofline roofline = place_on_roofline(timing, multiplied, ceilings, !cold);
+  const Roofline roofline = place_on_roofline(timing, multiplied_type(item, result, ceilings), ceilings, !cold);
   Words flags;
   if (device.emulated) flags.emplace_back("emulated");
   if (roofline.impossible) flags.emplace_back("impossible_rate");

@@ -32,8 +32,8 @@ class CpuBackend final : public Backend {
     return obstacle.empty() ? overflow_risk(problem) : obstacle;
   }
   std::unique_ptr<Kernel> prepare(const Problem& problem, const Constants& constants) override {
-    KernelPointer kernel =
-        Kernels::find(*problem.layer)->make({isa_for(problem, target_.isa), target_.threads}, problem, constants);
+    const Target target{isa_for(problem, target_.isa), target_.threads, target_.quantizes_activations};
+    KernelPointer kernel = Kernels::find(*problem.layer)->make(target, problem, constants);
     kernel->reconfigure(problem);
     return kernel;
   }
@@ -53,7 +53,9 @@ Words instruction_sets() {
 
 std::unique_ptr<Backend> make_backend(std::string_view instruction_set, const BackendOptions& options) {
   const Isa& isa = available_isas()[find_word("instruction set", instruction_set, instruction_sets())];
-  return adapting(std::make_unique<CpuBackend>(Target{isa, options.threads}), KernelEntry::views_of);
+  const bool quantizes =
+      find_word("cpu.int8_activations value", options.setting("cpu.int8_activations", "on"), {"on", "off"}) == 0;
+  return adapting(std::make_unique<CpuBackend>(Target{isa, options.threads, quantizes}), KernelEntry::views_of);
 }
 
 std::unique_ptr<Device> make_device(const BackendOptions& options, KernelThreads kernel_threads) {

@@ -10,6 +10,7 @@ namespace layercheck::cpu {
 struct Target {
   const Isa& isa;
   int threads;
+  bool quantizes_activations = true;  ///< To 8 bits, where they meet block weights.
 };
 
 /// Hands out aligned parts of a thread's workspace, as offsets.

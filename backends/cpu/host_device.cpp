@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/cpu/kernels/block_products.hpp"
 #include "backends/cpu/parallel.hpp"
 #include "backends/cpu/product.hpp"
 #include "backends/host/host_buffer.hpp"
@@ -78,6 +79,7 @@ class HostDevice final : public Device {
   Ceilings measure_ceilings() override {
     const bool was_pinned = pinned_;
     set_timing(true);
+    const double nibble_rate = multiply_add_rate(isa_.find<BlockProductFamily>().spin);
     const double integer_rate = multiply_add_rate(isa_.integer_tiles.spin);
     const double float_rate = multiply_add_rate(isa_.float_tiles.spin);
     Ceilings ceilings{{{DType::f32, float_rate}, {DType::qasymm8, integer_rate}, {DType::qasymm8_signed, integer_rate}},
@@ -86,6 +88,7 @@ class HostDevice final : public Device {
       if (const HalfTiles* tiles = half_tiles_of(isa_, dtype))
         ceilings.gflops[dtype] = std::max(float_rate, multiply_add_rate(tiles->spin));
     }
+    ceilings.gflops[DType::q4_0] = std::max(nibble_rate, integer_rate);
     set_timing(was_pinned);
     return ceilings;
   }

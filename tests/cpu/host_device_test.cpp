@@ -24,7 +24,7 @@ TEST(HostDevice, PinsOnlyWhileTiming) {
 TEST(HostDevice, MeasuresEachCeiling) {
   const Ceilings ceilings = cpu::make_device({})->measure_ceilings();
   EXPECT_GT(ceilings.gbytes_per_s, 0);
-  for (const DType dtype : {DType::f32, DType::qasymm8, DType::qasymm8_signed}) {
+  for (const DType dtype : {DType::f32, DType::qasymm8, DType::qasymm8_signed, DType::q4_0}) {
     EXPECT_GT(ceilings.gflops.at(dtype), 0);
     EXPECT_LT(ceilings.gflops.at(dtype), 5000) << "no core is that fast: the loop was optimized away";
   }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "app/judge/sharpness.hpp"
 #include "app/selftest/models/model.hpp"
 #include "tests/support/tool.hpp"
 #include "tests/unit/cases.hpp"
@@ -100,6 +101,29 @@ TEST(LowBit, ATieOfTheActivationsMayGoEitherWayAndNothingElse) {
   EXPECT_TRUE(passes(3 + 16 * 7));
   EXPECT_FALSE(passes(1 + 16 * 7));
   EXPECT_FALSE(passes(2.5 + 16 * 7.4));
+}
+
+TEST(LowBit, TiesMakeACaseWeakOnlyWhereTheyAddUp) {
+  const auto loosely_judged = [](const std::vector<double>& block) {
+    const Case item = case_from("fully_connected --shape 1x256 --out-features 1 --no-bias --type weights=f8e4m3");
+    std::vector<double> src;
+    std::vector<double> weights(256, 1);
+    for (int i = 0; i < 256; ++i) {
+      src.push_back(block[i % block.size()]);
+      if (i >= 130) weights[i] = -1;
+    }
+    const Problem& problem = item.problem();
+    const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), src),
+                                     Tensor::from_raw(problem.input(1), weights)};
+    Criterion criterion;
+    criterion.declared.add("int8_activations:32");
+    return measure_sharpness(Expectation::of({problem, inputs, false, criterion.declared.int8_activations}), criterion)
+        .loosely_judged;
+  };
+  std::vector<double> one_tie(256, 127);
+  one_tie[5] = 100.5;
+  EXPECT_EQ(loosely_judged(one_tie), 0);
+  EXPECT_EQ(loosely_judged({127, 100.5}), 1);
 }
 
 TEST(LowBit, TheSumOfTheOffsetsDoesNotWidenWhatIsRoundedWithoutIt) {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backends/cpu/block_sum.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/low_bit_sum.hpp"
 #include "backends/cpu/transfer.hpp"
@@ -58,11 +59,18 @@ template <class Sum>
 class FullyConnectedKernel final : public CpuKernel {
  public:
   /// Blocks cannot be reordered, so `src` is.
-  static constexpr bool kIsLowBit = std::is_same_v<Sum, LowBitSum>;
+  static constexpr bool kIsLowBit = std::is_same_v<Sum, LowBitSum> || std::is_same_v<Sum, BlockSum>;
+  static constexpr bool kQuantizes = std::is_same_v<Sum, BlockSum>;
 
   FullyConnectedKernel(const Target& target, const Problem& problem, const Constants& constants)
-      : CpuKernel(target, kIsLowBit ? "fully_connected/low_bit" : "fully_connected"),
+      : CpuKernel(target, kQuantizes  ? "fully_connected/int8_activations"
+                          : kIsLowBit ? "fully_connected/low_bit"
+                                      : "fully_connected"),
         sum_(isa_, problem, constants, problem.as<FullyConnected>().activation) {}
+
+  Declarations declarations() const override {
+    return {.int8_activations = {kQuantizes ? sum_.input_format().multiple : 0}};
+  }
 
   void run(const Arguments& arguments) const override {
     const int64_t tasks_each = split_.row_blocks * split_.column_shares;
@@ -126,6 +134,8 @@ class FullyConnectedKernel final : public CpuKernel {
 };
 
 KernelPointer make_fully_connected(const Target& target, const Problem& problem, const Constants& constants) {
+  if (target.quantizes_activations && BlockSum::suits(problem, constants))
+    return construct<FullyConnectedKernel<BlockSum>>(target, problem, constants);
   if (has_low_bit_weights(problem)) return construct<FullyConnectedKernel<LowBitSum>>(target, problem, constants);
   return construct<FullyConnectedKernel<PlainSum>>(target, problem, constants);
 }
