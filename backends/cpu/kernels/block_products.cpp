@@ -35,13 +35,14 @@ class BlockTileOf {
   [[gnu::flatten]] static double spin(int64_t rounds) {
     alignas(kLineBytes) const std::byte zeros[Block::kGroupBytes + kDown * sizeof(Group)] = {};
     const std::byte* operands = zeros;
-    Cells<typename Dot::Part> parts = {};
+    Cells<typename Dot::Part> parts;
+    for_each_cell([&](int y, int x) { parts[y][x] = Dot::zero(); });
     for (int64_t round = 0; round < rounds; ++round) {
       asm volatile("" : "+r"(operands) : "m"(zeros));  // Or the compiler would work the loop out.
       add_group(parts, reinterpret_cast<const Group*>(operands + Block::kGroupBytes), operands);
     }
     for_each_cell([&](int y, int x) { [[maybe_unused]] const volatile I32 kept = Dot::sum(parts[y][x]); });
-    return 2.0 * static_cast<double>(rounds * kRows * kPanelColumns * kLayout.group_values);
+    return 2.0 * static_cast<double>(rounds * kRows * kBlockColumns * kLayout.group_values);
   }
 
  private:

@@ -21,8 +21,8 @@
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 
-using Halves = VectorOf<uint16_t, 2 * kLanes>::Type;
-using Bytes = VectorOf<uint8_t, 4 * kLanes>::Type;
+using ShortLanes = VectorOf<uint16_t, 2 * kLanes>::Type;
+using ByteLanes = VectorOf<uint8_t, 4 * kLanes>::Type;
 
 /// A word for each row of a cell. NEON would spend a turn of its multiply pipes on spreading one, so there it is stored
 /// spread.
@@ -99,7 +99,7 @@ LAYERCHECK_INLINE I32 right_now(I32 value) {
 }
 
 /// Each code's entry in a table of 16 bytes that fills the vector.
-LAYERCHECK_INLINE I32 look_up(Bytes table, U32 codes) {
+LAYERCHECK_INLINE I32 look_up(ByteLanes table, U32 codes) {
   return LAYERCHECK_X86(shuffle_epi8, table, codes);
 }
 
@@ -148,7 +148,7 @@ struct SmallDot : PlainDot {
   }
   template <int kStep>
   LAYERCHECK_INLINE static I32 add(I32 part, I32 products, I32 /*left*/) {
-    return right_now(bits_as<I32>(bits_as<Halves>(part) + bits_as<Halves>(products)));
+    return right_now(bits_as<I32>(bits_as<ShortLanes>(part) + bits_as<ShortLanes>(products)));
   }
   LAYERCHECK_INLINE static I32 sum(I32 part) { return LAYERCHECK_X86(madd_epi16, part, splat(0x10001)); }
   LAYERCHECK_INLINE static I32 factors(const int8_t* columns) {
@@ -202,7 +202,7 @@ struct ByteDot : PlainDot {
 
 #elif defined(__ARM_NEON)
 
-LAYERCHECK_INLINE I32 look_up(Bytes table, U32 codes) {
+LAYERCHECK_INLINE I32 look_up(ByteLanes table, U32 codes) {
   return bits_as<I32>(vqtbl1q_u8(table, bits_as<uint8x16_t>(codes)));
 }
 
@@ -261,7 +261,7 @@ struct SmallDot : PlainDot {
     const int16x8_t apart = vzip1q_s16(word.spread<int16x8_t>(), int16x8_t{});
     return {apart, apart};
   }
-  LAYERCHECK_INLINE static Part zero() { return {}; }
+  LAYERCHECK_INLINE static Part zero() { return {int16x8_t{}, int16x8_t{}}; }
   template <int kStep>
   LAYERCHECK_INLINE static Part add(Part part, I32 right, I32 left) {
     asm("smlal %0.8h, %1.8b, %2.8b" : "+w"(part.low) : "w"(right), "w"(left));
@@ -276,24 +276,24 @@ struct SmallDot : PlainDot {
 
 #else
 
-LAYERCHECK_INLINE I32 look_up(Bytes table, U32 codes) {
-  Bytes entries = bits_as<Bytes>(codes);
+LAYERCHECK_INLINE I32 look_up(ByteLanes table, U32 codes) {
+  ByteLanes entries = bits_as<ByteLanes>(codes);
   for (int i = 0; i < 4 * kLanes; ++i) entries[i] = table[entries[i]];
   return bits_as<I32>(entries);
 }
 
 struct SmallDot : PlainDot {
   static constexpr bool kIsShort = true;
-  using SignedHalves = VectorOf<int16_t, 2 * kLanes>::Type;
+  using SignedShorts = VectorOf<int16_t, 2 * kLanes>::Type;
   /// The even and the odd bytes.
   struct Pairs {
-    Halves even;
-    Halves odd;
+    ShortLanes even;
+    ShortLanes odd;
   };
 
   LAYERCHECK_INLINE static Pairs right(I32 codes) {
-    const auto high_bytes = [](Halves both) { return bits_as<Halves>(bits_as<SignedHalves>(both) >> 8); };
-    return {high_bytes(bits_as<Halves>(codes) << 8), high_bytes(bits_as<Halves>(codes))};
+    const auto high_bytes = [](ShortLanes both) { return bits_as<ShortLanes>(bits_as<SignedShorts>(both) >> 8); };
+    return {high_bytes(bits_as<ShortLanes>(codes) << 8), high_bytes(bits_as<ShortLanes>(codes))};
   }
   template <int kStep>
   LAYERCHECK_INLINE static Pairs left(const int8_t* codes) {
@@ -301,7 +301,7 @@ struct SmallDot : PlainDot {
   }
   template <int kStep>
   LAYERCHECK_INLINE static I32 add(I32 part, const Pairs& right, const Pairs& left) {
-    return bits_as<I32>(bits_as<Halves>(part) + right.even * left.even + right.odd * left.odd);
+    return bits_as<I32>(bits_as<ShortLanes>(part) + right.even * left.even + right.odd * left.odd);
   }
   LAYERCHECK_INLINE static I32 sum(I32 part) { return (bits_as<I32>(bits_as<U32>(part) << 16) >> 16) + (part >> 16); }
   LAYERCHECK_INLINE static I32 add_times(I32 whole, I32 part, I32 factors) { return whole + sum(part) * factors; }

@@ -7,7 +7,7 @@
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 
-constexpr int64_t kPanelColumns = kPanelVectors * kLanes;
+constexpr int64_t kBlockColumns = kPanelVectors * kLanes;
 
 template <PanelFormat kFormat>
 constexpr PanelLayout kLayoutOf = kPanelLayouts[static_cast<int>(kFormat)];
@@ -31,20 +31,20 @@ LAYERCHECK_INLINE Vector<T> load_columns(const std::byte* field, int vector) {
 /// Word kIndex of the codes in words of that many bits a code, which lie a panel's width apart.
 template <int kBits, int kIndex>
 LAYERCHECK_INLINE U32 load_codes(const std::byte* words, int vector) {
-  const auto word = [&](int index) { return load_columns<uint32_t>(words + index * kPanelColumns * 4, vector); };
+  const auto word = [&](int index) { return load_columns<uint32_t>(words + index * kBlockColumns * 4, vector); };
   if constexpr (kBits == 8) {
     return word(kIndex);
   } else if constexpr (kBits == 6) {
     return (kIndex < 3 ? word(kIndex) : word(0) >> 2 ^ word(1) >> 4 ^ word(2) >> 6) & kSixBits;
   } else if constexpr (kRowWordLanes > 1 && kIndex % 2 == 1) {  // NEON shifts bytes.
-    return bits_as<U32>(bits_as<Bytes>(word(kIndex / 2)) >> 4);
+    return bits_as<U32>(bits_as<ByteLanes>(word(kIndex / 2)) >> 4);
   } else {
     return word(kIndex / 2) >> kIndex % 2 * 4 & 0x0f0f0f0f;
   }
 }
 
 /// Twice the value of each code, plus the format's offset.
-LAYERCHECK_INLINE Bytes mxfp4_table() {
+LAYERCHECK_INLINE ByteLanes mxfp4_table() {
   constexpr uint8_t kTable[] = {12, 13, 14, 15, 16, 18, 20, 24, 12, 11, 10, 9, 8, 6, 4, 0};
   struct Words {
     uint32_t of[4];
@@ -53,7 +53,7 @@ LAYERCHECK_INLINE Bytes mxfp4_table() {
   U32 table{};
   LAYERCHECK_UNROLL
   for (int i = 0; i < kLanes; ++i) table[i] = kWords.of[i % 4];
-  return bits_as<Bytes>(table);
+  return bits_as<ByteLanes>(table);
 }
 
 template <PanelFormat kFormat, class Dot>
@@ -64,8 +64,8 @@ class PackedBlock {
  public:
   /// That the codes carry.
   static constexpr int kOffset = kLayout.bits == 8 ? Dot::kByteOffset : kLayout.offset;
-  static constexpr int64_t kGroupBytes = kPanelColumns * kLayout.group_values * kLayout.bits / 8;
-  static constexpr int64_t kHeaderBytes = kPanelColumns * kLayout.header_bytes;
+  static constexpr int64_t kGroupBytes = kBlockColumns * kLayout.group_values * kLayout.bits / 8;
+  static constexpr int64_t kHeaderBytes = kBlockColumns * kLayout.header_bytes;
 
   LAYERCHECK_INLINE explicit PackedBlock(const std::byte* header) : header_(header) {
     if constexpr (kFormat == q4_k) {
@@ -85,7 +85,7 @@ class PackedBlock {
 
   LAYERCHECK_INLINE I32 factors(const std::byte* /*group*/, int index, int vector) const {
     const int8_t* all = kFormat == q4_k ? six_bits_ : reinterpret_cast<const int8_t*>(field(2));
-    return Dot::factors(all + index * kPanelColumns + vector * kLanes);
+    return Dot::factors(all + index * kBlockColumns + vector * kLanes);
   }
 
   LAYERCHECK_INLINE F32 scales(int vector) const {
@@ -101,9 +101,9 @@ class PackedBlock {
 
   LAYERCHECK_INLINE F32 minimums(int index, int vector) const {
     if constexpr (kFormat == q4_k) {
-      const int8_t* all = six_bits_ + 8 * kPanelColumns;
+      const int8_t* all = six_bits_ + 8 * kBlockColumns;
       forget_origin(all);  // Or GCC would pick the bytes out of registers.
-      return to_float(widen(load(all + index * kPanelColumns + vector * kLanes))) *
+      return to_float(widen(load(all + index * kBlockColumns + vector * kLanes))) *
              from_f16(load_columns<uint16_t>(field(2), vector));
     } else {
       return to_float(widen(load_columns<uint8_t>(field(4), vector))) * scales(vector);
@@ -112,10 +112,10 @@ class PackedBlock {
 
  private:
   /// The one after that many bytes of each column.
-  LAYERCHECK_INLINE const std::byte* field(int bytes) const { return header_ + bytes * kPanelColumns; }
+  LAYERCHECK_INLINE const std::byte* field(int bytes) const { return header_ + bytes * kBlockColumns; }
 
   const std::byte* header_;
-  alignas(Bytes) int8_t six_bits_[kFormat == q4_k ? 16 * kPanelColumns : 1];
+  alignas(ByteLanes) int8_t six_bits_[kFormat == q4_k ? 16 * kBlockColumns : 1];
 };
 
 /// Its header is the scales and the minimums. A group is its codes and then its factors.
@@ -173,7 +173,7 @@ class UnpackedBlock {
   template <int kWord>
   LAYERCHECK_INLINE static I32 unpacked_codes(const std::byte* group, int vector) {
     constexpr uint8_t kTakenOff = Packed::kOffset - kOffset;
-    return bits_as<I32>(bits_as<Bytes>(Packed::template codes<kWord>(group, vector)) - kTakenOff);
+    return bits_as<I32>(bits_as<ByteLanes>(Packed::template codes<kWord>(group, vector)) - kTakenOff);
   }
 
   template <class Lanes>

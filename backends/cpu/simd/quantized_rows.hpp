@@ -30,7 +30,7 @@ LAYERCHECK_INLINE void set_row(RowWord& word, int row, uint32_t bits) {
 
 /// `sums` has each code in the lane of its place in a vector.
 template <class Dot>
-LAYERCHECK_INLINE uint32_t start_of(U32 sums, int offset) {
+LAYERCHECK_INLINE uint32_t start_word(U32 sums, int offset) {
   const U32 terms = sums * static_cast<uint32_t>(-offset);
   if constexpr (!Dot::kIsShort) return total_of_lanes(terms);
   const uint32_t both = total_of_lanes(lane_numbers() % 4 < 2 ? terms : terms << 16);
@@ -85,7 +85,7 @@ template <class Dot, int kValues, int kGroups, GroupNote kNote, int kOffset, uin
           sums += bits_as<U32>(codes);
         }
         set_row<Dot>(place[cell].note, own,
-                     kNote == GroupNote::start ? kBias + start_of<Dot>(sums, kOffset)
+                     kNote == GroupNote::start ? kBias + start_word<Dot>(sums, kOffset)
                                                : bits_as<uint32_t>(-sum_of_lanes(to_float(bits_as<I32>(sums)))));
       }
       auto* scales = reinterpret_cast<RowWord*>(place);
