@@ -13,8 +13,9 @@ add_executable(
   schema_command.cpp
   selftest_command.cpp
   shrink_command.cpp
+  trend_command.cpp
   worker_flags.cpp)
-target_link_libraries(layercheck PRIVATE layercheck_remote layercheck_explore layercheck_selftest layercheck_compare CLI11::CLI11)
+target_link_libraries(layercheck PRIVATE layercheck_remote layercheck_explore layercheck_selftest layercheck_trend CLI11::CLI11)
 if(LAYERCHECK_OPENCL)
   target_sources(layercheck PRIVATE tune_command.cpp)
   target_compile_definitions(layercheck PRIVATE LAYERCHECK_HAS_TUNE)

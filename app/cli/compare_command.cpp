@@ -21,18 +21,6 @@ struct CompareFlags {
   std::string html;
 };
 
-/// "10%", "10" and "0.1" are the same: nobody means 1000% by the second, or a tenth of a percent by the third.
-double parse_threshold(std::string_view text) {
-  const bool has_percent_sign = text.ends_with('%');
-  try {
-    const double number = parse_number(text.substr(0, text.size() - (has_percent_sign ? 1 : 0)));
-    if (!std::isfinite(number) || number < 0) throw InputError("{} is not a finite number from 0 up", text);
-    return has_percent_sign || number >= 1 ? number / 100 : number;
-  } catch (const InputError& error) {
-    throw InputError("--threshold: {}; give a percentage, such as 10%", error.what());
-  }
-}
-
 std::vector<LoadedReport> load_reports(const Words& paths, bool with_details) {
   std::vector<std::future<LoadedReport>> loading;
   for (const std::string& path : paths)

@@ -16,6 +16,7 @@
 #include "app/cli/schema_command.hpp"
 #include "app/cli/selftest_command.hpp"
 #include "app/cli/shrink_command.hpp"
+#include "app/cli/trend_command.hpp"
 #include "app/cli/tune_command.hpp"
 #include "app/remote/agent.hpp"
 #include "app/report/style.hpp"
@@ -31,6 +32,7 @@ std::vector<Command> all_commands(const std::string& command_line) {
       bench_command(command_line),
       export_command(),
       compare_command(),
+      trend_command(),
       merge_command(),
       explore_command(command_line),
       shrink_command(),

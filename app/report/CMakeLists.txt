@@ -5,3 +5,4 @@ target_link_libraries(layercheck_report PUBLIC layercheck_json)
 layercheck_optimize_lightly(layercheck_report)
 
 add_subdirectory(compare)
+add_subdirectory(trend)

@@ -62,7 +62,7 @@ void add_size_traits(const std::string& key, const std::set<std::string_view>& v
   for (int64_t block = 2; block <= std::min(kLargestBlock, most); block *= 2) {
     const auto leaves_tail = [block](int64_t size) { return size % block != 0; };
     if (std::ranges::all_of(sizes, leaves_tail))
-      return add(block == 2 ? " is odd" : fmt::format(" is no multiple of {}", block), 0.75, leaves_tail);
+      return add(block == 2 ? " is odd" : fmt::format(" is not a multiple of {}", block), 0.75, leaves_tail);
   }
 }
 
@@ -80,8 +80,9 @@ void add_traits(const std::string& key, const FactsList& members, std::vector<Tr
   }
   // A value for each member would only list them.
   if (values.size() == 1 || (values.size() <= kMostListed && 2 * values.size() <= members.size())) {
-    traits.push_back({key + "=" + join(Words(values.begin(), values.end()), " or "), has_one_of_them,
-                      values.size() == 1 ? 1 : 0.72});
+    Words listed(values.begin(), values.end());
+    std::ranges::stable_sort(listed, {}, [](const std::string& value) { return value.size(); });  // 64 before 128.
+    traits.push_back({key + "=" + join(listed, " or "), has_one_of_them, values.size() == 1 ? 1 : 0.72});
   }
   if (values.size() == 1 || key == "seed") return;
   traits.push_back({key + " is set", [key](const CaseFacts& facts) { return facts.contains(key); }, 0.85});

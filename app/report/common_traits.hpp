@@ -17,7 +17,7 @@ constexpr const char* kUnknownFact = "?";
 CaseFacts facts_of(std::string_view id);
 
 struct CommonTraits {
-  Words phrases;                 ///< "dtype=f16", "k >= 1024", "shape[-1] is no multiple of 4"
+  Words phrases;                 ///< "dtype=f16", "k >= 1024", "shape[-1] is not a multiple of 4"
   std::size_t others_alike = 0;  ///< The others to which all the phrases apply too.
 };
 

@@ -6,6 +6,7 @@
 
 #include "app/config/json_file.hpp"
 #include "app/report/checked_json.hpp"
+#include "app/report/not_a_report.hpp"
 #include "app/report/report.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
@@ -132,6 +133,7 @@ Json read_report(const std::filesystem::path& path, const std::function<void(Jso
 }
 
 Json parse_report(const std::string& name, std::string text, const std::function<void(Json&)>& take) {
+  if (text.empty()) throw NotAReport("{}: the file is empty; --report writes a report", name);
   int64_t position = 0;
   // A bad entry waits until the version is known: in a later format, that is the cause to name.
   std::optional<FieldError> bad_entry;
@@ -156,7 +158,9 @@ Json parse_report(const std::string& name, std::string text, const std::function
     if (bad_entry) throw FieldError(*bad_entry);
   } catch (const InputError& error) {
     const auto* in_field = dynamic_cast<const FieldError*>(&error);
-    throw InputError("{}: {}", file.place(in_field != nullptr ? in_field->field() : ""), error.what());
+    const std::string place = file.place(in_field != nullptr ? in_field->field() : "");
+    if (!root.contains("tool") && !root.contains("run")) throw NotAReport("{}: {}", place, error.what());
+    throw InputError("{}: {}", place, error.what());
   }
   root.erase("cases");
   return root;

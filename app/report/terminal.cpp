@@ -75,7 +75,7 @@ std::string accuracy_text(const Json& entry, Status status) {
   const Json& accuracy = entry["accuracy"];
   const double used = accuracy["budget_used"].get<double>();
   const std::string limit = accuracy["tolerance"] == "user" ? "the tolerance" : "the budget";
-  std::string text = format_budget_share(used) + " of " + limit;
+  std::string text = format_budget_share(used) + (used > 1 ? "x " : " of ") + limit;
   if (used >= kBoundless) text = "far outside " + limit;
   if (used <= 1 && status == Status::failed) text = "values within " + limit;
   if (const double judged = accuracy.value("judged_share", 1.0); judged < 1)
@@ -91,7 +91,8 @@ Colour colour_of(Status status) {
 
 std::string device_line(const Json& device) {
   std::string line = fmt::format("{}: {}", text_at(device, "backend"), text_at(device, "name"));
-  if (!text_at(device, "driver").empty()) line += fmt::format(" ({})", text_at(device, "driver"));
+  if (const std::string driver = text_at(device, "driver"); !driver.empty() && driver != "built in")
+    line += fmt::format(" ({})", driver);
   if (device.contains("ceilings")) {
     const Json& ceilings = device["ceilings"];
     line += fmt::format("; ceilings {} in f32, {}", format_rate(ceilings["gflops"].value("f32", 0.0), "FLOP"),

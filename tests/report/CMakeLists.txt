@@ -1,12 +1,15 @@
-layercheck_test(report SOURCES change_test.cpp comparison_test.cpp wording_test.cpp LIBRARIES layercheck_compare)
+layercheck_test(report SOURCES change_test.cpp comparison_test.cpp trend_noise_test.cpp wording_test.cpp
+                LIBRARIES layercheck_trend)
 
 # The outputs are read back by Python's parsers and by Chromium.
 layercheck_python_test(report compare)
 layercheck_python_test(report formats)
 layercheck_python_test(report export)
 layercheck_python_test(report totals)
+layercheck_python_test(report trend)
 layercheck_python_test(report page)
-set_tests_properties(report.page PROPERTIES SKIP_REGULAR_EXPRESSION skipped=)
+layercheck_python_test(report trend_page)
+set_tests_properties(report.page report.trend_page PROPERTIES SKIP_REGULAR_EXPRESSION skipped=)
 
 # The models are written by GGUF's own package, which distributions lack.
 set(environment ${CMAKE_CURRENT_BINARY_DIR}/gguf-environment)

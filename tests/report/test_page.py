@@ -1,47 +1,20 @@
-"""The HTML page in headless Chromium."""
+"""The page of `compare` in headless Chromium."""
 
-import shutil
-import unittest
-
-from reports import HOSTILE, ToolTest, steady_timing, with_cases
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
+from browser import BrowserTest
+from reports import HOSTILE, steady_timing, with_cases
 from selenium.webdriver.support.select import Select
 
 
-@unittest.skipUnless(shutil.which("chromedriver"), "needs chromedriver")
-class PageTest(ToolTest):
+class PageTest(BrowserTest):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
         cls.timed = cls.timed_report()
-        options = webdriver.ChromeOptions()
-        # Chromium's own sandbox cannot start as root, as CI containers run. The page needs no host, so none resolves.
-        for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND"):
-            options.add_argument(flag)
-        cls.browser = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-        cls.addClassCleanup(cls.browser.quit)
-        cls.browser.set_window_size(1400, 1000)
-
-    def tearDown(self):
-        self.assertEqual(self.browser.get_log("browser"), [])
-        self.assertEqual(self.browser.execute_script("return performance.getEntriesByType('resource')"), [])
 
     def open(self, *reports, status=0):
         names = [self.save(f"{index}.json", report) for index, report in enumerate(reports)]
         self.tool("compare", *names, "--html", "page.html", status=status)
         self.browser.get((self.folder / "page.html").as_uri())
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((node) => node.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def find(self, selector):
-        return self.browser.find_element(By.CSS_SELECTOR, selector)
-
-    def press(self, text):
-        self.browser.find_elements(By.XPATH, f"//button[text()='{text}']")[-1].click()
 
     def test_a_model_shows_its_total_and_gaps(self):
         tests = [{"name": HOSTILE, "layer": "softmax", "shape": [4, size], "occurrences": 3} for size in range(2, 16)]

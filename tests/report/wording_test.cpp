@@ -57,7 +57,7 @@ TEST(CommonTraits, NameOptionsTailsAndLimits) {
   EXPECT_EQ(traits_where([](int, bool is_half, bool is_log) { return is_half && !is_log; }).phrases,
             (Words{"dtype=f16", "the default log"}));
   EXPECT_EQ(traits_where([](int columns, bool, bool) { return columns % 4 != 0; }).phrases,
-            Words{"shape[1] is no multiple of 4"});
+            Words{"shape[1] is not a multiple of 4"});
   EXPECT_EQ(traits_where([](int columns, bool, bool is_log) { return columns > 32 && is_log; }).phrases,
             (Words{"shape[1] >= 33", "log=true"}));
 }

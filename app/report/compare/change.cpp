@@ -4,26 +4,10 @@
 #include <array>
 #include <cmath>
 
+#include "core/error.hpp"
+
 namespace layercheck {
 namespace {
-
-bool gives_right_output(Status status) {
-  return status == Status::passed || status == Status::unexpected_pass;
-}
-
-/// Whether the kernel is at fault and nobody has said that it is known to be.
-bool is_new_fault(Status status) {
-  return went_wrong(status) && !gives_right_output(status);
-}
-
-Trend verdict_trend(Status before, Status after, Relation relation) {
-  if (before == after) return Trend::same;
-  if (gives_right_output(after)) return gives_right_output(before) ? Trend::changed : Trend::better;
-  if (is_new_fault(after))
-    return gives_right_output(before) || before == Status::unsupported ? Trend::worse : Trend::changed;
-  const bool lost_support = after == Status::unsupported && gives_right_output(before) && relation == Relation::rerun;
-  return lost_support ? Trend::worse : Trend::changed;
-}
 
 /// Another order of summation moves the error by tens of percent, and a small share of the budget matters to nobody.
 Trend accuracy_trend(double before, double after) {
@@ -92,6 +76,40 @@ std::string_view to_string(Relation relation) {
 std::string_view to_string(Trend trend) {
   constexpr std::array kNames{"same", "better", "worse", "changed", "missing", "new"};
   return kNames[static_cast<std::size_t>(trend)];
+}
+
+bool gives_right_output(Status status) {
+  return status == Status::passed || status == Status::unexpected_pass;
+}
+
+bool is_new_fault(Status status) {
+  return went_wrong(status) && !gives_right_output(status);
+}
+
+Trend verdict_trend(Status before, Status after, Relation relation) {
+  if (before == after) return Trend::same;
+  if (gives_right_output(after)) return gives_right_output(before) ? Trend::changed : Trend::better;
+  if (is_new_fault(after))
+    return gives_right_output(before) || before == Status::unsupported ? Trend::worse : Trend::changed;
+  const bool lost_support = after == Status::unsupported && gives_right_output(before) && relation == Relation::rerun;
+  return lost_support ? Trend::worse : Trend::changed;
+}
+
+Trend speed_trend(const ReportedTiming& before, const ReportedTiming& after, double threshold) {
+  Change change;
+  judge_speed(before, after, Relation::rerun, threshold, change);
+  return change.speed;
+}
+
+double parse_threshold(std::string_view text) {
+  const bool has_percent_sign = text.ends_with('%');
+  try {
+    const double number = parse_number(text.substr(0, text.size() - (has_percent_sign ? 1 : 0)));
+    if (!std::isfinite(number) || number < 0) throw InputError("{} is not a finite number from 0 up", text);
+    return has_percent_sign || number >= 1 ? number / 100 : number;
+  } catch (const InputError& error) {
+    throw InputError("--threshold: {}; give a percentage, such as 10%", error.what());
+  }
 }
 
 Change judge_change(const ReportedResult* before, const ReportedResult* after, Relation relation, double threshold) {

@@ -32,6 +32,18 @@ struct Change {
   bool regression = false;
 };
 
+bool gives_right_output(Status status);
+/// Whether the kernel is at fault and nobody has said that it is known to be.
+bool is_new_fault(Status status);
+Trend verdict_trend(Status before, Status after, Relation relation);
+/// Of two timings on one device.
+Trend speed_trend(const ReportedTiming& before, const ReportedTiming& after, double threshold);
+
+constexpr double kDefaultThreshold = 0.1;
+/// "10%", "10" and "0.1" are the same: nobody means 1000% by the second, or a tenth of a percent by the third.
+/// Throws InputError.
+double parse_threshold(std::string_view text);
+
 /// Either result may be null. `threshold` is the share by which a time must differ.
 Change judge_change(const ReportedResult* before, const ReportedResult* after, Relation relation, double threshold);
 

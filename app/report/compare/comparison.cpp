@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 #include <unordered_map>
 
@@ -65,23 +64,10 @@ void check_cases_are_shared(const std::vector<LoadedReport>& reports) {
   }
 }
 
-/// The shortest names that tell the reports apart: "before", "monday/out.json", or with their positions.
-Words report_labels(const std::vector<LoadedReport>& reports) {
-  Words stems;
-  Words paths;
-  Words numbered;
-  for (const LoadedReport& report : reports) {
-    stems.push_back(std::filesystem::path(report.path).stem().string());
-    paths.push_back(report.path);
-    numbered.push_back(fmt::format("{}#{}", stems.back(), stems.size()));
-  }
-  const auto differ = [](const Words& words) { return std::set(words.begin(), words.end()).size() == words.size(); };
-  if (differ(stems)) return stems;
-  return differ(paths) ? paths : numbered;
-}
-
 void label_columns(ReportComparison& comparison) {
-  const Words labels = report_labels(comparison.reports);
+  Words paths;
+  for (const LoadedReport& report : comparison.reports) paths.push_back(report.path);
+  const Words labels = short_names(paths);
   for (Column& column : comparison.columns) {
     const std::string& backend = column.device.backend;
     const std::string& report = labels[column.report];
@@ -106,12 +92,6 @@ const ReportedTiming* first_timing(const Column& column) {
     if (result != nullptr && result->timing) return &*result->timing;
   }
   return nullptr;
-}
-
-/// In full only where the short ones agree, and both reports have more.
-std::pair<std::string, std::string> driver_versions(const ReportedDevice& a, const ReportedDevice& b) {
-  if (a.driver != b.driver || a.driver_identity.empty() || b.driver_identity.empty()) return {a.driver, b.driver};
-  return {a.driver_identity, b.driver_identity};
 }
 
 void add_column_notes(ReportComparison& comparison, const Column& column) {
@@ -141,7 +121,7 @@ void add_column_notes(ReportComparison& comparison, const Column& column) {
         column.label, hidden));
   }
   if (column.relation == Relation::other_device && column.speedup.count() > 0) {
-    notes.push_back(fmt::format("{} is another backend or device than {}, so a slower case is no regression.",
+    notes.push_back(fmt::format("{} is another backend or device than {}, so a slower case is not a regression.",
                                 column.label, baseline.label));
   }
 }

@@ -28,7 +28,7 @@ struct Column {
 };
 
 struct CompareSettings {
-  double threshold = 0.1;
+  double threshold = kDefaultThreshold;
   std::string baseline;  ///< A backend of the first report; empty for its first.
 };
 

@@ -69,8 +69,7 @@ Table overview_table(const ReportComparison& comparison) {
   Table table{"", {"backend", "device", "verdicts"}, "lll"};
   for (const Column& column : comparison.columns) {
     const std::string verdicts = column.counts.total() == 0 ? "not in the report" : column.counts.to_string();
-    const ReportedDevice& device = column.device;
-    table.rows.push_back({{column.label, device.model.empty() ? device.name : device.model, verdicts}});
+    table.rows.push_back({{column.label, device_name(column.device), verdicts}});
   }
   return table;
 }

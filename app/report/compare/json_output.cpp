@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/report/compare/digest.hpp"
+#include "app/report/compare/offline_page.hpp"
 #include "app/report/compare/outputs.hpp"
 
 namespace layercheck {
@@ -74,6 +75,10 @@ std::string comparison_as_json(const ReportComparison& comparison) {
   }
   text += "\n  ]\n}\n";
   return printable_json(text);
+}
+
+std::string comparison_as_html(const ReportComparison& comparison) {
+  return offline_page("page.html", comparison_as_json(comparison));
 }
 
 }  // namespace layercheck

@@ -8,15 +8,6 @@
 namespace layercheck {
 namespace {
 
-/// "opencl", "opencl:1" and "opencl:H100" may all mean one device, while "cpu:avx2" is other code than "cpu:generic".
-std::string_view backend_family(const Column& column) {
-  return column.device.backend.starts_with("opencl:") ? "opencl" : std::string_view(column.device.backend);
-}
-
-bool is_same_model(const ReportedDevice& a, const ReportedDevice& b) {
-  return a.name == b.name && (a.model == b.model || a.model.empty() || b.model.empty());
-}
-
 template <class Matches>
 std::optional<std::size_t> find_column(std::span<const Column> columns, Matches matches) {
   const auto found = std::find_if(columns.begin(), columns.end(), matches);
@@ -25,9 +16,7 @@ std::optional<std::size_t> find_column(std::span<const Column> columns, Matches 
 
 void pair_with_first_report(Column& column, std::span<const Column> first, bool as_many_backends) {
   const auto same_name = [&](const Column& other) { return other.device.backend == column.device.backend; };
-  const auto same_device = [&](const Column& other) {
-    return backend_family(other) == backend_family(column) && is_same_model(other.device, column.device);
-  };
+  const auto same_device = [&](const Column& other) { return is_same_device(other.device, column.device); };
   // Two cards of one model have one name, so the backend's name decides first.
   column.baseline = find_column(first, [&](const Column& other) { return same_name(other) && same_device(other); });
   if (!column.baseline) column.baseline = find_column(first, same_device);

@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 
 #include "app/report/report_file.hpp"
 #include "app/report/totals.hpp"
@@ -46,7 +48,8 @@ ReportedResult reported_result(const Json& entry) {
                         .implementation = entry.value("implementation", ""),
                         .reason = entry.value("reason", ""),
                         .status = parse_status(entry.value("status", "")),
-                        .diagnosis = join(entry.value("diagnosis", Words{}), "; ")};
+                        .diagnosis = join(entry.value("diagnosis", Words{}), "; "),
+                        .replay = entry.value("replay", "")};
   if (entry.contains("accuracy")) {
     result.budget_used = optional_amount(entry["accuracy"], "budget_used");
     result.max_abs_error = optional_amount(entry["accuracy"], "max_abs_error");
@@ -66,6 +69,22 @@ Json without_keys(Json& object, std::initializer_list<std::string_view> keys) {
 }
 
 }  // namespace
+
+bool is_same_device(const ReportedDevice& a, const ReportedDevice& b) {
+  // "opencl", "opencl:1" and "opencl:H100" may all mean one device, while "cpu:avx2" is other code than "cpu:generic".
+  const auto family = [](std::string_view backend) { return backend.starts_with("opencl:") ? "opencl" : backend; };
+  return family(a.backend) == family(b.backend) && a.name == b.name &&
+         (a.model == b.model || a.model.empty() || b.model.empty());
+}
+
+const std::string& device_name(const ReportedDevice& device) {
+  return device.model.empty() ? device.name : device.model;
+}
+
+std::pair<std::string, std::string> driver_versions(const ReportedDevice& a, const ReportedDevice& b) {
+  if (a.driver != b.driver || a.driver_identity.empty() || b.driver_identity.empty()) return {a.driver, b.driver};
+  return {a.driver_identity, b.driver_identity};
+}
 
 LoadedReport load_report(const std::string& path, bool with_details) {
   LoadedReport report{.path = path};
@@ -88,6 +107,18 @@ LoadedReport load_report(const std::string& path, bool with_details) {
   header["file"] = path;
   report.details = to_text(without_keys(header, {"version", "devices", "summary", "totals"}));
   return report;
+}
+
+Words short_names(const Words& paths) {
+  Words stems;
+  Words numbered;
+  for (const std::string& path : paths) {
+    stems.push_back(std::filesystem::path(path).stem().string());
+    numbered.push_back(fmt::format("{}#{}", stems.back(), stems.size()));
+  }
+  const auto differ = [](const Words& words) { return std::set(words.begin(), words.end()).size() == words.size(); };
+  if (differ(stems)) return stems;
+  return differ(paths) ? paths : numbered;
 }
 
 }  // namespace layercheck

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "app/json.hpp"
@@ -35,6 +36,7 @@ struct ReportedResult {
   std::optional<double> budget_used;
   std::optional<double> max_abs_error;
   std::optional<ReportedTiming> timing;
+  std::string replay;
   std::string details;  ///< As JSON: the entry, less what describes the case.
 };
 
@@ -46,6 +48,12 @@ struct ReportedDevice {
   std::string driver_identity;  ///< Likewise, for releases of one driver version.
   std::string details = "{}";   ///< As JSON.
 };
+
+/// Whether the same code runs on the same model of device.
+bool is_same_device(const ReportedDevice& a, const ReportedDevice& b);
+const std::string& device_name(const ReportedDevice& device);
+/// In full only where the short ones agree, and both reports have more.
+std::pair<std::string, std::string> driver_versions(const ReportedDevice& a, const ReportedDevice& b);
 
 struct LoadedReport {
   std::string path;
@@ -60,5 +68,7 @@ struct LoadedReport {
 
 /// Only the JSON and HTML outputs need the results' details, which double the time and memory. Throws InputError.
 LoadedReport load_report(const std::string& path, bool with_details);
+/// The shortest names that tell reports apart: "before", "monday/out.json", or with their positions.
+Words short_names(const Words& paths);
 
 }  // namespace layercheck

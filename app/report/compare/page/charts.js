@@ -2,23 +2,6 @@
 
 const CHART_WIDTH = 640;
 
-function logScale([low, high], [start, end]) {
-  const scale = (value) =>
-    start + ((end - start) * Math.log(Math.min(Math.max(value, low), high) / low)) / Math.log(high / low);
-  const decades = Math.log10(high / low);
-  let steps = [1];
-  if (decades < 2.5) steps = [1, 2, 5];
-  if (decades < 1) steps = [1, 1.25, 1.5, 2, 3, 4, 5, 6.5, 8];
-  scale.ticks = [];
-  for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power += Math.ceil(decades / 9)) {
-    scale.ticks.push(...steps.map((step) => step * 10 ** power).filter((tick) => tick >= low && tick <= high));
-  }
-  return scale;
-}
-
-const widened = ([low, high], factor) => [low / factor, high * factor];
-const label = (x, y, anchor, text, style) => svg("text", { x, y, "text-anchor": anchor, class: style }, text);
-const rule = (x1, y1, x2, y2, style = "grid") => svg("line", { x1, y1, x2, y2, class: style });
 const legend = (shown, describe = () => "") =>
   html("div", { class: "legend" }, shown.map((column) => html("span", {}, columnName(column), describe(column))));
 const chart = (height, title, ...parts) =>

@@ -69,3 +69,59 @@ const spaced = (word) => word.replaceAll("_", " ");
 /** The smallest and largest value. Math.min(...values) overflows the stack on a large sweep. */
 const extent = (values) =>
   values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+
+const STATUS_TONES = {
+  passed: "good",
+  failed: "bad",
+  crashed: "bad",
+  timeout: "bad",
+  error: "bad",
+  unexpected_pass: "bad",
+  expected_failure: "warn",
+  unsupported: "quiet",
+};
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+const columnColour = (index) => `var(--column-${index % 8})`;
+const columnName = (column) =>
+  html("span", { class: "column-name" }, html("i", { style: `background: ${column.colour}` }), column.label);
+const statusBadge = (status) => html("span", { class: `badge ${STATUS_TONES[status]}` }, spaced(status));
+const option = (value, text = value) => html("option", { value }, text);
+
+function logScale([low, high], [start, end]) {
+  const scale = (value) =>
+    start + ((end - start) * Math.log(Math.min(Math.max(value, low), high) / low)) / Math.log(high / low);
+  const decades = Math.log10(high / low);
+  let steps = [1];
+  if (decades < 2.5) steps = [1, 2, 5];
+  if (decades < 1) steps = [1, 1.25, 1.5, 2, 3, 4, 5, 6.5, 8];
+  scale.ticks = [];
+  for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power += Math.ceil(decades / 9)) {
+    scale.ticks.push(...steps.map((step) => step * 10 ** power).filter((tick) => tick >= low && tick <= high));
+  }
+  return scale;
+}
+
+const widened = ([low, high], factor) => [low / factor, high * factor];
+const label = (x, y, anchor, text, style) => svg("text", { x, y, "text-anchor": anchor, class: style }, text);
+const rule = (x1, y1, x2, y2, style = "grid") => svg("line", { x1, y1, x2, y2, class: style });
+
+/** Sets a table's pager, and gives the rows of that page. */
+function turnTo(page, all, pageRows) {
+  const start = page * pageRows;
+  const rows = all.slice(start, start + pageRows);
+  const range = `${formatCount(start + 1)}–${formatCount(start + rows.length)} of ${formatCount(all.length)}`;
+  byId("shown").textContent = rows.length === 0 ? "No case matches" : range;
+  byId("previous").disabled = page === 0;
+  byId("next").disabled = start + pageRows >= all.length;
+  return rows;
+}

@@ -1,27 +1,16 @@
 // The comparison, as `layercheck compare --json` writes it, and the questions that the views ask of it.
 
-const comparison = JSON.parse(byId("comparison").textContent);
+const comparison = JSON.parse(byId("data").textContent);
 const cases = comparison.cases;
-const COLOURS = 8;
 const columns = comparison.columns.map((column, index) => ({
   ...column,
   index,
-  colour: `var(--column-${index % COLOURS})`,
+  colour: columnColour(index),
 }));
 const distinct = (key) => [...new Set(cases.map((row) => row[key]))].sort();
 const layers = distinct("layer");
 const dtypes = distinct("dtype");
 
-const STATUS_TONES = {
-  passed: "good",
-  failed: "bad",
-  crashed: "bad",
-  timeout: "bad",
-  error: "bad",
-  unexpected_pass: "bad",
-  expected_failure: "warn",
-  unsupported: "quiet",
-};
 const wentWrong = (result) => STATUS_TONES[result?.status] === "bad";
 
 const withChange = (test) => (row) => row.changes.some((change) => change !== null && test(change));
@@ -61,17 +50,3 @@ const cells = columns.flatMap((column) =>
     .filter((row) => row.results[column.index] !== null)
     .map((row) => ({ row, column, result: row.results[column.index], change: row.changes[column.index] })),
 );
-
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return groups;
-}
-
-const columnName = (column) =>
-  html("span", { class: "column-name" }, html("i", { style: `background: ${column.colour}` }), column.label);
-const statusBadge = (status) => html("span", { class: `badge ${STATUS_TONES[status]}` }, spaced(status));

@@ -130,12 +130,7 @@ function bodyRows(row) {
 
 function drawPage(page) {
   view.page = page;
-  const start = page * PAGE_ROWS;
-  const rows = view.rows.slice(start, start + PAGE_ROWS);
-  const range = `${formatCount(start + 1)}–${formatCount(start + rows.length)} of ${formatCount(view.rows.length)}`;
-  byId("shown").textContent = rows.length === 0 ? "No case matches" : range;
-  byId("previous").disabled = page === 0;
-  byId("next").disabled = start + PAGE_ROWS >= view.rows.length;
+  const rows = turnTo(page, view.rows, PAGE_ROWS);
   byId("cases").querySelector("thead").replaceChildren(...headRows());
   byId("cases").querySelector("tbody").replaceChildren(...rows.flatMap(bodyRows));
 }
@@ -160,7 +155,6 @@ function showCase(row) {
 }
 
 function drawCaseTable() {
-  const option = (value, text = value) => html("option", { value }, text);
   showIn("layer", option("", "every layer"), layers.map((layer) => option(layer)));
   showIn("dtype", option("", "every type"), dtypes.map((dtype) => option(dtype)));
   const kindOption = ({ name, count }) => option(name, `${name} (${formatCount(count)})`);

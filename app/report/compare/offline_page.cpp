@@ -1,5 +1,5 @@
-#include "app/report/compare/outputs.hpp"
-#include "core/embedded.hpp"
+#include "app/report/compare/offline_page.hpp"
+
 #include "core/error.hpp"
 
 namespace layercheck {
@@ -19,24 +19,25 @@ std::string json_for_script_element(std::string_view json) {
   return text.append(json);
 }
 
-std::string_view page_file(std::string_view name) {
-  for (const EmbeddedFile& file : page_files()) {
-    if (file.name == name) return file.text;
+std::string_view page_file(std::string_view name, EmbeddedFiles own) {
+  for (const EmbeddedFiles files : {own, page_files()}) {
+    for (const EmbeddedFile& file : files) {
+      if (file.name == name) return file.text;
+    }
   }
   throw std::logic_error(fmt::format("the page has no file {}", name));
 }
 
 }  // namespace
 
-std::string comparison_as_html(const ReportComparison& comparison) {
-  // Each {{name}} of the template is a file of the page, or the data. What is put in is not searched again.
-  std::string_view rest = page_file("page.html");
+std::string offline_page(std::string_view outline, std::string_view json, EmbeddedFiles own) {
+  std::string_view rest = page_file(outline, own);
   std::string page;
   for (std::size_t start = rest.find("{{"); start != std::string_view::npos; start = rest.find("{{")) {
     const std::size_t end = rest.find("}}", start);
     const std::string_view name = rest.substr(start + 2, end - start - 2);
     page += rest.substr(0, start);
-    page += name == "comparison" ? json_for_script_element(comparison_as_json(comparison)) : page_file(name);
+    page += name == "data" ? json_for_script_element(json) : page_file(name, own);
     rest.remove_prefix(end + 2);
   }
   return page.append(rest);
