@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "backends/cpu/kernels/block_products.hpp"
+#include "backends/cpu/kernels/byte_tiles.hpp"
 #include "backends/cpu/parallel.hpp"
 #include "backends/cpu/product.hpp"
 #include "backends/host/host_buffer.hpp"
@@ -80,7 +81,7 @@ class HostDevice final : public Device {
     const bool was_pinned = pinned_;
     set_timing(true);
     const double nibble_rate = multiply_add_rate(isa_.find<BlockProductFamily>().spin);
-    const double integer_rate = multiply_add_rate(isa_.integer_tiles.spin);
+    const double integer_rate = multiply_add_rate(isa_.find<ByteTileFamily>().spin);
     const double float_rate = multiply_add_rate(isa_.float_tiles.spin);
     Ceilings ceilings{{{DType::f32, float_rate}, {DType::qasymm8, integer_rate}, {DType::qasymm8_signed, integer_rate}},
                       copy_rate()};

@@ -1,5 +1,6 @@
 #include "backends/cpu/output_stage.hpp"
 
+#include <cfloat>
 #include <cmath>
 
 #include "backends/cpu/transfer.hpp"
@@ -23,6 +24,13 @@ int64_t terms_per_sum(const Problem& problem) {
   return problem.operands[1].fill_role.terms;
 }
 
+/// Of an activation that is a mere clamp.
+std::optional<Bounds> bounds_of(const ActivationFunction& activation) {
+  if (activation.kind == ActivationKind::relu) return Bounds{0, INFINITY};
+  if (activation.kind == ActivationKind::clip) return Bounds{activation.a, activation.b};
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string overflow_risk(const Problem& problem) {
@@ -31,6 +39,16 @@ std::string overflow_risk(const Problem& problem) {
   const int64_t most = INT32_MAX / largest_product(problem);
   if (terms <= most) return {};
   return fmt::format("a sum of {} products could overflow 32 bits; these zero points allow {}", terms, most);
+}
+
+Requantization requantization_to(const TensorDesc& dst) {
+  const int32_t zero = dst.quant.zero_point;
+  const DTypeTraits& type = traits(dst.dtype);
+  return {nullptr, static_cast<int32_t>(type.lowest) - zero, static_cast<int32_t>(type.highest) - zero, zero};
+}
+
+float finite_scale(double scale) {
+  return static_cast<float>(std::clamp<double>(scale, -FLT_MAX, FLT_MAX));
 }
 
 OutputStage::OutputStage(const Isa& isa, const Problem& problem, const Constants& constants,
@@ -42,8 +60,7 @@ OutputStage::OutputStage(const Isa& isa, const Problem& problem, const Constants
   if (is_float(problem.dtype)) {
     if (constants.find("bias") != nullptr)
       transfer(isa, View::of(constants.at("bias")), View::dense(bias_.data(), DType::f32, {channels}));
-    if (activation.kind == ActivationKind::relu) bounds_ = Bounds{0, INFINITY};
-    if (activation.kind == ActivationKind::clip) bounds_ = Bounds{activation.a, activation.b};
+    bounds_ = bounds_of(activation);
     if (bounds_) activation_ = {};
     return;
   }
@@ -61,6 +78,36 @@ OutputStage::OutputStage(const Isa& isa, const Problem& problem, const Constants
     const double scale = double{problem.input(0).quant.scale()} * problem.input(1).quant.scale(channel);
     scales_.push_back(static_cast<float>(scale / divisor));
   }
+  if (!may_pass_32_bits_) plan_requantization(problem);
+}
+
+void OutputStage::plan_requantization(const Problem& problem) {
+  const std::optional<Bounds> bounds =
+      activation_.kind == ActivationKind::identity ? Bounds{-INFINITY, INFINITY} : bounds_of(activation_);
+  if (!bounds) return;
+  const double step = problem.output().quant.scale();
+  const Requantization whole = requantization_to(problem.output());
+  // Rounding keeps the order of numbers, so it may as well come before the clamp.
+  const auto in_steps = [&](double bound) {
+    return static_cast<int32_t>(std::nearbyint(std::clamp<double>(bound / step, whole.lowest, whole.highest)));
+  };
+  requantization_ = {nullptr, in_steps(bounds->lowest), in_steps(bounds->highest), whole.zero};
+  step_scales_.resize(scales_.size() + isa_.lanes);
+  for (int64_t channel = 0; channel < std::ssize(scales_); ++channel) {
+    step_scales_[channel] =
+        finite_scale(double{problem.input(0).quant.scale()} * problem.input(1).quant.scale(channel) / step);
+  }
+}
+
+std::optional<Requantization> OutputStage::requantization(int64_t channel) const {
+  if (step_scales_.empty()) return std::nullopt;
+  Requantization result = requantization_;
+  result.scales = &step_scales_[channel];
+  return result;
+}
+
+void OutputStage::add_bias(std::span<int32_t> sums, int64_t channel) const {
+  for (int32_t& sum : sums) sum = static_cast<int32_t>(int64_t{sum} + integer_bias_[channel++]);
 }
 
 OutputBlock OutputStage::block(const View& sums, int64_t channel) const {

@@ -26,16 +26,13 @@ Depth depth_of(const WeightedSum::Weights& weights, const OperandFormat& format)
 
 }  // namespace
 
-OperandFormat::OperandFormat(const Isa& isa, const Problem& problem, std::size_t input)
+OperandFormat::OperandFormat(const Isa& /*isa*/, const Problem& problem, std::size_t input)
     : dtype(DType::f32), rescale(dequantizing(problem.input(input).quant)) {
   if (is_float(problem.dtype)) return;
   const TensorDesc& desc = problem.input(input);
   if (!is_asymmetric8(desc.dtype)) unhandled_type("integer product", desc.dtype);
-  const bool bytes = isa.integer_tiles.format == IntegerFormat::quads;
-  const int32_t zero = desc.quant.zero_point;
-  dtype = bytes ? DType::qasymm8_signed : DType::qs16;
-  rescale = {1, zero, !bytes ? 0 : desc.dtype == DType::qasymm8 ? zero - 128 : zero};
-  multiple = kWordBytes / size_of(dtype);
+  dtype = desc.dtype;
+  rescale = {1, desc.quant.zero_point, desc.quant.zero_point};
 }
 
 WeightedSum::WeightedSum(const Isa& isa, const Problem& problem, const Constants& constants, const Weights& weights,

@@ -11,7 +11,7 @@ Window window_in_place(const Reach& reach, const View& image, const Block& block
     return WindowSide{image.extents[i], image.strides[i], outputs.first * reach.stride[i] - reach.pad[i],
                       reach.stride[i], reach.dilation[i]};
   };
-  return {image.floats(), side(0, block.rows), side(1, block.columns)};
+  return {image.data(), side(0, block.rows), side(1, block.columns)};
 }
 
 WindowStager::WindowStager(const Reach& reach, const Volume& largest, int64_t pixel_stride, DType dtype,

@@ -18,7 +18,7 @@ struct Reach {
   }
 };
 
-/// The input of a block of outputs, read where it lies. `image` is [H, W, C] of f32 with dense channels.
+/// The input of a block of outputs, read where it lies. `image` is [H, W, C] with dense channels.
 Window window_in_place(const Reach& reach, const View& image, const Block& block);
 
 /// Copies the input of a block of outputs into scratch: channels last, converted, and with its zeros written out.

@@ -40,8 +40,9 @@ LOOPS = [
     Loop("f16", "neon_fhm", "f16_tiles.cpp", "fmlal", "F16Pairs, 5, 4>"),
     Loop("bf16", "neon_bf16", "bf16_tiles.cpp", "bfmmla"),
     # Integers.
-    Loop("8-bit", "neon_dot", "integer_tiles.cpp", "sdot"),
-    Loop("8-bit", "neon", "integer_tiles.cpp", "smlal"),
+    Loop("8-bit", "neon_i8mm", "byte_tiles.cpp", "smmla", "run_integer_tiles"),
+    Loop("8-bit", "neon_dot", "byte_tiles.cpp", "sdot", "run_integer_tiles"),
+    Loop("8-bit", "neon", "byte_tiles.cpp", "smlal", "run_integer_tiles<.*true>"),
     # Block formats.
 ]
 

@@ -1,6 +1,6 @@
 #include "backends/cpu/kernels/copy_rows.hpp"
 
-#include "backends/cpu/simd/simd.hpp"
+#include "backends/cpu/simd/short_rows.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
@@ -44,7 +44,10 @@ void copy_rows(const Planes& planes, int64_t element_bytes) {
   const int64_t to_stride = planes.to_stride * element_bytes;
   const auto* from = static_cast<const std::byte*>(planes.from);
   auto* to = static_cast<std::byte*>(planes.to);
-  if (bytes < kVectorBytes || bytes >= kLongRow) {
+  if (bytes == 0) return;
+  if (bytes < kVectorBytes)
+    return copy_short_rows<kVectorBytes / 2>({from, from_stride, to, to_stride, planes.rows, bytes});
+  if (bytes >= kLongRow) {
     for (int64_t row = 0; row < planes.rows; ++row)
       __builtin_memcpy(to + row * to_stride, from + row * from_stride, bytes);
     return;

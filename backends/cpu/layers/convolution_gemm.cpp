@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "backends/cpu/integer_sum.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/weighted_sum.hpp"
 #include "backends/cpu/window.hpp"
@@ -28,6 +29,7 @@ void join_rows(View& src, View& dst) {
   }
 }
 
+template <class Sum>
 class GemmConvolution final : public CpuKernel {
  public:
   GemmConvolution(const Target& target, const Problem& problem, const Constants& constants, const Convolution& layer)
@@ -65,7 +67,9 @@ class GemmConvolution final : public CpuKernel {
     const bool unpadded = layer.pad == Sides{};
     if (unpadded && layer.kernel == Pair{1, 1} && layer.stride == Pair{1, 1}) join_rows(src_, dst_);
     const bool runs_are_dense = runs_per_kernel_row(layer) == layer.kernel[1] || src_.strides[2] == channels_;
-    in_place_ = unpadded && src_.dtype == DType::f32 && src_.has_dense_rows() && runs_are_dense;
+    const OperandFormat& format = sum_.input_format();
+    const bool is_in_format = src_.dtype == format.dtype && format.padded(channels_) == channels_;
+    in_place_ = unpadded && is_in_format && src_.has_dense_rows() && runs_are_dense;
     plan_blocks();
     plan_runs(layer);
     threads_ = useful_threads(max_threads_, product_cycles(isa_, layer.flops()));
@@ -120,7 +124,7 @@ class GemmConvolution final : public CpuKernel {
   int64_t groups_;
   int64_t channels_;  ///< Per group, as are the outputs.
   int64_t outputs_;
-  WeightedSum sum_;
+  Sum sum_;
   View src_;
   View dst_;
   bool in_place_ = false;
@@ -133,7 +137,9 @@ class GemmConvolution final : public CpuKernel {
 }  // namespace
 
 KernelPointer make_gemm_convolution(const Target& target, const Problem& problem, const Constants& constants) {
-  return std::make_unique<GemmConvolution>(target, problem, constants, problem.as<Convolution>());
+  const auto& layer = problem.as<Convolution>();
+  if (!is_float(problem.dtype)) return std::make_unique<GemmConvolution<IntegerSum>>(target, problem, constants, layer);
+  return std::make_unique<GemmConvolution<WeightedSum>>(target, problem, constants, layer);
 }
 
 }  // namespace layercheck::cpu

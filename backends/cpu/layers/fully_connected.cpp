@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backends/cpu/block_sum.hpp"
+#include "backends/cpu/integer_sum.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/low_bit_sum.hpp"
 #include "backends/cpu/transfer.hpp"
@@ -34,18 +35,19 @@ struct RowSheets {
   }
 };
 
-/// A WeightedSum whose weights have their columns in the order of `src`'s memory.
-class PlainSum : public WeightedSum {
+/// A WeightedSum or IntegerSum whose weights have their columns in the order of `src`'s memory.
+template <class Sum>
+class PlainSum : public Sum {
  public:
   PlainSum(const Isa& isa, const Problem& problem, const Constants& constants, const ActivationFunction& activation)
-      : WeightedSum(isa, problem, constants, weights_for(problem.input(), constants.at("weights")), activation) {}
+      : Sum(isa, problem, constants, weights_for(problem.input(), constants.at("weights")), activation) {}
 
   void run(std::span<const std::byte* const> rows, Range columns, const View& dst, std::byte* scratch) const {
-    WeightedSum::run(rows, nullptr, 0, columns, dst, scratch);
+    Sum::run(rows, nullptr, 0, columns, dst, scratch);
   }
 
  private:
-  static Weights weights_for(const TensorDesc& src, const Tensor& weights) {
+  static WeightedSum::Weights weights_for(const TensorDesc& src, const Tensor& weights) {
     View view = View::of(weights);
     if (src.layout == Layout::nhwc) {
       view = View::dense(view.base, view.dtype, {view.extents[0], src.shape[1], src.shape[2], src.shape[3]})
@@ -104,7 +106,7 @@ class FullyConnectedKernel final : public CpuKernel {
     const int64_t rows = src.extents[0];
     channels_ = has_channels_last ? format.padded(src.columns()) : 0;
     const bool in_place =
-        src.dtype == DType::f32 && src.common_stride(1, src.rank) == 1 && format.padded(features) == features;
+        src.dtype == format.dtype && src.common_stride(1, src.rank) == 1 && format.padded(features) == features;
     staged_row_ = in_place ? 0 : channels_ > 0 ? features / src.columns() * channels_ : format.padded(features);
     const int64_t row_bytes = staged_row_ * size_of(format.dtype);
     const int64_t most_rows = rows_that_fit(row_bytes);
@@ -137,7 +139,9 @@ KernelPointer make_fully_connected(const Target& target, const Problem& problem,
   if (target.quantizes_activations && BlockSum::suits(problem, constants))
     return construct<FullyConnectedKernel<BlockSum>>(target, problem, constants);
   if (has_low_bit_weights(problem)) return construct<FullyConnectedKernel<LowBitSum>>(target, problem, constants);
-  return construct<FullyConnectedKernel<PlainSum>>(target, problem, constants);
+  if (is_float(problem.dtype))
+    return construct<FullyConnectedKernel<PlainSum<WeightedSum>>>(target, problem, constants);
+  return construct<FullyConnectedKernel<PlainSum<IntegerSum>>>(target, problem, constants);
 }
 
 const bool kHasFullyConnected = Kernels::add<FullyConnected>({make_fully_connected, Mixing::any_formats});

@@ -4,6 +4,8 @@
 
 #include <arm_neon.h>
 
+#define LAYERCHECK_NEON
+
 namespace layercheck::cpu::LAYERCHECK_ISA {
 
 constexpr bool kHasMasks = false;
