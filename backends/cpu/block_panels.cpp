@@ -72,19 +72,20 @@ class PanelBlock {
     if (is_int4(type_.dtype)) take_int4(block);
   }
 
-  void write(std::byte* to) {
+  /// Packs what was taken. `codes` then has each group's words in turn.
+  void pack() {
     if (format_ == PanelFormat::q4_k) join_six_bits(six_bits_.data(), &header_[4 * width_]);
-    to = std::ranges::copy(header_, to).out;
-    const int64_t taken = layout_.bits == 6 ? 4 : 8 / layout_.bits;
-    for (int64_t at = 0; at < std::ssize(words_); at += taken * width_, to += taken * width_ * layout_.bits / 2) {
-      if (layout_.bits == 6) {
-        join_six_bits(&words_[at], to);
-        continue;
-      }
-      for (int64_t i = 0; layout_.bits == 4 && i < width_; ++i) words_[at + i] |= words_[at + width_ + i] << 4;
-      std::memcpy(to, &words_[at], width_ * kWordBytes);
+    if (layout_.bits == 8) return;
+    uint32_t* to = words_.data();
+    for (const uint32_t* from = to; from != words_.data() + words_.size();) {
+      if (layout_.bits == 6) join_six_bits(from, reinterpret_cast<std::byte*>(to));
+      for (int64_t i = 0; layout_.bits == 4 && i < width_; ++i) to[i] = from[i] | from[width_ + i] << 4;
+      from += (layout_.bits == 6 ? 4 : 2) * width_;
+      to += (layout_.bits == 6 ? 3 : 1) * width_;
     }
   }
+  const std::byte* header() const { return header_.data(); }
+  const std::byte* codes() const { return reinterpret_cast<const std::byte*>(words_.data()); }
 
  private:
   static constexpr uint32_t kNibbles = 0x0f0f0f0f;
@@ -93,10 +94,10 @@ class PanelBlock {
   /// the low six bits of (first >> 2) ^ (second >> 4) ^ (third >> 6). That needs no mask but the last.
   void join_six_bits(const uint32_t* words, std::byte* to) const {
     for (int64_t i = 0; i < width_; ++i) {
-      const auto word = [&](int row) { return words[row * width_ + i]; };
-      const uint32_t missing = (word(3) ^ word(0) >> 2 ^ word(1) >> 4 ^ word(2) >> 6) & kSixBits;
+      const std::array word{words[i], words[width_ + i], words[2 * width_ + i], words[3 * width_ + i]};
+      const uint32_t missing = (word[3] ^ word[0] >> 2 ^ word[1] >> 4 ^ word[2] >> 6) & kSixBits;
       for (int row = 0; row < 3; ++row) {
-        const uint32_t joined = word(row) | (missing << (2 + 2 * row) & ~kSixBits);
+        const uint32_t joined = word[row] | (missing << (2 + 2 * row) & ~kSixBits);
         std::memcpy(to + (row * width_ + i) * kWordBytes, &joined, sizeof joined);
       }
     }
@@ -188,17 +189,33 @@ BlockPanels::BlockPanels(const Tensor& weights, int64_t width) : format_(panel_f
   const int64_t columns = weights.shape()[0];
   blocks_ = ceil_div(weights.shape()[1], type.block_values);
   groups_ = type.block_values / layout.group_values;
-  block_bytes_ = (layout.header_bytes + type.block_values * layout.bits / 8) * width;
-  storage_ = allocate_host_buffer(ceil_div(columns, width) * blocks_ * block_bytes_, Guard::before, "packed weights");
-  data_ = static_cast<std::byte*>(storage_->handle());
+  const int words = layout.group_values * layout.bits / 32;
+  const int planes = std::min(words, kMostCodePlanes);
+  header_bytes_ = layout.header_bytes * width;
+  group_bytes_ = words / planes * width * kWordBytes;
+  const int64_t total = ceil_div(columns, width) * blocks_;
+  // The odd lines keep the planes from sharing cache sets.
+  plane_stride_ = round_up(total * groups_ * group_bytes_, 64 * kLineBytes) + 13 * kLineBytes;
+  storage_ = allocate_host_buffer(planes * plane_stride_ + total * header_bytes_, Guard::before, "packed weights");
+  codes_ = static_cast<std::byte*>(storage_->handle());
+  headers_ = codes_ + planes * plane_stride_;
 
   const std::byte* given = weights.bytes().data();
-  for (int64_t first = 0; first < columns; first += width) {
-    PanelBlock gathered(type.dtype, format_, width);
-    for (int64_t block = 0; block < blocks_; ++block) {
-      for (int64_t column = first; column < std::min(first + width, columns); ++column)
-        gathered.take(given + (column * blocks_ + block) * type.block_bytes, column - first);
-      gathered.write(place(first, block));
+  PanelBlock gathered(type.dtype, format_, width);
+  const std::vector<std::byte> zeros(type.block_bytes);
+  for (int64_t index = 0; index < total; ++index) {
+    for (int64_t i = 0; i < width; ++i) {
+      const int64_t column = index / blocks_ * width + i;
+      gathered.take(column < columns ? given + (column * blocks_ + index % blocks_) * type.block_bytes : zeros.data(),
+                    i);
+    }
+    gathered.pack();
+    std::memcpy(headers_ + index * header_bytes_, gathered.header(), header_bytes_);
+    for (int64_t group = 0; group < groups_; ++group) {
+      for (int plane = 0; plane < planes; ++plane) {
+        std::memcpy(codes_ + plane * plane_stride_ + (index * groups_ + group) * group_bytes_,
+                    gathered.codes() + (group * planes + plane) * group_bytes_, group_bytes_);
+      }
     }
   }
 }

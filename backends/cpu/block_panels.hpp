@@ -17,22 +17,28 @@ class BlockPanels {
   int64_t width() const { return width_; }
   int64_t blocks() const { return blocks_; }
   int groups() const { return groups_; }
-  int64_t block_bytes() const { return block_bytes_; }
-  /// Of the panel that starts at `column`.
-  BlockRun run(int64_t column, Range blocks) const { return {place(column, blocks.first), blocks.count, groups_}; }
-
- private:
-  std::byte* place(int64_t column, int64_t block) const {
-    return data_ + (column / width_ * blocks_ + block) * block_bytes_;
+  int64_t header_bytes() const { return header_bytes_; }
+  /// In each plane.
+  int64_t group_bytes() const { return group_bytes_; }
+  BlockRun run(int64_t panel, Range blocks) const {
+    const int64_t index = panel * blocks_ + blocks.first;
+    return {{headers_ + index * header_bytes_, codes_ + index * groups_ * group_bytes_},
+            plane_stride_,
+            blocks.count,
+            groups_};
   }
 
+ private:
   PanelFormat format_;
   int64_t width_;
   int64_t blocks_;  ///< In a panel.
   int groups_;      ///< In a block.
-  int64_t block_bytes_;
+  int64_t header_bytes_;
+  int64_t group_bytes_;
+  int64_t plane_stride_;
   std::unique_ptr<Buffer> storage_;
-  std::byte* data_;
+  std::byte* codes_;
+  std::byte* headers_;
 };
 
 }  // namespace layercheck::cpu

@@ -9,8 +9,8 @@ namespace {
 constexpr int64_t kBlockSlab = 256;
 /// With the rows that stream past them, they stay in L1.
 constexpr int64_t kUnpackedBytes = 18 << 10;
-/// How far a lone tile fetches ahead of itself.
-constexpr int64_t kStreamAhead = 4096;
+/// How far a lone tile fetches ahead of itself in each stream.
+constexpr int64_t kStreamAhead = 1024;
 /// Fewer would not pay for the unpacking.
 constexpr int64_t kLeastUnpackedTiles = 2;
 
@@ -25,6 +25,8 @@ struct BlockSum::Tiling {
 
   std::array<Tiles, 3> kinds;  ///< Unpacked ones, then two heights of packed ones.
   int64_t count;
+  int64_t header_step;  ///< Of each one's prefetches.
+  int64_t code_step;
 };
 
 bool BlockSum::suits(const Problem& problem, const Constants& constants) {
@@ -41,7 +43,7 @@ BlockSum::BlockSum(const Isa& isa, const Problem& problem, const Constants& cons
       bias_(output_.bias(0), output_.bias(problem.input(1).shape[0])) {
   input_.multiple = traits(problem.input(1).dtype).block_values;
   bias_.resize(round_up(std::ssize(bias_), panels_.width()));
-  const int64_t unpacked_block = kernels_.unpacked_block_bytes + panels_.groups() * kernels_.unpacked_group_bytes;
+  const int64_t unpacked_block = kernels_.unpacked_header_bytes + panels_.groups() * kernels_.unpacked_group_bytes;
   chunk_blocks_ = kUnpackedBytes / unpacked_block;
   require(unpacked_block <= kUnpackedBytes, "an unpacked block is too large");
 }
@@ -67,37 +69,46 @@ BlockSum::Tiling BlockSum::tiling_of(int64_t rows) const {
   return {{{{&tall, unpacked},
             {&kernels_.packed[height - 1], packed - lower},
             {lower > 0 ? &kernels_.packed[height - 2] : nullptr, lower}}},
-          unpacked + packed};
+          unpacked + packed,
+          ceil_div(panels_.header_bytes(), unpacked + packed),
+          ceil_div(panels_.group_bytes(), unpacked + packed)};
 }
 
-void BlockSum::multiply_panel(const Tiling& tiling, int64_t column, float* dst, int64_t dst_stride,
+void BlockSum::multiply_panel(const Tiling& tiling, int64_t panel, float* dst, int64_t dst_stride,
                               std::byte* scratch) const {
   const int64_t blocks = panels_.blocks();
   const int64_t step = tiling.count == 1 ? blocks : chunk_blocks_;
   auto* partial_sums = reinterpret_cast<float*>(scratch + partial_sums_at_);
+  std::byte* const headers = scratch + unpacked_at_;
+  std::byte* const codes = headers + chunk_blocks_ * kernels_.unpacked_header_bytes;
   for (int64_t first = 0; first < blocks; first += step) {
-    const BlockRun packed = panels_.run(column, {first, std::min(step, blocks - first)});
+    const BlockRun packed = panels_.run(panel, {first, std::min(step, blocks - first)});
     const bool is_last = first + step >= blocks;
-    if (tiling.kinds[0].count > 0) kernels_.unpack(packed, scratch + unpacked_at_);
-    // The tiles share the next chunk among them.
+    if (tiling.kinds[0].count > 0) kernels_.unpack(packed, headers, codes);
+    // Several tiles share the fetching of as many blocks, a chunk ahead.
+    const PanelPlace ahead = tiling.count > 1
+                                 ? panels_.run(panel, {first + step, 0}).start
+                                 : PanelPlace{packed.start.headers + kStreamAhead, packed.start.codes + kStreamAhead};
     BlockTile tile{.right = packed,
-                   .addend = first == 0 ? &bias_[column] : partial_sums,
+                   .addend = first == 0 ? &bias_[panel * panels_.width()] : partial_sums,
                    .addend_stride = first == 0 ? 0 : panels_.width(),
                    .dst = is_last ? dst : partial_sums,
                    .dst_stride = is_last ? dst_stride : panels_.width(),
                    .bounds = is_last ? output_.bounds() : nullptr,
-                   .prefetch = packed.data + (tiling.count == 1 ? kStreamAhead : step * panels_.block_bytes()),
-                   .prefetch_step = ceil_div(panels_.block_bytes(), packed.groups * tiling.count)};
+                   .prefetch = ahead,
+                   .header_step = tiling.header_step,
+                   .code_step = tiling.code_step};
     const std::byte* quantized = scratch + quantized_at_;
     for (const auto& [kernel, count] : tiling.kinds) {
-      tile.right.data = kernel == &kernels_.unpacked ? scratch + unpacked_at_ : packed.data;
+      tile.right.start = kernel == &kernels_.unpacked ? PanelPlace{headers, codes} : packed.start;
       for (int64_t i = 0; i < count; ++i) {
         tile.left = quantized + first * bytes_of_block(*kernel);
         kernel->multiply(tile);
         quantized += blocks * bytes_of_block(*kernel);
         tile.addend += kernel->rows * tile.addend_stride;
         tile.dst += kernel->rows * tile.dst_stride;
-        tile.prefetch += packed.blocks * packed.groups * tile.prefetch_step;
+        tile.prefetch.headers += packed.blocks * tile.header_step;
+        tile.prefetch.codes += packed.blocks * packed.groups * tile.code_step;
       }
     }
   }
@@ -124,7 +135,7 @@ void BlockSum::run(std::span<const std::byte* const> rows, Range columns, const 
     const View sums =
         is_direct ? target : target.packed_at(scratch + sums_at_, DType::f32, round_up(slab.count, width));
     for (int64_t at = 0; at < slab.count; at += width)
-      multiply_panel(tiling, first + at, sums.floats() + at, sums.strides[0], scratch);
+      multiply_panel(tiling, (first + at) / width, sums.floats() + at, sums.strides[0], scratch);
     output_.finish(sums, target, first);
     first = slab.end();
   }

@@ -23,7 +23,7 @@ class BlockSum {
 
   int64_t bytes_of_block(const BlockTileKernel& kernel) const;
   Tiling tiling_of(int64_t rows) const;
-  void multiply_panel(const Tiling& tiling, int64_t column, float* dst, int64_t dst_stride, std::byte* scratch) const;
+  void multiply_panel(const Tiling& tiling, int64_t panel, float* dst, int64_t dst_stride, std::byte* scratch) const;
 
   BlockPanels panels_;
   const BlockKernels& kernels_;

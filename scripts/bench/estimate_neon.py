@@ -43,7 +43,17 @@ LOOPS = [
     Loop("8-bit", "neon_i8mm", "byte_tiles.cpp", "smmla", "run_integer_tiles"),
     Loop("8-bit", "neon_dot", "byte_tiles.cpp", "sdot", "run_integer_tiles"),
     Loop("8-bit", "neon", "byte_tiles.cpp", "smlal", "run_integer_tiles<.*true>"),
-    # Block formats.
+    # Block formats, by their PanelFormat. The scaling of each block or group takes turns in the same pipes.
+    *(
+        Loop(title, name, "block_products.cpp", f"{dot}|{scaling}", rf"Format\){index}, .*Unpacked.*::multiply")
+        for name, dot in [("neon_dot", "sdot"), ("neon_i8mm", "smmla")]
+        for title, index, scaling in [
+            ("q4_0", 0, "fadd|fmul|fmla"),
+            ("q8_0", 3, "fadd|fmul|fmla"),
+            ("q4_k", 4, "mla"),
+            ("q6_k", 5, "mla"),
+        ]
+    ),
 ]
 
 

@@ -22,6 +22,7 @@ class BlockTileOf {
   static constexpr GroupNote kNote = kLayout.minimums == 0   ? GroupNote::start
                                      : kLayout.minimums == 1 ? GroupNote::sum_of_block
                                                              : GroupNote::group_sum;
+  using Packed = PackedBlock<kFormat, Dot>;
   using Group = QuantizedGroup<Dot, kLayout.group_values>;
   template <class T>
   using Cells = T[kDown][kAcross];
@@ -39,7 +40,7 @@ class BlockTileOf {
     for_each_cell([&](int y, int x) { parts[y][x] = Dot::zero(); });
     for (int64_t round = 0; round < rounds; ++round) {
       asm volatile("" : "+r"(operands) : "m"(zeros));  // Or the compiler would work the loop out.
-      add_group(parts, reinterpret_cast<const Group*>(operands + Block::kGroupBytes), operands);
+      add_group(parts, reinterpret_cast<const Group*>(operands + Block::kGroupBytes), operands, 0);
     }
     for_each_cell([&](int y, int x) { [[maybe_unused]] const volatile I32 kept = Dot::sum(parts[y][x]); });
     return 2.0 * static_cast<double>(rounds * kRows * kBlockColumns * kLayout.group_values);
@@ -73,20 +74,20 @@ class BlockTileOf {
     }
   }
 
-  /// The packed bytes of one group, or with unpacked ones half of them: at least two tiles share those.
-  LAYERCHECK_INLINE static void prefetch_group(const std::byte* at) {
-    using Packed = PackedBlock<kFormat, Dot>;
-    constexpr int64_t kBytes = Packed::kGroupBytes + Packed::kHeaderBytes / (kLayout.groups > 0 ? kLayout.groups : 2);
+  /// Unpacked tiles fetch half, since at least two of them share the work.
+  template <int64_t kBytes>
+  LAYERCHECK_INLINE static void fetch(const std::byte* at) {
     LAYERCHECK_UNROLL
     for (int64_t i = 0; i < kBytes / (std::is_same_v<Block, Packed> ? 1 : 2); i += kLineBytes)
       __builtin_prefetch(at + i);
   }
 
-  LAYERCHECK_INLINE static void add_group(Cells<typename Dot::Part>& parts, const Group* left, const std::byte* right) {
+  LAYERCHECK_INLINE static void add_group(Cells<typename Dot::Part>& parts, const Group* left, const std::byte* right,
+                                          int64_t plane_stride) {
     unrolled<kLayout.group_values / 4 / Dot::kWords>([&]<int kStep>() {
       decltype(Dot::right(I32{})) columns[kAcross];
       LAYERCHECK_UNROLL
-      for (int x = 0; x < kAcross; ++x) columns[x] = Dot::right(Block::template codes<kStep>(right, x));
+      for (int x = 0; x < kAcross; ++x) columns[x] = Dot::right(Block::template codes<kStep>(right, plane_stride, x));
       LAYERCHECK_UNROLL
       for (int y = 0; y < kDown; ++y) {
         const auto row = Dot::template left<kStep>(left[y].codes);
@@ -102,20 +103,26 @@ class BlockTileOf {
   [[gnu::flatten]] static void multiply(const BlockTile& tile) {
     const int groups = kLayout.groups > 0 ? kLayout.groups : tile.right.groups;
     const auto* left = reinterpret_cast<const Group*>(tile.left);
-    const std::byte* right = tile.right.data;
-    const std::byte* prefetch = tile.prefetch;
+    const int64_t plane_stride = tile.right.plane_stride;
+    const std::byte* header = tile.right.start.headers;
+    const std::byte* right = tile.right.start.codes;
+    PanelPlace ahead = tile.prefetch;
     Cells<F32> totals;
     for_each_cell([&](int y, int x) { totals[y][x] = load_cell(tile.addend, tile.addend_stride, y, x); });
 
     for (int64_t blocks = tile.right.blocks; blocks > 0; --blocks) {
-      const Block block(right);
-      right += Block::kHeaderBytes;
+      const Block block(header);
+      header += Block::kHeaderBytes;
+      fetch<Packed::kHeaderBytes>(ahead.headers);
+      ahead.headers += tile.header_step;
       Cells<typename Dot::Part> parts;
       if constexpr (kPartHoldsBlock && !kHasStart) for_each_cell([&](int y, int x) { parts[y][x] = Dot::zero(); });
       Cells<typename Dot::Whole> wholes = {};
       _Pragma("GCC unroll 1") for (int group = 0; group < groups; ++group, left += kDown, right += Block::kGroupBytes) {
-        prefetch_group(prefetch);
-        prefetch += tile.prefetch_step;
+        LAYERCHECK_UNROLL
+        for (int plane = 0; plane < Packed::kPlanes; ++plane)
+          fetch<Packed::kGroupBytes>(ahead.codes + plane * plane_stride);
+        ahead.codes += tile.code_step;
         for_each_cell([&](int y, int x) {
           if constexpr (kHasStart) {
             parts[y][x] = Dot::start(left[y].note);
@@ -123,7 +130,7 @@ class BlockTileOf {
             parts[y][x] = Dot::zero();
           }
         });
-        add_group(parts, left, right);
+        add_group(parts, left, right, plane_stride);
         for_each_cell([&](int y, int x) {
           if constexpr (kLayout.has_factors) {
             wholes[y][x] = Dot::add_times(wholes[y][x], parts[y][x], block.factors(right, group, x));

@@ -2,9 +2,12 @@
 
 // Products of 8-bit activations and block weights, which lie in panels of a few columns.
 //
-// A panel is a run of blocks along the depth. A block is a header and then its groups of codes. Everything lies side by
-// side for all columns: each field of the header, and each word of four codes. So a vector holds a column in each lane,
-// and no sum runs across lanes.
+// A panel is a run of blocks along the depth, each with a header and groups of codes. Everything lies side by side for
+// all columns: each field of a header, and each word of codes. So a vector holds a column in each lane, and no sum runs
+// across lanes.
+//
+// The headers of all panels follow each other, and the words of each group are shared out over up to four planes. A
+// core reads several streams from memory faster than one.
 
 #include "backends/cpu/kernels/operands.hpp"
 
@@ -49,13 +52,20 @@ constexpr PanelLayout kPanelLayouts[] = {
 };
 
 constexpr int kPanelVectors = 2;
+constexpr int kMostCodePlanes = 4;
 constexpr uint32_t kSixBits = 0x3f3f3f3f;
 /// The most rows of a tile that reads a panel as it is stored.
 constexpr int kMostPackedRows = 4;
 
-/// Some blocks of a panel, or of a tile's quantized rows.
+struct PanelPlace {
+  const std::byte* headers;
+  const std::byte* codes;  ///< In the first plane.
+};
+
+/// Some blocks of a panel.
 struct BlockRun {
-  const std::byte* data;
+  PanelPlace start;
+  int64_t plane_stride;
   int64_t blocks;
   int groups;  ///< In a block.
 };
@@ -70,8 +80,9 @@ struct BlockTile {
   float* dst;
   int64_t dst_stride;
   const Bounds* bounds;  ///< May be null.
-  const std::byte* prefetch;
-  int64_t prefetch_step;  ///< Bytes for each group.
+  PanelPlace prefetch;   ///< In a packed panel, with the plane stride of `right`.
+  int64_t header_step;   ///< Of that, for each block.
+  int64_t code_step;     ///< For each group.
 };
 
 /// A kind of tile, and the form in which it reads its rows.
@@ -86,11 +97,11 @@ struct BlockTileKernel {
 
 struct BlockKernels {
   BlockTileKernel packed[kMostPackedRows];  ///< Of one row, two rows, and so on.
-  /// Reads what `unpack` makes of a panel: a byte for each code, and a word for all else.
+  /// Reads what `unpack` makes of a panel: a byte for each code, in one plane, and a word for all else.
   BlockTileKernel unpacked;
-  void (*unpack)(const BlockRun&, std::byte* to);
+  void (*unpack)(const BlockRun&, std::byte* headers, std::byte* codes);
   int unpacked_group_bytes;
-  int unpacked_block_bytes;  ///< Besides its groups.
+  int unpacked_header_bytes;
 };
 
 struct BlockProductFamily {

@@ -112,7 +112,11 @@ class FullyConnectedKernel final : public CpuKernel {
     const int64_t most_rows = rows_that_fit(row_bytes);
     scratch_.reserve(std::min(rows, most_rows) * row_bytes);
     sum_.plan(scratch_, std::min(rows, most_rows), dst_.sheet);
-    threads_ = useful_threads(max_threads_, product_cycles(isa_, rows, problem.layer->flops()));
+    const double flops = problem.layer->flops();
+    // Bytes multiply twice as fast as floats, and one row of them takes about as long as two.
+    const double cycles =
+        kQuantizes ? product_cycles(isa_, rows == 1 ? flops : flops / 2) : product_cycles(isa_, rows, flops);
+    threads_ = useful_threads(max_threads_, cycles);
     split_ = split_product(isa_, threads_, dst_.count(), {rows, dst_.sheet.columns()}, most_rows);
   }
 

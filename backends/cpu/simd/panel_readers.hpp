@@ -28,10 +28,13 @@ LAYERCHECK_INLINE Vector<T> load_columns(const std::byte* field, int vector) {
   return value;
 }
 
-/// Word kIndex of the codes in words of that many bits a code, which lie a panel's width apart.
-template <int kBits, int kIndex>
-LAYERCHECK_INLINE U32 load_codes(const std::byte* words, int vector) {
-  const auto word = [&](int index) { return load_columns<uint32_t>(words + index * kBlockColumns * 4, vector); };
+/// Word kIndex of the codes in words of that many bits a code. Those lie a panel's width apart, kInPlane to a plane.
+template <int kBits, int kIndex, int kInPlane>
+LAYERCHECK_INLINE U32 load_codes(const std::byte* words, int64_t plane_stride, int vector) {
+  const auto word = [&](int index) {
+    return load_columns<uint32_t>(words + index / kInPlane * plane_stride + index % kInPlane * kBlockColumns * 4,
+                                  vector);
+  };
   if constexpr (kBits == 8) {
     return word(kIndex);
   } else if constexpr (kBits == 6) {
@@ -60,25 +63,27 @@ template <PanelFormat kFormat, class Dot>
 class PackedBlock {
   using enum PanelFormat;
   static constexpr PanelLayout kLayout = kLayoutOf<kFormat>;
+  static constexpr int kWords = kLayout.group_values * kLayout.bits / 32;
 
  public:
   /// That the codes carry.
   static constexpr int kOffset = kLayout.bits == 8 ? Dot::kByteOffset : kLayout.offset;
-  static constexpr int64_t kGroupBytes = kBlockColumns * kLayout.group_values * kLayout.bits / 8;
+  static constexpr int kPlanes = smaller(kWords, kMostCodePlanes);
+  static constexpr int64_t kGroupBytes = kWords / kPlanes * kBlockColumns * kWordBytes;  ///< In each plane.
   static constexpr int64_t kHeaderBytes = kBlockColumns * kLayout.header_bytes;
 
   LAYERCHECK_INLINE explicit PackedBlock(const std::byte* header) : header_(header) {
     if constexpr (kFormat == q4_k) {
       unrolled<4 * kPanelVectors>([&]<int kIndex>() {
-        const U32 codes = load_codes<6, kIndex / kPanelVectors>(field(4), kIndex % kPanelVectors);
+        const U32 codes = load_codes<6, kIndex / kPanelVectors, 3>(field(4), 0, kIndex % kPanelVectors);
         __builtin_memcpy(six_bits_ + kIndex * sizeof codes, &codes, sizeof codes);
       });
     }
   }
 
   template <int kStep>
-  LAYERCHECK_INLINE static I32 codes(const std::byte* group, int vector) {
-    const U32 codes = load_codes<kLayout.bits, kStep>(group, vector);
+  LAYERCHECK_INLINE static I32 codes(const std::byte* group, int64_t plane_stride, int vector) {
+    const U32 codes = load_codes<kLayout.bits, kStep, kWords / kPlanes>(group, plane_stride, vector);
     if constexpr (kFormat == mxfp4) return look_up(mxfp4_table(), codes);
     return bits_as<I32>(codes ^ (kFormat == q8_0 ? Dot::kByteOffset * 0x01010101U : 0));
   }
@@ -134,31 +139,34 @@ class UnpackedBlock {
   LAYERCHECK_INLINE explicit UnpackedBlock(const std::byte* header) : header_(header) {}
 
   template <int kStep>
-  LAYERCHECK_INLINE static I32 codes(const std::byte* group, int cell) {
+  LAYERCHECK_INLINE static I32 codes(const std::byte* group, int64_t /*plane_stride*/, int cell) {
     return load_columns<int32_t>(group, kStep * kCells + cell);
   }
   LAYERCHECK_INLINE I32 factors(const std::byte* group, int /*index*/, int cell) const {
-    return codes<kSteps>(group, cell);
+    return codes<kSteps>(group, 0, cell);
   }
   LAYERCHECK_INLINE F32 scales(int cell) const { return load_columns<float>(header_, cell); }
   LAYERCHECK_INLINE F32 minimums(int index, int cell) const { return scales((1 + index) * kCells + cell); }
 
-  [[gnu::flatten]] static void unpack(const BlockRun& run, std::byte* to) {
+  [[gnu::flatten]] static void unpack(const BlockRun& run, std::byte* headers, std::byte* to) {
     const int groups = kLayout.groups > 0 ? kLayout.groups : run.groups;
-    const std::byte* from = run.data;
+    const int64_t stride = run.plane_stride;
+    const std::byte* header = run.start.headers;
+    const std::byte* from = run.start.codes;
     for (int64_t left = run.blocks; left > 0; --left) {
-      const Packed block(from);
-      from += Packed::kHeaderBytes;
-      put_columns(to, [&](int vector) { return block.scales(vector); });
-      for (int i = 0; i < kLayout.minimums; ++i) put_columns(to, [&](int vector) { return block.minimums(i, vector); });
+      const Packed block(header);
+      header += Packed::kHeaderBytes;
+      put_columns(headers, [&](int vector) { return block.scales(vector); });
+      for (int i = 0; i < kLayout.minimums; ++i)
+        put_columns(headers, [&](int vector) { return block.minimums(i, vector); });
       for (int group = 0; group < groups; ++group, from += Packed::kGroupBytes) {
         unrolled<kSteps * kPanelVectors>([&]<int kIndex>() {
           constexpr int kWord = kIndex / kPanelVectors * Dot::kWords;
-          const I32 first = unpacked_codes<kWord>(from, kIndex % kPanelVectors);
+          const I32 first = unpacked_codes<kWord>(from, stride, kIndex % kPanelVectors);
           if constexpr (Dot::kWords == 1) {
             put(to, first);
           } else {
-            const I32 second = unpacked_codes<kWord + 1>(from, kIndex % kPanelVectors);
+            const I32 second = unpacked_codes<kWord + 1>(from, stride, kIndex % kPanelVectors);
             put(to, __builtin_shufflevector(first, second, 0, 4, 1, 5));
             put(to, __builtin_shufflevector(first, second, 2, 6, 3, 7));
           }
@@ -171,9 +179,9 @@ class UnpackedBlock {
 
  private:
   template <int kWord>
-  LAYERCHECK_INLINE static I32 unpacked_codes(const std::byte* group, int vector) {
+  LAYERCHECK_INLINE static I32 unpacked_codes(const std::byte* group, int64_t stride, int vector) {
     constexpr uint8_t kTakenOff = Packed::kOffset - kOffset;
-    return bits_as<I32>(bits_as<ByteLanes>(Packed::template codes<kWord>(group, vector)) - kTakenOff);
+    return bits_as<I32>(bits_as<ByteLanes>(Packed::template codes<kWord>(group, stride, vector)) - kTakenOff);
   }
 
   template <class Lanes>
