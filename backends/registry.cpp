@@ -8,6 +8,7 @@
 #include "backends/plugin/plugin_backend.hpp"
 #include "backends/plugin/python_plugin.hpp"
 #include "backends/plugin/user_kernel.hpp"
+#include "core/spelling.hpp"
 
 namespace layercheck {
 namespace {
@@ -37,7 +38,40 @@ Words opencl_names() {
   return names;
 }
 
+constexpr std::pair<std::string_view, std::string_view> kOtherBackendNames[]{
+    {"opencl", "cl ocl"},       {"torch", "pytorch"}, {"onnxruntime", "ort onnx"}, {"onednn", "dnnl mkldnn"},
+    {"cpu:generic", "generic"}, {"cpu:avx2", "avx2"}, {"cpu:avx512", "avx512"},    {"cpu:neon", "neon"}};
+
+/// `selector` counts GPUs only, or is part of one's name. A device that is no GPU never stands in for one.
+std::string gpu_name(const std::string& selector) {
+  const Words names = opencl_names();
+  Words others;
+  if constexpr (kHasOpenCl) {
+    int ordinal = 0;
+    for (const DeviceInfo& device : opencl::list_devices()) {
+      const std::string& name = names[others.size()];
+      const bool is_index = selector.size() <= 2 && selector.find_first_not_of("0123456789") == std::string::npos;
+      if (device.kind == "gpu" && (is_index ? selector.empty() || selector == std::to_string(ordinal++)
+                                            : lowercase(device.name).find(selector) != std::string::npos))
+        return selector.empty() ? "opencl" : name;
+      others.push_back(fmt::format("--backend {} runs on the {} {}", name, device.kind, device.name));
+    }
+  }
+  if (others.empty()) others.emplace_back("--backend opencl needs a driver, and `layercheck list devices` shows none");
+  const std::string hint = BackendRegistry::hint();
+  throw NothingToRun(fmt::format("OpenCL has no GPU{} here; {}{}", selector.empty() ? "" : " " + selector,
+                                 join(others, ", "), hint.empty() ? "" : "\n" + hint));
+}
+
 }  // namespace
+
+Words usual_backend_names() {
+  Words names{"cpu", "cpu:all"};
+  append(names, cpu_names());
+  append(names,
+         {"gpu", "opencl", "opencl:all", "onednn", "ggml", "clblast", "acl", "torch", "torch:cuda", "onnxruntime"});
+  return names;
+}
 
 const Words& backend_setting_keys() {
   static const Words keys{"cpu.int8_activations",      "opencl.vendor_paths", "opencl.tuning",
@@ -76,6 +110,22 @@ Words BackendRegistry::expand(const std::string& name) {
   if (name != "opencl:all") return {name};
   const Words names = opencl_names();
   return names.empty() ? Words{"opencl"} : names;  // Opening that one says why there is none.
+}
+
+std::string BackendRegistry::own_name(const std::string& name) const {
+  const std::string family = name.substr(0, name.find(':'));
+  const auto* other =
+      std::ranges::find_if(kOtherBackendNames, [&](const auto& each) { return is_listed(family, each.second); });
+  if (family != "gpu" && family != "all" && other == std::end(kOtherBackendNames)) return name;
+  if (std::ranges::any_of(plugin::loaded_names(options_),
+                          [&](const std::string& each) { return lowercase(each) == family; }))
+    return name;
+  if (family == "all")
+    throw NothingToRun(
+        "unknown backend \"all\"; write --backend cpu:all,opencl:all, and add any others that `layercheck list "
+        "devices` shows");
+  if (family == "gpu") return gpu_name(name.substr(std::min(family.size() + 1, name.size())));
+  return std::string(other->first) + name.substr(family.size());
 }
 
 Backend& BackendRegistry::open(const std::string& name, const std::optional<UserKernel>& kernel) {
@@ -119,7 +169,9 @@ std::unique_ptr<Backend> BackendRegistry::make(const std::string& family, const 
     throw NothingToRun(
         fmt::format("backend {} is absent: its library was not found when layercheck was built", family));
   }
-  append(known, {"cpu", "opencl", "torch", "onnxruntime", std::string(kFileBackend)});
+  if (family.ends_with(".py") || family.ends_with(".so"))
+    throw NothingToRun(fmt::format(R"(unknown backend "{}"; a file of kernels is loaded with --plugin FILE)", family));
+  append(known, {"cpu", "gpu", "opencl", "torch", "onnxruntime", std::string(kFileBackend)});
   throw NothingToRun(unknown_word_message("backend", family, known));
 }
 

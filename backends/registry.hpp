@@ -17,6 +17,9 @@ constexpr std::string_view kFileBackend = "file";
 /// The keys that BackendOptions::settings may have.
 const Words& backend_setting_keys();
 
+/// Those that may exist on some machine. It loads no driver.
+Words usual_backend_names();
+
 /// Opens backends by name, each once. This loads drivers and plugins, so only a worker has one.
 class BackendRegistry {
  public:
@@ -32,6 +35,10 @@ class BackendRegistry {
   bool searches_devices(const std::string& name) const;
   /// What a name stands for: several backends for `cpu:all` and `opencl:all`, else itself.
   static Words expand(const std::string& name);
+
+  /// The backend that a name such as `gpu` or `pytorch` stands for, unless a plugin has it; any other name as it is.
+  /// Throws NothingToRun if there is no such GPU.
+  std::string own_name(const std::string& name) const;
 
   /// With `kernel`, an OpenCL backend runs that in place of its own. Throws NothingToRun if the backend is absent.
   Backend& open(const std::string& name, const std::optional<UserKernel>& kernel = {});

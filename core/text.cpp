@@ -3,26 +3,12 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <numeric>
 
 #include "core/error.hpp"
+#include "core/spelling.hpp"
 
 namespace layercheck {
 namespace {
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
-}
 
 std::string_view trim_spaces(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t");
@@ -66,18 +52,8 @@ std::string join(const Words& words, std::string_view separator) {
 std::string unknown_word_message(std::string_view kind, std::string_view word, const Words& known) {
   constexpr std::size_t kLongestShown = 80;
   word = word.substr(0, kLongestShown);
-  const std::string typed = lowercase(word);
-  const std::string* nearest = nullptr;
-  std::size_t least = 3 + typed.size() / 5;
-  for (const std::string& candidate : known) {
-    const bool abbreviates = typed.size() >= 3 && (candidate.starts_with(typed) || typed.starts_with(candidate));
-    const std::size_t distance = std::min<std::size_t>(edit_distance(typed, candidate), abbreviates ? 2 : least);
-    if (distance < least && distance < typed.size()) {
-      least = distance;
-      nearest = &candidate;
-    }
-  }
-  if (nearest != nullptr) return fmt::format(R"(unknown {} "{}"; did you mean "{}"?)", kind, word, *nearest);
+  if (const Words likely = likely_meant(word, known); !likely.empty())
+    return fmt::format(R"(unknown {} "{}"; did you mean "{}"?)", kind, word, join(likely, R"(" or ")"));
   return fmt::format(R"(unknown {} "{}"; known: {})", kind, word, join(known, ", "));
 }
 

@@ -9,7 +9,7 @@ declare -A groups=(
   [build]="g++ cmake ninja-build libcli11-dev nlohmann-json3-dev libfmt-dev libdlpack-dev ocl-icd-opencl-dev
            pocl-opencl-icd"
   [test]="libgtest-dev libgmock-dev libsimde-dev oclgrind libonnx-testdata python3-onnx python3-numpy
-          python3-jsonschema python3-venv python3-cloudpickle python3-selenium $browser"
+          python3-jsonschema python3-venv python3-cloudpickle python3-selenium zsh man-db $browser"
   [lint]="clang-format clang-tidy python3-venv"
   [cross]="$foreign_compiler qemu-user"
   [package]="dpkg-dev file git"

@@ -24,6 +24,8 @@ struct Option {
   std::string help;
   double min = 0;  ///< For numbers.
   double max = 1e9;
+
+  bool is_switch() const { return std::holds_alternative<bool*>(target); }
 };
 
 /// A subcommand, described without CLI11, which only main.cpp includes. The targets of its options live in state that

@@ -5,6 +5,7 @@
 #include "app/config/flags.hpp"
 #include "app/explore/explorer.hpp"
 #include "layers/registry.hpp"
+#include "layers/vocabulary/rules.hpp"
 
 namespace layercheck {
 namespace {
@@ -26,6 +27,7 @@ class ExploreCommand {
         {"--report", &options_.report, "FILE", "write a JSON report; - is standard output"},
         {"--label", &options_.labels, "KEY=VALUE", "note this in the report, such as commit=3f2a1c"},
         {"--junit", &options_.junit, "FILE", "write JUnit XML"},
+        {"--fail-fast", &options_.fail_fast, "", "stop drawing at the first failure, and shrink it"},
         {"--verbose", &options_.verbose, "", "show every case, and what kernels print"},
         {"--jobs", &options_.jobs, "N", "worker processes [all cores]", 1, 1024},
         {"--max-memory", &options_.max_memory_mib, "MIB", "for the cases that run together [90% of what is free]", 1,
@@ -51,17 +53,32 @@ class ExploreCommand {
     for (const char* key : {"actual", "dataset", "name", "tags", "occurrences", "nodes", "phase"}) {
       if (pins.has(key)) throw InputError("{}: explore draws its own cases", flag_name(key));
     }
+    if (layer != nullptr) refuse_derived_fields(*layer, pins);
     if (pins.has("opencl_kernel") && layer == nullptr) throw InputError("name the layer that the kernel computes");
     return exit_code_of(explore::explore(plan_, pins, options_), "the backend refused every case");
   }
 
  private:
+  static void refuse_derived_fields(const LayerInfo& layer, const explore::Pins& pins) {
+    const BorrowedFields borrowed(layer);
+    for (const Field& field : borrowed.fields()) {
+      if (!pins.has(std::string(field.name))) continue;
+      throw InputError("{}: explore pins only the layer's own fields, as in: layercheck explore {} {}",
+                       flag_name(field.name), layer.name, layer.example);
+    }
+  }
+
   /// Null if none is named.
   const LayerInfo* take_layer() {
     if (words_.empty() || words_.front().starts_with("--")) return nullptr;
-    const LayerInfo& kind = find_network_kind(words_.front());
+    const LayerName name = find_layer_name(words_.front());
+    const LayerInfo& kind = *name.info;
+    if (name.narrowing != nullptr)
+      throw InputError("explore cannot keep to {}, which is among the cases of: layercheck explore {}", name.word,
+                       kind.name);
     if (Network::of(kind).chain) throw InputError("explore takes one layer at a time, and no {}", kind.name);
     words_.erase(words_.begin());
+    for (const auto& [field, value] : name.fixed) words_.push_back(flag_name(field) + "=" + value);
     return &kind;
   }
 

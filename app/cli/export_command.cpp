@@ -1,8 +1,7 @@
 #include "app/cli/export_command.hpp"
 
-#include "app/cli/model_import.hpp"
+#include "app/cli/case_arguments.hpp"
 #include "app/cli/worker_flags.hpp"
-#include "app/config/flags.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/export.hpp"
 
@@ -26,12 +25,7 @@ class ExportCommand {
   ExitCode run() {
     if (folder_.empty()) throw InputError("name a folder, as in: layercheck export cases.json --to work");
     const bool samples = choice_of("--judge", worker_.judge, {"all", "sample"}) == 1;
-    if (!selection_.tags.empty()) selection_.tags = split(join(selection_.tags, ","), ',');
-    Words flag_names;
-    for (const Option& option : flags()) flag_names.push_back(option.name);
-    const std::vector<PlannedCase> cases =
-        plan_cases(tests_from_words(with_models_imported(words_, worker_.interpreter()), flag_names), selection_);
-    if (cases.empty()) throw NothingToRun("no case matched");
+    const std::vector<PlannedCase> cases = cases_from_words(words_, flags(), selection_, worker_.interpreter());
 
     const ExportCounts counts = write_export(cases, folder_, samples);
     if (counts.cases == 0) throw NothingToRun("every case is unsupported");

@@ -8,9 +8,14 @@
 #include "app/cli/worker_flags.hpp"
 #include "app/config/config_file.hpp"
 #include "app/config/field_json.hpp"
+#include "app/config/flag_reader.hpp"
+#include "app/config/flags.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/entry.hpp"
 #include "app/runner/worker_process.hpp"
+#include "core/spelling.hpp"
+#include "layers/vocabulary/field_names.hpp"
+#include "layers/vocabulary/layer_names.hpp"
 
 namespace layercheck {
 namespace {
@@ -77,6 +82,37 @@ Listing list_fills() {
   return listing;
 }
 
+Listing list_dtypes() {
+  Listing listing{.table = {{"TYPE", "GOES IN", "OTHER NAMES"}}};
+  for (const DTypeTraits& type : kDTypes) {
+    const Words aliases = type.aliases.empty() ? Words{} : split(type.aliases, ' ');
+    listing.items.push_back({{"name", type.name}, {"is_dtype", type.is_case_type}, {"aliases", aliases}});
+    listing.table.push_back(
+        {std::string(type.name), type.is_case_type ? "--dtype" : "--type NAME=", join(aliases, ", ")});
+  }
+  return listing;
+}
+
+Listing list_aliases() {
+  Listing listing{.table = {{"LAYER", "FIELD", "OTHER NAMES"}}};
+  const auto add = [&](std::string_view layer, std::string_view field, const Words& names) {
+    if (names.empty()) return;
+    listing.items.push_back({{"layer", layer}, {"field", field}, {"aliases", names}});
+    listing.table.push_back({std::string(layer), field.empty() ? "" : flag_name(field), join(names, ", ")});
+  };
+  for (const LayerInfo* info : network_kinds()) {
+    add(info->name, "", other_names_of(*info));
+    Network network = Network::of(*info);
+    const FlagReader reader(info, {});
+    for (const Field& field : network.fields()) {
+      Words names = other_names_of(info, field.name);
+      std::erase_if(names, [&](const std::string& name) { return reader.key_of(name) != field.name; });
+      add(info->name, field.name, names);
+    }
+  }
+  return listing;
+}
+
 /// Calls `ask(worker, backend)` for the named backends, or else for all that are present. Returns notes on the rest.
 std::string ask_backends(const WorkerFlags& flags, const Words& named, const char* unnamed,
                          const std::function<void(WorkerProcess&, const std::string&)>& ask) {
@@ -136,6 +172,37 @@ Listing list_support(const WorkerFlags& flags, const Words& named) {
   return listing;
 }
 
+struct Topic {
+  const char* name;
+  std::string_view other_names;
+  Listing (*list)(const WorkerFlags&, const Words& backends);
+};
+
+template <Listing (*kList)()>
+Listing without_backends(const WorkerFlags& /*flags*/, const Words& /*backends*/) {
+  return kList();
+}
+
+constexpr Topic kTopics[]{{"layers", "ops operators kernels", without_backends<list_layers>},
+                          {"devices", "backends gpus platforms providers", list_devices},
+                          {"datasets", "shapes", without_backends<list_datasets>},
+                          {"support", "supported", list_support},
+                          {"fills", "", without_backends<list_fills>},
+                          {"dtypes", "types formats", without_backends<list_dtypes>},
+                          {"aliases", "names", without_backends<list_aliases>}};
+
+const Topic* find_topic(std::string_view word) {
+  const auto* found = std::ranges::find_if(
+      kTopics, [&](const Topic& each) { return is_listed(word, each.name) || is_listed(word, each.other_names); });
+  return found == std::end(kTopics) ? nullptr : found;
+}
+
+Words topic_names() {
+  Words names;
+  for (const Topic& topic : kTopics) names.emplace_back(topic.name);
+  return names;
+}
+
 struct ListCommand {
   std::string topic;
   bool as_json = false;
@@ -143,20 +210,14 @@ struct ListCommand {
   WorkerFlags worker;
 
   Listing listing() const {
-    const Words topics{"layers", "devices", "datasets", "support", "fills"};
-    if (topic.empty()) throw InputError("say what to list: {}", join(topics, ", "));
-    switch (find_word("topic", topic, topics)) {
-      case 0:
-        return list_layers();
-      case 1:
-        return list_devices(worker, backends);
-      case 2:
-        return list_datasets();
-      case 3:
-        return list_support(worker, backends);
-      default:
-        return list_fills();
-    }
+    if (const Topic* found = find_topic(topic)) return found->list(worker, backends);
+    if (is_layer_name(topic)) throw InputError("a layer's fields are in: layercheck help {}", topic);
+    if (is_listed(topic, "tests cases") || lowercase(topic).ends_with(".json"))
+      throw InputError("the cases of a config are in: layercheck run CONFIG --dry-run");
+    if (!topic.empty()) throw InputError("{}", unknown_word_message("topic", topic, topic_names()));
+    Listing layers = list_layers();
+    layers.note = fmt::format("`layercheck list TOPIC` shows one of: {}\n", join(topic_names(), ", "));
+    return layers;
   }
 
   ExitCode run() const {
@@ -172,14 +233,18 @@ struct ListCommand {
 
 }  // namespace
 
+bool is_list_topic(std::string_view word) {
+  return find_topic(word) != nullptr;
+}
+
 Command list_command() {
   const auto state = std::make_shared<ListCommand>();
-  std::vector<Option> options{{"topic", &state->topic, "TOPIC", "layers, devices, datasets, support or fills"},
+  std::vector<Option> options{{"topic", &state->topic, join(topic_names(), "|"), "what to list [layers]"},
                               {"--json", &state->as_json, "", "print JSON"},
                               {"--backend", &state->backends, "NAME", "for devices and support: only these backends"}};
   for (Option& option : state->worker.backend_flags()) options.push_back(std::move(option));
-  return {"list", "Show the layers, devices, datasets, fills, or what each backend supports", options,
-          [state] { return state->run(); }};
+  return {"list", "Show the layers, devices, datasets, fills, types, other names, or what each backend supports",
+          options, [state] { return state->run(); }};
 }
 
 }  // namespace layercheck

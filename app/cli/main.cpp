@@ -3,15 +3,19 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
+#include <cstdlib>
 
 #include "app/cli/compare_command.hpp"
 #include "app/cli/explore_command.hpp"
 #include "app/cli/export_command.hpp"
 #include "app/cli/layer_help.hpp"
 #include "app/cli/list_command.hpp"
+#include "app/cli/manual/completion_command.hpp"
+#include "app/cli/manual/man_command.hpp"
 #include "app/cli/merge_command.hpp"
+#include "app/cli/other_names.hpp"
+#include "app/cli/respelling.hpp"
 #include "app/cli/run_command.hpp"
 #include "app/cli/schema_command.hpp"
 #include "app/cli/selftest_command.hpp"
@@ -42,6 +46,8 @@ std::vector<Command> all_commands(const std::string& command_line) {
 #ifdef LAYERCHECK_HAS_TUNE
       tune_command(),
 #endif
+      completion_command(),
+      man_command([] { return all_commands(""); }),
   };
 }
 
@@ -49,14 +55,15 @@ struct OptionAdder {
   CLI::App& app;
   const Option& option;
 
-  void operator()(bool* target) const { app.add_flag(option.name, *target, option.help); }
+  void operator()(bool* target) const { app.add_flag(option.name, *target, help_of(option)); }
   void operator()(std::string* target) const { add(target); }
   void operator()(Words* target) const { add(target)->allow_extra_args(!option.name.starts_with('-')); }
   template <class Number>
   void operator()(Number* target) const {
     add(target)->check([limits = option](const std::string& text) {
-      const double value = std::atof(text.c_str());
-      return value >= limits.min && value <= limits.max
+      char* end = nullptr;
+      const double value = std::strtod(text.c_str(), &end);
+      return *end == '\0' && value >= limits.min && value <= limits.max
                  ? ""
                  : fmt::format(R"(expected a number from {} to {}, got "{}")", limits.min, limits.max, text);
     });
@@ -64,24 +71,11 @@ struct OptionAdder {
 
   template <class Value>
   CLI::Option* add(Value* target) const {
-    return app.add_option(option.name, *target, option.help)->type_name(option.value_name);
+    return app.add_option(option.name, *target, help_of(option))->type_name(option.value_name);
   }
 };
 
-const Command* named_command(const std::vector<Command>& commands, const Words& words) {
-  if (words.empty() || words.front().starts_with('-')) return nullptr;
-  Words names;
-  for (const Command& command : commands) names.push_back(command.name);
-  return &commands[find_word("command", words.front(), names)];
-}
-
-/// The layer that a request for help names; null if there is none.
-const LayerInfo* layer_among(const Words& words) {
-  const auto found = std::find_first_of(words.begin(), words.end(), network_names().begin(), network_names().end());
-  return found == words.end() ? nullptr : &find_network_kind(*found);
-}
-
-int dispatch(const Words& words) {
+int dispatch(Words words) {
   if (words == Words{"worker"}) {
     serve_supervisor();
     return kExitPassed;
@@ -93,9 +87,14 @@ int dispatch(const Words& words) {
   std::string command_line = "layercheck";
   for (const std::string& word : words) command_line += " " + shell_word(word);
   const std::vector<Command> commands = all_commands(command_line);
-  const Command* chosen = named_command(commands, words);
+  if (!words.empty() && words.front() == "__complete") {
+    show(stdout, completions(commands, {words.begin() + 1, words.end()}));
+    return kExitPassed;
+  }
+  words = respelled(commands, words);
+  const Command* chosen = words.empty() ? nullptr : find_command(commands, words.front());
 
-  CLI::App app("Is a neural-network layer right on this device, and how fast is it?", "layercheck");
+  CLI::App app(kPurpose, "layercheck");
   app.set_version_flag("--version", "layercheck " LAYERCHECK_VERSION);
   app.require_subcommand(0, 1);
   for (const Command& command : commands) {
@@ -103,10 +102,14 @@ int dispatch(const Words& words) {
     parser.footer(command.footer)->allow_extras(command.take_other_words != nullptr);
     for (const Option& option : command.options) std::visit(OptionAdder{parser, option}, option.target);
   }
+  app.footer(
+      fmt::format("Start with: layercheck run softmax --shape 8x1000\n"
+                  "`layercheck help COMMAND` and `layercheck help LAYER` say more.\n\nExit codes:\n{}",
+                  kExitCodes));
   try {
     app.parse(Words(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
-    const LayerInfo* layer = chosen != nullptr && chosen->take_other_words ? layer_among(words) : nullptr;
+    const LayerInfo* layer = chosen != nullptr ? layer_named_in(*chosen, {words.begin() + 1, words.end()}) : nullptr;
     if (layer == nullptr) return app.exit(request);
     show(stdout, layer_help(*layer, chosen->name));
     return kExitPassed;

@@ -8,8 +8,10 @@
 #include <optional>
 #include <set>
 
+#include "app/cli/command.hpp"
+#include "app/config/flag_reader.hpp"
+#include "app/config/flags.hpp"
 #include "app/config/replay.hpp"
-#include "app/config/settings.hpp"
 #include "app/report/style.hpp"
 #include "backends/plugin/python_command.hpp"
 #include "core/error.hpp"
@@ -24,10 +26,6 @@ bool has_ending(const std::string& word, std::string_view ending) {
   return !word.starts_with('-') && lowercase(word).ends_with(ending);
 }
 
-bool names_model(const std::string& word) {
-  return has_ending(word, ".onnx") || has_ending(word, ".gguf");
-}
-
 struct ModelWords {
   Words models;
   Words for_importer;
@@ -37,17 +35,17 @@ struct ModelWords {
 ModelWords sort_model_words(const Words& words) {
   // Not every layer has every type or layout, and ONNX's importer knows which.
   const bool has_onnx = std::ranges::any_of(words, [](const std::string& word) { return has_ending(word, ".onnx"); });
-  Words own_keys = common_keys();
-  own_keys.insert(own_keys.end(), {"input", "type", "no_in_place"});
-  if (has_onnx) std::erase_if(own_keys, [](const std::string& key) { return key == "dtype" || key == "layout"; });
-
+  const FlagReader common(nullptr, {});
   ModelWords sorted;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
-    const std::string key = word.starts_with("--") ? replace_all(word.substr(2, word.find('=') - 2), '-', '_') : "";
-    if (std::ranges::find(own_keys, key) != own_keys.end()) {
+    const std::string flag = word.starts_with("--") ? word.substr(0, word.find('=')) : "";
+    const std::string key = common.key_of(flag);
+    if (has_onnx && (key == "dtype" || key == "layout")) {
+      sorted.for_importer.push_back(flag_name(key) + word.substr(flag.size()));
+    } else if (!key.empty() || common.is_switch(flag)) {
       sorted.others.push_back(word);
-      const bool awaits_value = word.find('=') == std::string::npos && !key.ends_with("in_place");
+      const bool awaits_value = word == flag && !common.is_switch(flag);
       if (awaits_value && i + 1 < words.size()) sorted.others.push_back(words[++i]);
     } else if (names_model(word)) {
       sorted.models.push_back(word);
@@ -98,10 +96,14 @@ fs::path import_model(const std::string& model, const Words& flags, const std::s
     std::raise(SIGINT);
   }
   const int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  if (code == 3) throw NothingToRun(fmt::format("{} has no layer to check", model));
+  if (code == kExitNothingRan) throw NothingToRun(fmt::format("{} has no layer to check", model));
   if (code == 126 || code == 127)
-    throw InputError("{}: importing it needs Python, and {} does not run; --python names another", model, interpreter);
-  if (code != 0) throw InputError("{} was not imported (with {}; --python names another)", model, interpreter);
+    throw InputError("{}: importing it needs Python, and {} does not run; --python PROGRAM chooses another interpreter",
+                     model, interpreter);
+  if (code == kExitBadInput) throw InputError("{} was not imported", model);  // The importer has said why.
+  if (code != 0)
+    throw InputError("{}: the importer failed under {}; --python PROGRAM chooses another interpreter", model,
+                     interpreter);
 
   const fs::path folder = imports / digest_of_folder(draft->path);
   // What is already there may have lost a file since.
@@ -113,6 +115,10 @@ fs::path import_model(const std::string& model, const Words& flags, const std::s
 }
 
 }  // namespace
+
+bool names_model(const std::string& word) {
+  return has_ending(word, ".onnx") || has_ending(word, ".gguf");
+}
 
 Words with_models_imported(const Words& words, const std::string& interpreter) {
   const ModelWords sorted = sort_model_words(words);

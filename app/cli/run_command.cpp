@@ -2,9 +2,8 @@
 
 #include <csignal>
 
-#include "app/cli/model_import.hpp"
+#include "app/cli/case_arguments.hpp"
 #include "app/cli/worker_flags.hpp"
-#include "app/config/flags.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/model_plan.hpp"
 #include "app/runner/supervisor.hpp"
@@ -25,6 +24,7 @@ class SweepCommand {
         {"--dump", &options_.dump, "DIR", "write each case's tensors as .npy files"},
         {"--shard", &shard_, "I/N", "only part I of N, counting from 1"},
         {"--dry-run", &dry_run_, "", "print the cases' ids without running them"},
+        {"--fail-fast", &options_.fail_fast, "", "stop at the first case that goes wrong"},
         {"--resume", &options_.resume, "", "continue an interrupted run of the same --report"},
         {"--expected-failures", &expected_failures_, "FILE", "known faults, which do not fail the run"},
         {"--verbose", &options_.verbose, "", "show every case, and what kernels print"},
@@ -49,12 +49,8 @@ class SweepCommand {
 
   ExitCode run() {
     settle_options();
-    Words flag_names;
-    for (const Option& option : flags()) flag_names.push_back(option.name);
     const std::vector<PlannedCase> cases =
-        plan_cases(tests_from_words(with_models_imported(words_, worker_.interpreter()), flag_names), selection_,
-                   &options_.unselected);
-    if (cases.empty()) throw NothingToRun("no case matched");
+        cases_from_words(words_, flags(), selection_, worker_.interpreter(), &options_.unselected);
     if (dry_run_) return print_ids(cases);
     if (times_ && cache_.empty())
       options_.worker.timing->cold_weights = weights_outgrow_caches(cases, options_.unselected);
@@ -68,7 +64,6 @@ class SweepCommand {
     worker_.apply_to(options_);
     if (!shard_.empty()) options_.shard = parse_shard(shard_);
     for (const std::string& path : expected_failures_) options_.expected_failures.read(path);
-    if (!selection_.tags.empty()) selection_.tags = split(join(selection_.tags, ","), ',');
     if (!times_) return;
     if (worker_.oclgrind) throw InputError("--oclgrind: a simulator's times mean nothing; use `run`");
     const std::size_t cache = cache_.empty() ? 0 : choice_of("--cache", cache_, {"hot", "cold", "model"});
@@ -110,6 +105,8 @@ Command sweep_command(const std::string& name, const std::string& summary, const
       [state] { return state->run(); },
       fmt::format("Examples:\n"
                   "  layercheck {0} softmax --shape 8x1000 --dtype f32,f16\n"
+                  "  layercheck {0} matmul --m 1..64:x2 --n 512 --k 512\n"
+                  "  layercheck {0} 'softmax shape=8x1000 dtype=f16'    # a case's id, or a dump's params.json\n"
                   "  layercheck {0} configs/quickstart.json --backend cpu --report out.json\n"
                   "  layercheck {0} model.onnx --dim sequence_length=128    # also --shape, --weights, --activations\n"
                   "  layercheck {0} model.gguf --context 2048    # also --prefill-tokens, --kv-type, --weights\n"

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/cli/case_arguments.hpp"
 #include "app/cli/worker_flags.hpp"
-#include "app/config/flags.hpp"
 #include "app/config/replay.hpp"
 #include "app/report/style.hpp"
 #include "app/runner/id_pattern.hpp"
@@ -26,12 +26,10 @@ class ShrinkCommand {
   void take_words(const Words& words) { words_ = words; }
 
   ExitCode run() {
-    Words flag_names;
-    for (const Option& option : flags()) flag_names.push_back(option.name);
     const IdPattern kept(kept_);
     Prober prober(worker_.options(), worker_.supervision());
     int64_t passed = 0;
-    for (const PlannedCase& planned : plan_cases(tests_from_words(words_, flag_names), selection_)) {
+    for (const PlannedCase& planned : cases_from_words(words_, flags(), selection_, worker_.interpreter())) {
       const Case item = case_of(planned);
       if (!item.actual.empty()) throw InputError("an output file has one shape, so a case with `actual` cannot shrink");
       for (const std::string& backend : prober.backends_of(planned)) {
@@ -43,7 +41,7 @@ class ShrinkCommand {
         return kExitFailed;
       }
     }
-    if (passed == 0) throw NothingToRun(prober.tries() == 0 ? "no case matched" : "every case is unsupported");
+    if (passed == 0) throw NothingToRun("every case is unsupported");
     show(stdout, fmt::format("{} passed, so there is nothing to shrink\n", passed));
     return kExitPassed;
   }

@@ -15,6 +15,7 @@
 #include "app/runner/worker_process.hpp"
 #include "backends/opencl/tuning_search.hpp"
 #include "core/file.hpp"
+#include "core/spelling.hpp"
 
 namespace layercheck {
 namespace {
@@ -75,12 +76,16 @@ class TuneCommand {
   }
 
   ExitCode run() {
-    if (split(lowercase(backend_), ':').front() != "opencl") {
+    if (!is_listed(split(backend_, ':').front(), "opencl gpu")) {
       throw InputError(R"(--backend: only OpenCL devices have sizes to tune, not "{}")", backend_);
     }
     const Supervision supervision = remote_.supervision(timeout_seconds_);
-    DeviceInfo device = make_worker({.backends = {.settings = {{"opencl.tuning", "none"}}}}, supervision)
-                            ->call(DescribeDevice{lowercase(backend_)});
+    std::unique_ptr<WorkerProcess> worker =
+        make_worker({.backends = {.settings = {{"opencl.tuning", "none"}}}}, supervision);
+    if (lowercase(backend_).starts_with("gpu"))
+      backend_ = worker->call(ListBackends{lowercase(backend_)}).names.front();
+    DeviceInfo device = worker->call(DescribeDevice{lowercase(backend_)});
+    worker.reset();
     const std::string& name = device.name;
     device_class_ = device.details["tuning_class"];
     const std::vector<opencl::TuningSearch> searches = chosen_searches(device.details["vendor_paths"]);

@@ -6,6 +6,7 @@
 #include "app/config/case.hpp"
 #include "app/config/field_json.hpp"
 #include "app/config/operand_settings.hpp"
+#include "app/config/own_terms.hpp"
 #include "app/config/settings.hpp"
 #include "backends/plugin/user_kernel.hpp"
 #include "layers/network.hpp"
@@ -28,32 +29,33 @@ void read_fields(const std::vector<Field>& fields, const Json& settings, std::st
       // A report's params hold null for the fields that have no default.
       if (!value.is_null() || field.required || !field_value(field).is_null()) read_field(field, value);
     });
-    if (!given && field.required) throw FieldError("", "{} needs {} ({})", owner, field.name, field.help);
+    if (!given && field.required) throw MissingField("", "{} needs {} ({})", owner, field.name, field.help);
   }
 }
 
-const LayerInfo& named_kind(const Json& settings) {
+LayerName named_kind(const Json& settings) {
   if (!settings.is_object()) throw InputError("expected an object, got {}", describe(settings));
-  const LayerInfo* kind = nullptr;
-  if (read_key(settings, "layer", [&](const Json& value) { kind = &find_network_kind(read_string(value)); }))
-    return *kind;
+  LayerName name{};
+  if (read_key(settings, "layer", [&](const Json& value) { name = find_layer_name(read_string(value)); })) return name;
   check_keys(settings, every_key());
   throw FieldError("", R"(the key "layer" is missing)");
 }
 
-Step read_step(const Json& settings, std::size_t index) {
-  const LayerInfo& kind = named_kind(settings);
+Step read_step(const Json& given, std::size_t index) {
+  const LayerName name = named_kind(given);
+  const LayerInfo& kind = *name.info;
   if (!kind.can_be_step) throw FieldError("layer", "{} cannot be a step of a chain", kind.name);
   Step step(kind.make());
   std::vector<Field> fields = step.layer->fields();
   for (const Field& field : fields) {
-    if (field.gives_shapes() && settings.contains(field.name))
+    if (field.gives_shapes() && given.contains(field.name))
       throw FieldError(std::string(field.name), "a step takes its shape from the steps that it reads");
   }
   std::erase_if(fields, [](const Field& field) { return field.gives_shapes(); });
   Words keys = field_names(fields);
   keys.insert(keys.end(), {"layer", "name", "from"});
-  check_keys(settings, keys);
+  check_field_names(&kind, given, keys, "key");
+  const Json settings = in_own_terms(name, given).value_or(given);
   read_fields(fields, settings, kind.name);
 
   step.name = fmt::format("step{}", index + 1);
@@ -108,8 +110,11 @@ UserKernel read_user_kernel(const Json& value, const Problem& problem) {
 
 }  // namespace
 
-Case parse_case(const Json& settings, bool is_quant_loose) {
-  const LayerInfo& kind = named_kind(settings);
+Case parse_case(const Json& given, bool is_quant_loose) {
+  const LayerName name = named_kind(given);
+  const LayerInfo& kind = *name.info;
+  const std::optional<Json> restated = in_own_terms(name, given);
+  const Json& settings = restated ? *restated : given;
   check_keys(settings, keys_of(kind));
 
   Case item;

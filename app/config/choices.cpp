@@ -23,18 +23,23 @@ Choices::Choices(const std::string& key, const Json& value, const Field* field)
   using Form = Setting::Form;
   const Form form = field != nullptr ? Form::word : find_setting(key)->form;
   const int depth = field != nullptr ? own_depth(*field) : form == Form::objects ? 1 : 0;
-  is_list_ = form != Form::words && form != Form::number && bracket_depth(value) > depth;
+  // A word such as "same" stands for a whole value.
+  const bool lists_words = field != nullptr && value.is_array() && !value.empty() &&
+                           std::all_of(value.begin(), value.end(), [](const Json& each) { return each.is_string(); });
+  is_list_ = form != Form::words && form != Form::number && (bracket_depth(value) > depth || lists_words);
   size_ = is_list_ ? std::ssize(value) : 1;
   if (has_inner_lists_) {
     for (const Json& each : value)
       size_ = std::min<int64_t>(size_ * (each.is_array() ? std::ssize(each) : 1), INT32_MAX);
   }
   if (size_ == 0) throw InputError("an empty list sweeps nothing");
-  if (field != nullptr && std::holds_alternative<int64_t*>(field->member) && value.is_string()) read_range(*field);
+  if (field != nullptr && std::holds_alternative<int64_t*>(field->member) && value.is_string() &&
+      Range::is_one(value.get<std::string>()))
+    size_ = range_.emplace(value.get<std::string>(), field->lowest(), field->max).size();
 }
 
 Json Choices::at(int64_t index) const {
-  if (first_) return *first_ + index;
+  if (range_) return range_->at(index);
   Json value = is_list_ ? (*value_)[index] : *value_;
   for (auto each = value.begin(); has_inner_lists_ && each != value.end(); ++each) {
     if (!each->is_array()) continue;
@@ -43,14 +48,6 @@ Json Choices::at(int64_t index) const {
     index /= count;
   }
   return value;
-}
-
-void Choices::read_range(const Field& field) {
-  const auto text = value_->get<std::string>();
-  const std::size_t dots = text.find("..");
-  if (dots == std::string::npos) return;
-  first_ = read_integer(parse_number(text.substr(0, dots)), field.lowest(), field.max);
-  size_ = read_integer(parse_number(text.substr(dots + 2)), static_cast<double>(*first_), field.max) - *first_ + 1;
 }
 
 }  // namespace layercheck

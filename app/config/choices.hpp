@@ -4,12 +4,13 @@
 
 #include <optional>
 
+#include "app/config/range.hpp"
 #include "app/json.hpp"
 #include "core/field.hpp"
 
 namespace layercheck {
 
-/// The values that one key takes in turn: a lone value, a list, or a range of whole numbers written "1..100".
+/// The values that one key takes in turn: a lone value, a list, or a Range.
 /// Within `types`, each operand may have a list of its own.
 class Choices {
  public:
@@ -21,13 +22,11 @@ class Choices {
   Json at(int64_t index) const;
 
  private:
-  void read_range(const Field& field);
-
   const Json* value_;
   bool is_list_;
   bool has_inner_lists_;
   int64_t size_;
-  std::optional<int64_t> first_;
+  std::optional<Range> range_;
 };
 
 }  // namespace layercheck

@@ -25,7 +25,7 @@ class SettingsFile {
   SettingsSource part(const Json& value, const std::string& path) const {
     if (!value.is_object()) throw InputError("{}: expected an object, got {}", place(path), describe(value));
     const auto place_within = [file = file_, path](const std::string& inner) {
-      return file->place(inner.empty() ? path : path + "/" + inner);
+      return file->place(inner.empty() || path.empty() ? path + inner : path + "/" + inner);
     };
     return {std::shared_ptr<const Json>(root_, &value), place_within, directory_};
   }
@@ -74,8 +74,21 @@ void check_version(const Json& document, int newest) {
 }
 
 std::vector<Test> read_config(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (std::filesystem::is_directory(path, absent)) {
+    if (std::filesystem::is_regular_file(path / "params.json", absent)) return read_config(path / "params.json");
+    throw InputError("{}: cannot read a folder without params.json; name its configs, as in {}", path.string(),
+                     (path / "*.json").string());
+  }
   const SettingsFile file(path);
   const Json& root = file.root();
+  if (root.contains("layer") && !root.contains("tests")) return {Test{{file.part(root, "")}}};
+  if (root.contains("cases") && root.contains("tool")) {
+    throw InputError(
+        "{0}: this is a report, not a config; `layercheck compare {0}` shows it, and each entry's replay "
+        "runs it again",
+        path.string());
+  }
   ModelRecord model{path.filename().string()};
   try {
     if (!root.is_object())

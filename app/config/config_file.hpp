@@ -8,7 +8,7 @@ namespace layercheck {
 
 constexpr int kConfigVersion = 1;
 
-/// Throws InputError, naming the place.
+/// Or a lone test, such as the params.json of a dump, whose folder will do too. Throws InputError, naming the place.
 std::vector<Test> read_config(const std::filesystem::path& path);
 /// Throws FieldError unless the document's "version", if it has one, is at most `newest`.
 void check_version(const Json& document, int newest);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "app/config/field_json.hpp"
+#include "app/config/flag_values.hpp"
 #include "app/config/input_files.hpp"
 #include "layers/copying.hpp"
 
@@ -90,15 +91,26 @@ void check_source(const InputSource& source, const Graph& graph, const Operand& 
   }
 }
 
+/// As an id writes it: "0.02:128", "symmetric" or "auto:auto:per_channel".
+Json quant_from_text(const std::string& text) {
+  Json result{{"per_channel", false}};
+  const Words words = split(text, ':');
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (i < 2 && lowercase(words[i]) == "auto") continue;
+    if (i < 2 && words[i].find_first_of("0123456789+-.") == 0) {
+      result[i == 0 ? "scale" : "zero_point"] = number_from_flag(words[i]);
+    } else {
+      const Words switches{"symmetric", "per_channel"};
+      result[switches[find_word("quantization", words[i], switches)]] = true;
+    }
+  }
+  return result;
+}
+
 QuantChoice read_quant_choice(const Json& value) {
   constexpr double kSmallestScale = 1e-15;  // The product of two stays a normal float.
+  if (value.is_string()) return read_quant_choice(quant_from_text(value.get<std::string>()));
   QuantChoice choice;
-  if (value.is_string()) {
-    for (const std::string& word : split(value.get<std::string>(), ':'))
-      (find_word("quantization", word, {"symmetric", "per_channel"}) == 0 ? choice.is_symmetric : choice.per_channel) =
-          true;
-    return choice;
-  }
   check_keys(value, {"scale", "zero_point", "per_channel", "symmetric"});
   choice.is_symmetric = within_field("symmetric", [&] { return read_bool(value.value("symmetric", Json(false))); });
   within_field("scale", [&] {

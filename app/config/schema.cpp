@@ -2,10 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "app/config/config_file.hpp"
 #include "app/config/field_json.hpp"
+#include "app/config/range.hpp"
 #include "app/config/settings.hpp"
 #include "layers/network.hpp"
+#include "layers/vocabulary/rules.hpp"
 
 namespace layercheck {
 namespace {
@@ -33,7 +37,7 @@ Json word_schema(const Words& choices, const Words& aliases, bool takes_argument
     for (const std::string& word : words) {
       std::string& pattern = patterns.emplace_back();
       for (const char letter : word.substr(0, word.find(':'))) {
-        pattern += letter == '_'               ? "[_-]"
+        pattern += letter == '_'               ? "[_-]?"
                    : std::isalpha(letter) != 0 ? fmt::format("[{}{:c}]", letter, std::toupper(letter))
                                                : std::string(1, letter);
       }
@@ -61,14 +65,15 @@ Json value_schema(const Field& field) {
   return own_depth(field) == 2 ? list_of(numbers) : any_of({number, numbers});
 }
 
-Json field_schema(const Field& field) {
+Json field_schema(const Field& field, const Words& rule_words) {
   Json value = value_schema(field);
+  if (!rule_words.empty()) value = any_of({value, word_schema(rule_words, {}, false)});
   if (!field.required && field_value(field).is_null()) value = any_of({value, Json{{"type", "null"}}});
   Json sweep = list_of(value);
-  if (own_depth(field) == 1) sweep["contains"] = {{"type", "array"}};
+  if (own_depth(field) == 1) sweep["contains"] = {{"not", {{"type", "number"}}}};
   Json schema = any_of({value, sweep});
   if (std::holds_alternative<int64_t*>(field.member))
-    schema["anyOf"].push_back({{"type", "string"}, {"pattern", R"(^-?\d+\.\.-?\d+$)"}});
+    schema["anyOf"].push_back({{"type", "string"}, {"pattern", Range::kPattern}});
   schema["description"] = field.help;
   return schema;
 }
@@ -90,7 +95,11 @@ Json setting_schema(const Setting& setting) {
     "steps": {"type": "array", "minItems": 1, "items": {"type": "object", "required": ["layer"]}}})");
   const std::string name(setting.name);
   Json schema = one_or_list(objects.value(name, Json{{"type", "string"}}));
-  if (name == "layer") schema = one_or_list(word_schema(network_names(), {}, false));
+  if (name == "layer") {
+    Words others;
+    for (const LayerInfo* kind : network_kinds()) std::ranges::move(other_names_of(*kind), std::back_inserter(others));
+    schema = one_or_list(word_schema(network_names(), others, false));
+  }
   if (setting.form == Setting::Form::words && name != "backend") schema["anyOf"][1].erase("minItems");
   if (setting.form == Setting::Form::number) schema = {{"type", "integer"}, {"minimum", 1}};
   schema["description"] = setting.help;
@@ -111,10 +120,10 @@ Json model_schema() {
 Json all_properties() {
   Json properties;
   for (const Setting& setting : all_settings()) properties[std::string(setting.name)] = setting_schema(setting);
-  const auto add = [&](const std::vector<Field>& fields) {
+  const auto add = [&](const std::vector<Field>& fields, const LayerInfo* layer) {
     for (const Field& field : fields) {
       Json& known = properties[std::string(field.name)];
-      const Json schema = field_schema(field);
+      const Json schema = field_schema(field, layer == nullptr ? Words{} : rule_words_of(*layer, field.name));
       if (known.is_null()) known = schema;
       for (const Json& form : schema["anyOf"]) {
         if (std::find(known["anyOf"].begin(), known["anyOf"].end(), form) == known["anyOf"].end())
@@ -122,8 +131,8 @@ Json all_properties() {
       }
     }
   };
-  add(CommonFields().fields());
-  for (const LayerInfo* kind : network_kinds()) add(Network::of(*kind).fields());
+  add(CommonFields().fields(), nullptr);
+  for (const LayerInfo* kind : network_kinds()) add(Network::of(*kind).fields(), kind);
   return properties;
 }
 

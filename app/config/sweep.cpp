@@ -10,8 +10,10 @@
 #include "app/config/field_json.hpp"
 #include "app/config/input_files.hpp"
 #include "app/config/operand_settings.hpp"
+#include "app/config/own_terms.hpp"
 #include "app/config/settings.hpp"
 #include "layers/network.hpp"
+#include "layers/vocabulary/rules.hpp"
 
 namespace layercheck {
 namespace {
@@ -50,23 +52,29 @@ const SettingsSource* source_with(const std::vector<SettingsSource>& sources, co
 /// One test with one layer and one dataset row: the product of its keys' choices.
 class Sweep {
  public:
-  Sweep(const Test& test, const LayerInfo& info) : test_(test), layer_name_(info.name) {
+  Sweep(const Test& test, LayerName name) : test_(test), name_(std::move(name)) {
+    const LayerInfo& info = *name_.info;
     Network network = Network::of(info);
     CommonFields common;
     const std::vector<Field> own_fields = network.fields();
     std::vector<Field> fields = own_fields;
     for (Field& field : common.fields()) fields.push_back(std::move(field));
-    const Words& keys = keys_of(info);
+    Words keys = keys_of(info);
+    const BorrowedFields borrowed(info);
+    for (const Field& field : borrowed.fields()) keys.emplace_back(fields.emplace_back(field).name);
     for (const SettingsSource& source : test.sources) {
       at_place(source, "", [&] {
-        check_keys(*source.values, source.is_defaults ? every_key() : keys,
-                   source.is_defaults ? "key" : layer_name_ + " field");
+        if (source.is_defaults) return check_field_names(&info, *source.values, every_key(), "key");
+        check_field_names(&info, *source.values, source.is_command_line ? keys : keys_of(info),
+                          fmt::format("{} field", info.name));
       });
     }
     // In the layer's order, not the file's, so that the order of keys changes nothing.
     for (const std::string& key : keys) {
       const SettingsSource* source = source_with(test.sources, key);
       if (source == nullptr || key == "layer" || key == "dataset") continue;
+      // Another layer may own a field of that name.
+      if (source->is_defaults && find_field(borrowed.fields(), key) != nullptr) continue;
       const auto choices = [&] { return Choices(key, source->values->at(key), find_field(fields, key)); };
       const Field* own = find_field(own_fields, key);
       const bool changes_layer = own != nullptr ? own->role != FieldRole::algorithm : key == "steps";
@@ -94,6 +102,9 @@ class Sweep {
         labels.export_folder = find_case_folder(item);
         place_in_model(picks, labels);
         choose_backends(item, labels.backends);
+      } catch (const MissingField& error) {
+        if (!test_.sources[test_.own].is_command_line) throw InputError("{}: {}", place_of("", picks), error.what());
+        throw InputError("{}, as in: layercheck run {}", error.what(), name_.example());
       } catch (const FieldError& error) {
         throw InputError("{}: {}", place_of(error.field(), picks), error.what());
       } catch (const InputError& error) {
@@ -117,7 +128,7 @@ class Sweep {
   }
 
   Json settings_at(const Shape& picks, CaseLabels& labels) const {
-    Json settings{{"layer", layer_name_}};
+    Json settings{{"layer", name_.word}};
     for (std::size_t i = 0; i < axes_.size(); ++i) {
       const std::string& key = axes_[i].key;
       Json value = axes_[i].choices.at(picks[i]);
@@ -179,7 +190,7 @@ class Sweep {
   }
 
   const Test& test_;
-  std::string layer_name_;
+  LayerName name_;
   std::vector<Axis> axes_;
 };
 
@@ -202,8 +213,7 @@ void for_each_layer(const Test& test, const std::function<void(const Sweep&)>& a
     throw InputError(R"({}: the key "layer" is missing)", own.place(""));
   }
   for (const std::string& name : layers) {
-    action(
-        Sweep(test, *at_place(*source_with(test.sources, "layer"), "layer", [&] { return &find_network_kind(name); })));
+    action(Sweep(test, at_place(*source_with(test.sources, "layer"), "layer", [&] { return find_layer_name(name); })));
   }
 }
 

@@ -57,6 +57,14 @@ CaseStream::CaseStream(const std::vector<const LayerInfo*>& layers, const Pins& 
   }
 }
 
+void CaseStream::leave_out(const LayerInfo& layer) {
+  std::ranges::find(layers_, &layer, &LayerState::info)->is_left_out = true;
+}
+
+bool CaseStream::has_layers() const {
+  return !std::ranges::all_of(layers_, &LayerState::is_left_out);
+}
+
 Case CaseStream::next() {
   Dice dice(seed_, fmt::format("case {}", drawn_++));
   return draw(pick_layer(dice), dice);
@@ -77,7 +85,7 @@ const CaseStream::LayerState& CaseStream::pick_layer(Dice& dice) const {
   };
   while (true) {
     const LayerState& layer = layers_[dice.roll(0, std::ssize(layers_) - 1)];
-    if (dice.roll(1, kFullWeight) <= weight(layer)) return layer;
+    if (dice.roll(1, kFullWeight) <= weight(layer) && !layer.is_left_out) return layer;
   }
 }
 

@@ -16,6 +16,9 @@ class CaseStream {
 
   /// One that is not explored.
   const Case& example() const { return example_; }
+  /// It is not drawn any more. Once none is left, nothing may be.
+  void leave_out(const LayerInfo& layer);
+  bool has_layers() const;
   Case next();
   /// With just over 2^31 elements in a tensor, or else that many bytes, if checking it needs no more than
   /// `memory_bytes`.
@@ -29,6 +32,7 @@ class CaseStream {
   struct LayerState {
     const LayerInfo* info;
     SupportModel model{};
+    bool is_left_out = false;
   };
 
   SupportModel& model_of(const Case& item);

@@ -43,6 +43,9 @@ std::string CoverageLog::text() const {
     text += fmt::format("  refused {}: {}\n", count, printable_line(reason));
   if (reasons.size() > kMostReasonsShown)
     text += fmt::format("  and for {} more reasons, which --report lists\n", reasons.size() - kMostReasonsShown);
+  Words absent;
+  for (const auto& entry : absent_) absent.push_back(entry.first);
+  if (!absent.empty()) text += fmt::format("  it has no function {}\n", join(absent, ", "));
   return text;
 }
 
@@ -58,6 +61,7 @@ Json CoverageLog::json() const {
                                 {"longest_axis", log.longest_axis}};
   }
   for (const auto& [reason, count] : refusals_) result["refused"][reason] = count;
+  for (const auto& [layer, count] : absent_) result["refused"]["it has no function " + layer] = count;
   return result;
 }
 

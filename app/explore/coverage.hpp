@@ -12,6 +12,8 @@ class CoverageLog {
  public:
   void add_judged(const Case& item, const Words& options);
   void add_refusal(const std::string& reason);
+  /// The backend has no kernel for it at all.
+  void add_absent(const LayerInfo& layer) { ++absent_[std::string(layer.name)]; }
 
   /// Lines for people.
   std::string text() const;
@@ -28,6 +30,7 @@ class CoverageLog {
 
   std::map<std::string, LayerLog> layers_;
   std::map<std::string, int64_t> refusals_;  ///< By reason, without its numbers.
+  std::map<std::string, int64_t> absent_;
 };
 
 }  // namespace layercheck::explore

@@ -112,7 +112,7 @@ class Explorer {
   /// Failures get the last quarter of the time, for shrinking.
   bool is_search_over() const {
     constexpr std::size_t kMostFailures = 20'000;
-    if (failures_.size() >= kMostFailures) return true;
+    if (failures_.size() >= (options_.fail_fast ? 1 : kMostFailures)) return true;
     return plan_.seconds > 0 && clock_.seconds() >= plan_.seconds * (failures_.empty() ? 1 : 0.75);
   }
 
@@ -123,7 +123,8 @@ class Explorer {
     std::deque<Task> tasks;
     for (int64_t i = 0; i < size; ++i) {
       for (Subject& subject : subjects_) {
-        if ((plan_.cases > 0 && subject.counted + i >= plan_.cases) || subject.probes_in_vain >= kMostProbesInVain)
+        if ((plan_.cases > 0 && subject.counted + i >= plan_.cases) || subject.probes_in_vain >= kMostProbesInVain ||
+            !subject.stream.has_layers())
           continue;
         add_task(tasks, subject, subject.stream.next());
       }
@@ -141,7 +142,7 @@ class Explorer {
     const std::vector<std::unique_ptr<WorkerProcess>> workers = start_workers(options);
     std::deque<Task> tasks;
     for (Subject& subject : subjects_) {
-      if (plan_.cases > 0 && subject.counted >= plan_.cases) continue;
+      if ((plan_.cases > 0 && subject.counted >= plan_.cases) || !subject.stream.has_layers()) continue;
       if (std::optional<Case> item = subject.stream.next_huge(record_.memory_bytes))
         add_task(tasks, subject, std::move(*item));
     }
@@ -190,6 +191,12 @@ class Explorer {
   void take_result(Task& task) {
     Subject& subject = *task.subject;
     const Status status = parse_status(task.entry["status"].get<std::string>());
+    const LayerInfo& layer = task.item.network.kind();
+    // A Python file's refusal of a whole layer, which no other case of it would change.
+    if (status == Status::unsupported && task.entry["reason"] == fmt::format("it has no function {}", layer.name)) {
+      subject.stream.leave_out(layer);
+      return subject.coverage.add_absent(layer);
+    }
     if (status == Status::unsupported) subject.coverage.add_refusal(task.entry["reason"]);
     if (task.item.problem().output().elements() > 0)
       (status == Status::unsupported ? has_refusals_ : subject.has_outputs) = true;

@@ -29,10 +29,10 @@ class Scheduler {
   }
 
   int run() {
-    while (!was_interrupted()) {
+    while (!was_interrupted() && !schedule_.is_over()) {
       for (std::size_t i = 0; i < workers_.size(); ++i) advance(*workers_[i], places_[i]);
       if (running_groups_ == 0 && next_group_ == schedule_.groups.size()) return 0;
-      if (running_groups_ > 0) WorkerProcess::wait_for_any(workers_);
+      if (running_groups_ > 0 && !schedule_.is_over()) WorkerProcess::wait_for_any(workers_);
     }
     for (WorkerProcess* worker : workers_) worker->stop();
     return interrupting_signal;
@@ -45,7 +45,7 @@ class Scheduler {
   };
 
   void advance(WorkerProcess& worker, Place& place) {
-    if (has_given_up) return;
+    if (has_given_up || schedule_.is_over()) return;
     if (worker.is_busy()) {
       std::optional<WorkerReply> reply = worker.poll();
       if (!reply) return;
@@ -53,7 +53,7 @@ class Scheduler {
         worker.stop();
       if (++place.position == place.group->tasks.size()) release(place);
     }
-    if (has_given_up || (place.group == nullptr && !claim(place))) return;
+    if (has_given_up || schedule_.is_over() || (place.group == nullptr && !claim(place))) return;
     const std::vector<std::size_t>& tasks = place.group->tasks;
     RunCase request = schedule_.request(tasks[place.position], place.position + 1 == tasks.size());
     if (is_oversized(*place.group))

@@ -22,6 +22,8 @@ struct Schedule {
   std::function<bool(std::size_t task, WorkerReply)> finish;
   /// Once it holds, no further group is started.
   std::function<bool()> is_time_up = [] { return false; };
+  /// Once it holds, the cases that still run are abandoned too.
+  std::function<bool()> is_over = [] { return false; };
 };
 
 /// Whether an entry's reason says that its case was never started.

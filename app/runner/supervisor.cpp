@@ -45,14 +45,15 @@ class Supervisor {
     const int signal =
         run_schedule({remaining_groups(), record_.memory_bytes,
                       [this](std::size_t task, bool last) { return request(entries_[task], last); },
-                      [this](std::size_t task, WorkerReply reply) { return finish(task, std::move(reply)); }},
+                      [this](std::size_t task, WorkerReply reply) { return finish(task, std::move(reply)); },
+                      [] { return false; }, [this] { return has_failed_fast_; }},
                      workers_);
     workers_.clear();
     const SweepOutcome outcome{count_statuses(results_), signal};
     record_.header["run"]["seconds"] = std::round(clock_.seconds() * 1e3) / 1e3;
     record_.header["complete"] = outcome.counts.total() == std::ssize(entries_);
     add_up_totals(record_.header, results_);
-    terminal_.finish(record_.header, results_, clock_.seconds(), was_interrupted() && journal_);
+    terminal_.finish(record_.header, results_, clock_.seconds(), (was_interrupted() || has_failed_fast_) && journal_);
     if (!options_.report.empty()) write_report(options_.report, record_.header, results_);
     if (!options_.junit.empty()) write_junit(options_.junit, record_.header, results_);
     if (journal_ && record_.header["complete"] == true) journal_->remove();
@@ -144,6 +145,7 @@ class Supervisor {
     results_[task] = {parse_status(entry["status"].get<std::string>()), to_text(entry)};
     if (journal_) journal_->append(results_[task].text);
     terminal_.show(entry);
+    has_failed_fast_ = options_.fail_fast && went_wrong(results_[task].status);
     return !is_spoiled;
   }
 
@@ -157,6 +159,7 @@ class Supervisor {
   std::vector<PlannedEntry> entries_;
   std::vector<CaseEntry> results_;
   std::optional<Journal> journal_;
+  bool has_failed_fast_ = false;
 };
 
 }  // namespace

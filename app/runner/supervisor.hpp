@@ -17,6 +17,7 @@ struct SweepOptions {
   std::optional<Shard> shard;
   bool resume = false;
   bool verbose = false;
+  bool fail_fast = false;
   std::string report;
   std::string junit;
   std::string dump;

@@ -71,7 +71,8 @@ class Worker {
   BackendList answer_for(const ListBackends& request) const {
     if (request.name == "every") return {backends_.all_names(), BackendRegistry::hint()};
     if (options_.oclgrind && backends_.searches_devices(request.name)) return {{"opencl"}};
-    return {request.name == "default" ? backends_.default_names() : BackendRegistry::expand(request.name),
+    return {request.name == "default" ? backends_.default_names()
+                                      : BackendRegistry::expand(backends_.own_name(request.name)),
             backends_.searches_devices(request.name) ? BackendRegistry::hint() : ""};
   }
 

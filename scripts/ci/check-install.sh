@@ -34,6 +34,10 @@ for library in $(dynamic_entries NEEDED unpacked/usr/bin/layercheck | grep -vE '
 done
 
 for prefix in installed unpacked/usr environment; do
+  zsh_folder=$([ $prefix = unpacked/usr ] && echo vendor-completions || echo site-functions)
+  for file in man/man1/layercheck.1 bash-completion/completions/layercheck zsh/$zsh_folder/_layercheck; do
+    [ -s $prefix/share/$file ] || fail "$prefix lacks share/$file"
+  done
   $prefix/bin/layercheck run $prefix/share/layercheck/configs/quickstart.json --backend cpu,opencl | tail -n 1
   LAYERCHECK_PYTHON=$([ $prefix = environment ] || echo "$scratch/environment/bin/python") \
     $prefix/bin/layercheck run softmax --shape 4x16 --plugin $prefix/share/layercheck/examples/python/numpy_kernels.py | tail -n 1

@@ -28,6 +28,8 @@ class ConfigSchema(unittest.TestCase):
     def test_mistakes_do_not_fit(self):
         good = {"layer": "softmax", "shape": [[2, 3], [4]], "dtype": ["FP16", "f32"]}
         self.assertTrue(self.validator.is_valid({"tests": [good]}))
+        usual = {"layer": "Conv2d", "pad": ["same", [1]], "out_channels": "1..64:x2"}
+        self.validator.validate({"tests": [usual]})
         for mistake in ({"layer": "sofmax"}, {"shap": [1]}, {"kernel": 3}, {"dtype": "f33"}, {"shape": [-1]}):
             with self.subTest(mistake):
                 self.assertFalse(self.validator.is_valid({"tests": [good | mistake]}))

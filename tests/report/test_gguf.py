@@ -143,6 +143,9 @@ class GgufTest(ToolTest):
             self.assertRegex(complaint, f"model.gguf: .*{cause}")
         self.write()
         self.assertIn("the input", self.tool("run", "model.gguf", "--report", "model.gguf", status=2).stderr)
-        self.assertIn("--context", self.tool("run", "model.gguf", "--context", "0", status=2).stderr)
+        complaint = self.tool("run", "model.gguf", "--context", "0", status=2).stderr
+        self.assertIn("--context", complaint)
+        self.assertNotIn("--python", complaint)
+        self.assertIn("the input", self.tool("run", "model.gguf", "-o", "model.gguf", status=2).stderr)
         self.assertIn("needs Python", self.tool("run", "model.gguf", "--python", "./absent", status=2).stderr)
         self.assertEqual(list(self.folder.glob("layercheck/imports/draft-*")), [])

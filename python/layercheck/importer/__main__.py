@@ -11,7 +11,11 @@ def main() -> int:
     try:
         from . import onnx_command
     except ImportError as missing:
-        print(f"error: {missing}; this needs a current onnx: python3 -m pip install --upgrade onnx", file=sys.stderr)
+        print(
+            f"error: {missing}; this needs a current onnx: {sys.executable} -m pip install --upgrade onnx\n"
+            "With `layercheck run`, --python PROGRAM chooses another interpreter.",
+            file=sys.stderr,
+        )
         return 2
     return onnx_command.main(sys.argv[1:])
 
