@@ -32,6 +32,7 @@ class Loop:
     file: str  # In kernels/.
     multiply: str  # A regular expression for the start of the mnemonic.
     function: str = ""  # A regular expression for a part of the demangled name.
+    has_target: bool = True  # Otherwise only spills count.
 
 
 LOOPS = [
@@ -43,15 +44,16 @@ LOOPS = [
     Loop("8-bit", "neon_i8mm", "byte_tiles.cpp", "smmla", "run_integer_tiles"),
     Loop("8-bit", "neon_dot", "byte_tiles.cpp", "sdot", "run_integer_tiles"),
     Loop("8-bit", "neon", "byte_tiles.cpp", "smlal", "run_integer_tiles<.*true>"),
-    # Block formats, by their PanelFormat. The scaling of each block or group takes turns in the same pipes.
+    # Block formats, by their PanelFormat. The scaling of each block or group takes turns in the same pipes. For the
+    # K-quants, llvm-mca's bound leaves out the turns of the mla, so their share is that of the dot products alone.
     *(
-        Loop(title, name, "block_products.cpp", f"{dot}|{scaling}", rf"Format\){index}, .*Unpacked.*::multiply")
+        Loop(title, name, "block_products.cpp", f"{dot}|{scaling}", rf"Format\){index}, .*Unpacked.*::multiply", target)
         for name, dot in [("neon_dot", "sdot"), ("neon_i8mm", "smmla")]
-        for title, index, scaling in [
-            ("q4_0", 0, "fadd|fmul|fmla"),
-            ("q8_0", 3, "fadd|fmul|fmla"),
-            ("q4_k", 4, "mla"),
-            ("q6_k", 5, "mla"),
+        for title, index, scaling, target in [
+            ("q4_0", 0, "fadd|fmul|fmla", True),
+            ("q8_0", 3, "fadd|fmul|fmla", True),
+            ("q4_k", 4, "mla", False),
+            ("q6_k", 5, "mla", False),
         ]
     ),
 ]
@@ -135,7 +137,7 @@ def report(loop: Loop, body: list[str]) -> bool:
     cells = [loop.title, loop.instruction_set, ", ".join(f"{count} {name}" for name, count in mnemonics.items())]
     cells += [str(others), str(spills), *(f"{shares[each]:.0%}" if each in shares else "" for each in PROCESSORS)]
     print("| " + " | ".join(cells) + " |", flush=True)
-    return spills == 0 and min(shares.values()) >= TARGET_SHARE
+    return spills == 0 and (min(shares.values()) >= TARGET_SHARE or not loop.has_target)
 
 
 def main() -> int:
