@@ -162,6 +162,8 @@ std::string without_numbers(std::string_view text) {
       continue;
     }
     i = std::min(text.find_first_not_of("0123456789.xe", i), text.size()) - 1;
+    if (text[i] == 'e' && i + 1 < text.size() && (text[i + 1] == '-' || text[i + 1] == '+'))
+      i = std::min(text.find_first_not_of("0123456789", i + 2), text.size()) - 1;
     result += 'N';
   }
   return result;

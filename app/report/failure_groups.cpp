@@ -7,6 +7,8 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include "app/report/common_traits.hpp"
 
@@ -14,6 +16,7 @@ namespace layercheck {
 namespace {
 
 /// A diagnosis says where the errors lie, what they look like, and then what would put them right.
+constexpr std::size_t kAppearanceSentence = 1;
 constexpr std::size_t kConfusionSentence = 2;
 
 struct WrongCase {
@@ -80,11 +83,17 @@ class FailureGrouping {
     CaseFacts& facts = facts_.emplace_back(facts_of(entry.value("id", "")));
     facts["implementation"] = entry.contains("accuracy") ? entry.value("implementation", "") : kUnknownFact;
     if (status == Status::passed) return passes_[{backend, layer}].push_back(&facts);
-    const auto [known, is_new] = positions_.try_emplace(likely_cause(entry), groups_.size());
+    // A plugin's reasons may all differ, as with an address in them. Past a few kinds, the rest are one.
+    constexpr std::size_t kMostCauses = 12;
+    auto& positions = positions_[{backend, layer, status}];
+    const std::string cause = likely_cause(entry);
+    const bool has_room = positions.size() < kMostCauses || positions.contains(cause);
+    const auto [known, is_new] = positions.try_emplace(has_room ? cause : "", groups_.size());
     if (is_new) groups_.push_back({backend, {layer}, status});
+    const std::string reason = entry.value("reason", "");
     const Json elements = entry.value("accuracy", Json::object()).value("elements", Json());
     groups_[known->second].cases.push_back({&facts, elements.is_number() ? elements.get<double>() : 0,
-                                            entry.value("diagnosis", Words{entry.value("reason", "")}),
+                                            entry.value("diagnosis", Words{reason.substr(0, reason.find('\n'))}),
                                             entry.value("replay", "")});
   }
 
@@ -92,11 +101,11 @@ class FailureGrouping {
   /// same traits set them apart. The largest come first.
   std::vector<FailureGroup> finish() {
     const auto by_size = [](const FailureGroup& group) { return group.cases.size(); };
+    for (FailureGroup& group : std::exchange(groups_, {})) add_whole_or_split(std::move(group));
     for (const bool across_layers : {false, true}) {
       std::ranges::stable_sort(groups_, std::greater(), by_size);
       std::vector<FailureGroup> joined;
       for (FailureGroup& group : groups_) {
-        if (!across_layers) describe(group);
         const auto takes_it = [&](FailureGroup& larger) { return absorb(larger, group, across_layers); };
         if (std::none_of(joined.begin(), joined.end(), takes_it)) joined.push_back(std::move(group));
       }
@@ -113,6 +122,23 @@ class FailureGrouping {
     const std::vector<const CaseFacts*>& passes = passes_[{group.backend, *group.layers.begin()}];
     group.passes = passes.size();
     group.traits = common_traits(members, passes);
+  }
+
+  /// Two faults in one layer have no traits in common, but their errors often look different.
+  void add_whole_or_split(FailureGroup group) {
+    describe(group);
+    std::map<std::string, FailureGroup> parts;
+    for (const WrongCase& each : group.cases) {
+      if (group.traits.others_alike == 0) break;
+      const std::string look = each.findings.size() > kAppearanceSentence ? each.findings[kAppearanceSentence] : "";
+      parts.try_emplace(without_numbers(look), FailureGroup{group.backend, group.layers, group.status})
+          .first->second.cases.push_back(each);
+    }
+    for (auto& part : parts) describe(part.second);
+    if (parts.empty() ||
+        std::ranges::any_of(parts, [](const auto& part) { return part.second.traits.others_alike > 0; }))
+      return groups_.push_back(std::move(group));
+    for (auto& part : parts) groups_.push_back(std::move(part.second));
   }
 
   bool absorb(FailureGroup& larger, const FailureGroup& group, bool across_layers) {
@@ -135,7 +161,8 @@ class FailureGrouping {
 
   std::deque<CaseFacts> facts_;
   std::map<std::pair<std::string, std::string>, std::vector<const CaseFacts*>> passes_;  ///< By backend and layer.
-  std::map<std::string, std::size_t> positions_;                                         ///< By likely cause.
+  /// Of the groups: by backend, layer and status, and then by likely cause.
+  std::map<std::tuple<std::string, std::string, Status>, std::map<std::string, std::size_t>> positions_;
   std::vector<FailureGroup> groups_;
 };
 
@@ -153,8 +180,10 @@ std::string group_text(const FailureGroup& group, const Style& style) {
     add_line(fmt::format("in common: {} (true of {} of the {} that passed)", join(traits.phrases, ", "),
                          traits.others_alike == 0 ? "none" : std::to_string(traits.others_alike), group.passes));
   }
-  for (const std::string& finding : shared_findings(group)) add_line(finding);
   const WrongCase& smallest = *std::ranges::min_element(group.cases, {}, &WrongCase::elements);
+  const Words findings = shared_findings(group);
+  for (const std::string& finding : findings) add_line(finding);
+  if (findings.empty()) add_line("they differ; in one, " + join(smallest.findings, "; "));
   add_line((group.cases.size() > 1 && smallest.elements > 0 ? "smallest: " : "replay: ") + smallest.replay);
   return text;
 }

@@ -159,7 +159,7 @@ Json parse_report(const std::string& name, std::string text, const std::function
   } catch (const InputError& error) {
     const auto* in_field = dynamic_cast<const FieldError*>(&error);
     const std::string place = file.place(in_field != nullptr ? in_field->field() : "");
-    if (!root.contains("tool") && !root.contains("run")) throw NotAReport("{}: {}", place, error.what());
+    if (!root.contains("run") && !root.contains("summary")) throw NotAReport("{}: {}", place, error.what());
     throw InputError("{}: {}", place, error.what());
   }
   root.erase("cases");

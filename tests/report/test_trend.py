@@ -120,13 +120,14 @@ class TrendTest(HistoryTest):
         self.plant({"gemm a": ".F"})
         folder = self.folder / self.reports
         self.save(f"{self.reports}/config.json", {"version": 1, "tests": []})
+        self.tool("export", "softmax", "--shape", "3", "--to", folder / "work")
         shutil.copy(folder / "tuesday.json", folder / "zlatest.json")
         self.tool("compare", folder / "monday.json", "--json", folder / "compared.json")
         for _ in range(2):
             self.tool("trend", *sorted(folder.glob("*.json")), "--json", folder / "trend.json", status=1)
         trend = self.trend(status=1)
         self.assertEqual([report["name"] for report in trend["reports"]], ["monday", "tuesday"])
-        self.assertRegex(trend["notes"][0], "compared.json, .*config.json, .*trend.json, .*zlatest.json")
+        self.assertRegex(trend["notes"][0], r"Skipped.*compared.json, .*config.json, .*trend.json and \d more")
 
     def test_bad_input_is_refused_and_nothing_is_lost(self):
         self.plant({"gemm a": ".."})

@@ -49,7 +49,8 @@ TEST(TrendNoise, AWeeksDriftStandsOutOfFifteenThousandCases) {
 }
 
 TEST(TrendNoise, AStepIsFoundAtItsRun) {
-  const History history = noisy_history(500, 90, [](uint32_t run) { return run >= 61 ? 1.2 : 1; });
+  History history = noisy_history(500, 90, [](uint32_t run) { return run >= 61 ? 1.2 : 1; });
+  history.cases[0].seen[61].median_us *= 1.2F;  // A spike on top of the step.
   for (const CaseChanges& found : planted_changes(history)) {
     ASSERT_EQ(found.changes.size(), 1);
     EXPECT_EQ(found.changes[0].first->run, 61);

@@ -1,3 +1,4 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
@@ -6,6 +7,7 @@
 
 #include "app/report/bench_table.hpp"
 #include "app/report/common_traits.hpp"
+#include "app/report/failure_groups.hpp"
 
 namespace layercheck {
 namespace {
@@ -73,6 +75,35 @@ TEST(CommonTraits, MakeNothingOfChance) {
     return (columns == 7 && is_half && is_log) || (columns == 32 && !is_half && !is_log);
   };
   EXPECT_EQ(traits_where(scattered).phrases, Words{});
+}
+
+/// Of a sweep over two layers, in which `appearance` says what is wrong with a case, if anything.
+std::string groups_where(
+    const std::function<std::string(const std::string& layer, int size, bool is_half)>& appearance) {
+  std::vector<CaseEntry> cases;
+  for (const std::string layer : {"softmax", "permute"}) {
+    for (int size = 1; size <= 32; ++size) {
+      for (const bool is_half : {false, true}) {
+        const std::string look = appearance(layer, size, is_half);
+        const Json entry{{"id", layer + " shape=" + std::to_string(size) + (is_half ? " dtype=f16" : " dtype=f32")},
+                         {"layer", layer},
+                         {"backend", "mine"},
+                         {"diagnosis", Words{"somewhere", look}}};
+        cases.push_back({look.empty() ? Status::passed : Status::failed, to_text(entry)});
+      }
+    }
+  }
+  return failure_groups_text(cases, Style(stdout));
+}
+
+TEST(FailureGroups, JoinLayersThatShareAFaultAndPartTwoFaultsOfOneLayer) {
+  const std::string text = groups_where([](const std::string& layer, int size, bool is_half) -> std::string {
+    if (is_half) return "off by " + std::to_string(size) + ".5e-03";
+    return layer == "softmax" && size % 4 != 0 ? "zero" : "";
+  });
+  EXPECT_THAT(text, ::testing::ContainsRegex("permute, softmax on mine: .*64 failed.*\n    in common: dtype=f16 "));
+  EXPECT_THAT(text, ::testing::HasSubstr("    off by N\n"));
+  EXPECT_THAT(text, ::testing::ContainsRegex("24 failed.*\n    in common: shape is not a multiple of 4 "));
 }
 
 }  // namespace

@@ -174,6 +174,28 @@ std::map<TimingKey, std::vector<TimedSeries>> timed_series(const History& histor
   return pools;
 }
 
+/// A spike beside a step leaves its run in doubt. It is then the one at which most other cases stepped that way.
+void settle_doubtful_runs(std::vector<CaseChanges>& found) {
+  std::vector<CaseChange*> steps;
+  std::map<std::tuple<ChangeKind, uint32_t, uint32_t>, int> counts;
+  const auto count_at = [&](ChangeKind kind, const Observation& seen) -> int& {
+    return counts[{kind, seen.device, seen.run}];
+  };
+  for (CaseChanges& each : found) {
+    for (CaseChange& change : each.changes) {
+      if (change.before_us == 0 || change.is_gradual) continue;
+      steps.push_back(&change);
+      ++count_at(change.kind, *change.first);
+    }
+  }
+  for (CaseChange* step : steps) {
+    for (const Observation* seen = step->first - 1; seen > step->before; --seen) {
+      if (seen->median_us > 0 && count_at(step->kind, *seen) > count_at(step->kind, *step->first))
+        step->first = step->end = seen;
+    }
+  }
+}
+
 }  // namespace
 
 std::string_view to_string(ChangeKind kind) {
@@ -200,6 +222,7 @@ std::vector<CaseChanges> find_changes(const History& history, double threshold) 
           .add_to(found[series.case_index]);
     }
   }
+  settle_doubtful_runs(found);
   for (CaseChanges& each : found)
     std::ranges::stable_sort(each.changes, {}, [](const CaseChange& change) { return change.first->run; });
   return found;

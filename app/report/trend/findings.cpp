@@ -149,8 +149,11 @@ class Examiner {
       finding.remarks.push_back("last run before that: " + run_title(history_.runs[before]));
       add_setup_changes(finding, track);
     }
-    if (!finding.is_current)
-      finding.remarks.push_back("not in the last report; last seen in " + history_.runs[last_seen].name);
+    if (!finding.is_current) {
+      finding.remarks.push_back(fmt::format("not {} in the last report; last seen in {}",
+                                            finding.kind == FindingKind::broken ? "run" : "timed",
+                                            history_.runs[last_seen].name));
+    }
     add_common_traits(finding, track, layers, cases);
   }
 
@@ -184,7 +187,7 @@ class Examiner {
     }
     const FindingMember& foremost = finding.members.front();
     const uint32_t run =
-        foremost.change != nullptr ? foremost.change->first->run : history_.cases[foremost.case_index].seen.back().run;
+        foremost.change != nullptr ? foremost.change->end->run : history_.cases[foremost.case_index].seen.back().run;
     std::vector<const CaseFacts*> members;
     std::vector<const CaseFacts*> others;
     for (std::size_t index = 0; index < history_.cases.size(); ++index) {
