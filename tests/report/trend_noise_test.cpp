@@ -58,6 +58,14 @@ TEST(TrendNoise, AStepIsFoundAtItsRun) {
   }
 }
 
+TEST(TrendNoise, ALoneStepBeginsWithItsSpike) {
+  History history = noisy_history(200, 40, [](uint32_t /*run*/) { return 1; });
+  for (Observation& seen : history.cases[0].seen) seen.median_us *= seen.run < 20 ? 1 : (seen.run == 20 ? 1.7F : 1.5F);
+  const std::vector<CaseChange> changes = planted_changes(history)[0].changes;
+  ASSERT_EQ(changes.size(), 1);
+  EXPECT_EQ(changes[0].first->run, 20);
+}
+
 TEST(TrendNoise, TheLastRunAloneCountsOnlyBeyondTheUsualSpikes) {
   for (const double factor : {1.3, 4.0}) {
     const History history = noisy_history(2000, 14, [&](uint32_t run) { return run == 13 ? factor : 1; });

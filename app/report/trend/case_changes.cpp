@@ -174,7 +174,8 @@ std::map<TimingKey, std::vector<TimedSeries>> timed_series(const History& histor
   return pools;
 }
 
-/// A spike beside a step leaves its run in doubt. It is then the one at which most other cases stepped that way.
+/// A spike beside a step leaves its run in doubt. The spike counts as its beginning if it lies on the new side, unless
+/// more other cases stepped that way at the later run.
 void settle_doubtful_runs(std::vector<CaseChanges>& found) {
   std::vector<CaseChange*> steps;
   std::map<std::tuple<ChangeKind, uint32_t, uint32_t>, int> counts;
@@ -189,9 +190,15 @@ void settle_doubtful_runs(std::vector<CaseChanges>& found) {
     }
   }
   for (CaseChange* step : steps) {
+    int others = count_at(step->kind, *step->first) - 1;
     for (const Observation* seen = step->first - 1; seen > step->before; --seen) {
-      if (seen->median_us > 0 && count_at(step->kind, *seen) > count_at(step->kind, *step->first))
-        step->first = step->end = seen;
+      if (seen->median_us == 0 || seen->device != step->first->device || seen->conditions != step->first->conditions)
+        continue;
+      const bool is_on_new_side =
+          std::abs(seen->median_us - step->after_us) < std::abs(seen->median_us - step->before_us);
+      if (count_at(step->kind, *seen) < others + (is_on_new_side ? 0 : 1)) continue;
+      others = count_at(step->kind, *seen);
+      step->first = step->end = seen;
     }
   }
 }

@@ -15,8 +15,10 @@ namespace {
 
 constexpr int kTrendVersion = 1;
 
-double four_digits(double value) {
-  return parse_number(fmt::format("{:.4g}", value));
+void add_times(const CaseChange& change, Json& json) {
+  if (change.before_us == 0) return;
+  json["before_us"] = parse_number(fmt::format("{:.4g}", change.before_us));
+  json["after_us"] = parse_number(fmt::format("{:.4g}", change.after_us));
 }
 
 Words run_lines(const History& history) {
@@ -47,12 +49,8 @@ Words change_lines(const HistoryFindings& trend) {
                 {"report", history.runs[change.first->run].path},
                 {"before", history.runs[change.before->run].path},
                 {"case", index}};
-      if (change.before_us > 0) {
-        json["before_us"] = four_digits(change.before_us);
-        json["after_us"] = four_digits(change.after_us);
-      } else if (trend.cases[index].is_flaky) {
-        json["flaky"] = true;
-      }
+      add_times(change, json);
+      if (change.before_us == 0 && trend.cases[index].is_flaky) json["flaky"] = true;
       if (change.is_gradual) json["drifts_until"] = history.runs[change.end->run].path;
       if (change.lasts_until != nullptr && change.lasts_until->run + 1 == history.runs.size())
         json["regression"] = true;
@@ -70,11 +68,13 @@ Words finding_lines(const HistoryFindings& trend) {
   for (const Finding& finding : trend.findings) {
     Json cases = Json::array();
     for (const FindingMember& member : finding.members) cases.push_back(member.case_index);
-    lines.push_back(to_text({{"kind", to_string(finding.kind)},
-                             {"title", finding.title},
-                             {"remarks", finding.remarks},
-                             {"current", finding.is_current},
-                             {"cases", std::move(cases)}}));
+    Json json{{"kind", to_string(finding.kind)},
+              {"title", finding.title},
+              {"remarks", finding.remarks},
+              {"current", finding.is_current},
+              {"cases", std::move(cases)}};
+    if (const CaseChange* largest = finding.members.front().change) add_times(*largest, json);
+    lines.push_back(to_text(json));
   }
   return lines;
 }

@@ -8,7 +8,7 @@ function changeLine(change) {
   const [before, now] = [change.before, change.report].map((file) => runTitle(runs[runByFile.get(file)]));
   const until = change.drifts_until && runTitle(runs[runByFile.get(change.drifts_until)]);
   const when = until ? `gradually from ${before} to ${until}` : `in ${now}, after ${before}`;
-  const times = change.before_us && `: ${formatTime(change.before_us)} to ${formatTime(change.after_us)}`;
+  const times = change.before_us && `: ${speedText(change)}`;
   return html("li", {}, html("span", { class: `badge ${CHANGE_TONES[change.kind]}` }, change.kind), ` ${when}`, times);
 }
 

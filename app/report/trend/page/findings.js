@@ -25,6 +25,7 @@ function findingCard(finding) {
     finding.remarks.map((remark) => html("small", {}, remark)),
     html("code", {}, row.id),
     isOfFault && html("p", {}, row.reason),
+    finding.before_us && html("p", {}, speedText(finding)),
     caseChart(row, 420, 110),
   );
 }

@@ -54,6 +54,12 @@ function runTitle(run) {
   return labels.length === 0 ? run.name : `${run.name} (${labels.join(" ")})`;
 }
 
+/** "+36%, from 166 µs to 225 µs" */
+function speedText({ before_us: before, after_us: after }) {
+  const percent = Math.round(100 * (after / before - 1));
+  return `${percent > 0 ? "+" : ""}${percent}%, from ${formatTime(before)} to ${formatTime(after)}`;
+}
+
 const isoTime = (seconds) => new Date(1000 * seconds).toISOString();
 const runStart = (run) => isoTime(run.time).slice(0, 16).replace("T", " ");
 
