@@ -111,6 +111,15 @@ class TrendTest(HistoryTest):
         self.plant({"gemm a": [10, 10, 15, 15], "gemm b": [10, 10, 50, 50]}, disturb)
         self.assertEqual(self.changes(), [])
 
+    def test_a_core_that_is_shared_for_days_hides_only_what_it_may_explain(self):
+        def share(day, report):
+            for case in report["cases"]:
+                case["timing"]["probe_us"] = 7 if day >= 4 else 5
+
+        self.plant({"gemm a": [10] * 4 + [17] * 3, "gemm b": [10] * 4 + [40] * 3}, share)
+        self.assertEqual(self.changes(status=1), [("gemm b", "slower", "friday")])
+        self.assertIn("1 case got slower lately", self.text(status=1))
+
     def test_the_threshold_can_be_set(self):
         self.plant({"gemm a": [100, 100, 107, 107]})
         self.assertEqual(self.changes(), [])

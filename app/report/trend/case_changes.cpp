@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "app/report/compare/change.hpp"
 #include "app/report/trend/levels.hpp"
@@ -59,7 +60,8 @@ bool flickers(const std::vector<Observation>& seen, const std::vector<CaseChange
 struct TimedSeries {
   std::size_t case_index;
   std::vector<const Observation*> seen{};
-  bool is_superseded = false;  ///< Another device or other conditions have taken over.
+  const Observation* latest = nullptr;  ///< It may have been left out of `seen`.
+  bool is_superseded = false;           ///< Another device or other conditions have taken over.
 };
 
 /// Reads changes off a series' fitted levels. Each level is held against the best and the worst since the last change,
@@ -93,10 +95,10 @@ class SpeedChanges {
       found.changes.push_back({trend == Trend::worse ? ChangeKind::slower : ChangeKind::faster, &seen(from),
                                &seen(first), &seen(is_gradual ? now : first), std::exp(levels_[from].value),
                                std::exp(levels_[now].value), is_gradual,
-                               trend == Trend::worse && lasts(from, now) ? series_.seen.back() : nullptr});
+                               trend == Trend::worse && lasts(from, now) ? series_.latest : nullptr});
       best = worst = now;
     }
-    const Observation& last = *series_.seen.back();
+    const Observation& last = *series_.latest;
     if (!series_.is_superseded && &seen(levels_.size() - 1) != &last &&
         last.median_us > (1 + threshold_) * std::exp(levels_.back().value))
       found.has_late_spike = true;
@@ -115,9 +117,8 @@ class SpeedChanges {
       noises.push_back(seen(i).noise);
       probes.push_back(seen(i).probe_us);
     }
-    return {.median_us = std::exp(levels_[level].value),
-            .noise = quantile(noises, 0.5) / std::sqrt(static_cast<double>(noises.size())),
-            .probe_us = quantile(probes, 0.5)};
+    return {
+        .median_us = std::exp(levels_[level].value), .noise = quantile(noises, 0.5), .probe_us = quantile(probes, 0.5)};
   }
 
   bool passes_threshold(std::size_t before, std::size_t after, Trend trend) const {
@@ -142,7 +143,7 @@ class SpeedChanges {
   /// The time has never come near the old one again, and is still beyond the threshold.
   bool lasts(std::size_t from, std::size_t end) const {
     const double near = levels_[from].value + std::log1p(threshold_) / 2;
-    return !series_.is_superseded && std::log(series_.seen.back()->median_us) > near &&
+    return !series_.is_superseded && std::log(series_.latest->median_us) > near &&
            std::ranges::all_of(std::span(levels_).subspan(end),
                                [&](const Level& level) { return level.value > near; }) &&
            passes_threshold(from, levels_.size() - 1, Trend::worse);
@@ -153,9 +154,32 @@ class SpeedChanges {
   double threshold_;
 };
 
+/// Leaves out the times that a shared or throttled core may explain, as the probe or unusual scatter shows. That can
+/// last for days, and slow a kernel more than it slows the probe.
+void drop_disturbed(std::vector<const Observation*>& times, double threshold) {
+  constexpr double kDisturbed = 1.15;
+  std::vector<double> probes;
+  std::vector<double> noises;
+  for (const Observation* seen : times) {
+    probes.push_back(seen->probe_us);
+    noises.push_back(seen->noise);
+  }
+  const double usual_probe = quantile(probes, 0.25);
+  const double usual_noise = quantile(noises, 0.25);
+  double undisturbed_us = 0;
+  for (const Observation* seen : std::exchange(times, {})) {
+    const double drift =
+        std::max(usual_probe > 0 ? seen->probe_us / usual_probe : 1, (1 + 2.0 * seen->noise) / (1 + 2 * usual_noise));
+    if (drift <= kDisturbed) undisturbed_us = seen->median_us;
+    if (drift <= kDisturbed ||
+        (undisturbed_us > 0 && seen->median_us > undisturbed_us * drift * drift * (1 + threshold)))
+      times.push_back(seen);
+  }
+}
+
 using TimingKey = std::pair<uint32_t, uint32_t>;  ///< Device and conditions.
 
-std::map<TimingKey, std::vector<TimedSeries>> timed_series(const History& history) {
+std::map<TimingKey, std::vector<TimedSeries>> timed_series(const History& history, double threshold) {
   std::map<TimingKey, std::vector<TimedSeries>> pools;
   for (std::size_t index = 0; index < history.cases.size(); ++index) {
     std::map<TimingKey, TimedSeries> own;
@@ -167,8 +191,11 @@ std::map<TimingKey, std::vector<TimedSeries>> timed_series(const History& histor
       if (is_new) latest_start = seen.run;
     }
     for (auto& [key, series] : own) {
-      series.is_superseded = series.seen.back()->run < latest_start;
-      if (series.seen.size() > 1) pools[key].push_back(std::move(series));
+      if (series.seen.size() < 2) continue;
+      series.latest = series.seen.back();
+      series.is_superseded = series.latest->run < latest_start;
+      drop_disturbed(series.seen, threshold);
+      pools[key].push_back(std::move(series));
     }
   }
   return pools;
@@ -216,7 +243,7 @@ std::vector<CaseChanges> find_changes(const History& history, double threshold) 
     find_verdict_changes(history.cases[index].seen, found[index].changes);
     found[index].is_flaky = flickers(history.cases[index].seen, found[index].changes);
   }
-  for (const auto& pool : timed_series(history)) {
+  for (const auto& pool : timed_series(history, threshold)) {
     std::vector<LogTimes> all;
     for (const TimedSeries& series : pool.second) {
       LogTimes& times = all.emplace_back();

@@ -63,7 +63,7 @@ class Examiner {
     for (std::size_t track = 0; track < history_.tracks.size(); ++track) add_timing_note(track);
     if (const auto spikes = std::ranges::count_if(result_.cases, &CaseChanges::has_late_spike); spikes > 0) {
       notes.push_back(
-          fmt::format("{} got slower lately, but it may be noise: this history has such spikes. More runs will tell.",
+          fmt::format("{} got slower lately, but a spike or a busy machine may explain it. More runs will tell.",
                       counted(spikes, "case")));
     }
     if (last_run_ == 0) notes.emplace_back("One report shows no change. Name several, or a folder of them.");
