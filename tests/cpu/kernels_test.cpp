@@ -4,11 +4,14 @@
 
 #include "backends/cpu/cpu_backend.hpp"
 #include "layers/activation.hpp"
+#include "layers/attention.hpp"
 #include "layers/convolution.hpp"
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
 #include "layers/network.hpp"
+#include "layers/norms.hpp"
 #include "layers/permute.hpp"
+#include "layers/reduce.hpp"
 #include "layers/roi_align.hpp"
 #include "reference/reference.hpp"
 #include "tests/cpu/kernel_run.hpp"
@@ -314,6 +317,37 @@ TEST(CpuKernels, WinogradsLastSlabOfOutputsMayBeAnyWidth) {
     layer->algorithm = Algorithm::winograd;
     Problem problem = make_problem(layer, {DType::f32});
     check_against_reference(problem, random_inputs(problem, 1));
+  }
+}
+
+TEST(CpuKernels, AttentionTakesEveryGroupOfRowsThroughPartsOfItsKeys) {
+  for (const int64_t heads : {1, 2, 3, 7, 25}) {
+    auto layer = std::make_shared<Attention>();
+    layer->heads = heads;
+    layer->kv_heads = layer->queries = 1;
+    layer->keys = 531;
+    layer->head_size = 32;
+    layer->page_size = heads % 2 * 5;
+    layer->resolve(DType::f16, 1);
+    check_layer(layer, {.dtype = DType::f16, .formats = {{heads < 3 ? "k" : "v", DType::q8_0}}});
+  }
+}
+
+TEST(CpuKernels, GroupNormJoinsChunksOfDenseChannels) {
+  auto layer = std::make_shared<GroupNorm>();
+  layer->shape = {2, 18, 37, 31};
+  layer->groups = 3;
+  layer->resolve(DType::f32, 1);
+  check_layer(layer, {DType::f32, Layout::nhwc});
+}
+
+TEST(CpuKernels, LongRowsReduceInGroupsAndAlone) {
+  for (const ReduceOp op : {ReduceOp::mean, ReduceOp::min, ReduceOp::argmax}) {
+    auto layer = std::make_shared<Reduce>();
+    layer->shape = {7, 9301};
+    layer->axes = {1};
+    layer->op = op;
+    check_layer(layer, {DType::f32});
   }
 }
 

@@ -1,5 +1,8 @@
 #include "backends/cpu/kernels/elementwise.hpp"
 
+#include <type_traits>
+
+#include "backends/cpu/simd/float_rows.hpp"
 #include "backends/cpu/simd/math.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
@@ -22,26 +25,48 @@ LAYERCHECK_INLINE F32 raised_to(F32 base, F32 exponent) {
   return base == 1 ? one : fraction == 0 ? if_whole : if_not;
 }
 
-template <class Function>
-[[gnu::flatten, gnu::noinline]] void combine_rows(BinaryBlock block, Function function) {
-  // A value that repeats is read from a vector full of it, with a step of 0.
-  float repeated[2][kLanes];
-  const auto start_of = [](const BinaryInput& input, int64_t row, float* room) -> const float* {
-    const float* first = input.data + row * input.row_stride;
-    if (!input.repeats) return first;
-    store(room, splat(*first));
-    return room;
+template <DType kType, int kTogether, class Function>
+[[gnu::flatten, gnu::noinline]] void combine_rows_of(BinaryBlock block, Function function) {
+  constexpr int kBytes = kType == DType::f32 ? 4 : 2;
+  constexpr int kStep = kTogether * kLanes;
+  using Bits = std::conditional_t<kBytes == 4, uint32_t, uint16_t>;
+  // A value that repeats is read from vectors full of it, with a step of 0.
+  Bits repeated[2][kStep];
+  const auto start_of = [](const BinaryInput& input, int64_t row, Bits* room) {
+    const std::byte* first = input.data + row * input.row_stride * kBytes;
+    if (!input.repeats) return FloatRows{const_cast<std::byte*>(first), kType};
+    Bits value;
+    __builtin_memcpy(&value, first, kBytes);
+    LAYERCHECK_UNROLL
+    for (int i = 0; i < kTogether; ++i) store(room + i * kLanes, splat(value));
+    return FloatRows{reinterpret_cast<std::byte*>(room), kType};
   };
-  const int64_t a_mask = block.a.repeats ? 0 : -1;
-  const int64_t b_mask = block.b.repeats ? 0 : -1;
+  const int64_t a_step = block.a.repeats ? 0 : kBytes;
+  const int64_t b_step = block.b.repeats ? 0 : kBytes;
   for (int64_t row = 0; row < block.rows; ++row) {
-    const float* a = start_of(block.a, row, repeated[0]);
-    const float* b = start_of(block.b, row, repeated[1]);
-    float* dst = block.dst + row * block.dst_stride;
-    for_each_vector(block.columns, [&](int64_t at, int count) {
-      store(dst + at, function(load(a + (at & a_mask), count), load(b + (at & b_mask), count)), count);
-    });
+    FloatRows a = start_of(block.a, row, repeated[0]);
+    FloatRows b = start_of(block.b, row, repeated[1]);
+    FloatRows dst{block.dst + row * block.dst_stride * kBytes, kType};
+    const auto step = [&](int64_t at, int count) {
+      store_floats(dst, at, function(load_floats(a, at, count), load_floats(b, at, count)), count);
+    };
+    for (int64_t left = block.columns / kStep; left > 0; --left) {
+      LAYERCHECK_UNROLL
+      for (int i = 0; i < kTogether; ++i) {
+        fetch_for_later_store(dst, i * kLanes, i);
+        step(i * kLanes, kLanes);
+      }
+      a.data += a_step * kStep;
+      b.data += b_step * kStep;
+      dst.data += kBytes * kStep;
+    }
+    for_each_vector(block.columns % kStep, step);
   }
+}
+
+template <class Function>
+void combine_rows(const BinaryBlock& block, Function function) {
+  with_float_type(block.dtype, [&]<DType kType>() { combine_rows_of<kType, 4>(block, function); });
 }
 
 void combine_floats(const BinaryBlock& block, BinaryOp op) {
@@ -61,7 +86,7 @@ void combine_floats(const BinaryBlock& block, BinaryOp op) {
       return combine_rows(block, [](F32 a, F32 b) { return a != a ? a : max(a, b); });
     // NOLINTEND(misc-redundant-expression)
     case BinaryOp::pow:
-      return combine_rows(block, [](F32 a, F32 b) { return raised_to(a, b); });
+      return combine_rows_of<DType::f32, 1>(block, [](F32 a, F32 b) { return raised_to(a, b); });
   }
 }
 

@@ -1,39 +1,9 @@
-#include "backends/cpu/kernels/pooling.hpp"
+// Folds one window at a time.
 
-#include <utility>
-
-#include "backends/cpu/simd/codecs.hpp"
-#include "backends/cpu/unhandled.hpp"
+#include "backends/cpu/simd/pooling.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
-
-// A fold gathers vectors, and gives the total of each lane or of all.
-
-struct Largest {
-  static constexpr bool kDivides = false;
-  static constexpr float kNeutral = -__builtin_inff();
-  // NOLINTNEXTLINE(misc-redundant-expression): true for NaN.
-  static F32 combine(F32 total, F32 value) { return value != value ? value : max(value, total); }
-
-  void add(F32 value) { total = combine(total, value); }
-  F32 each() const { return total; }
-  float all() const { return fold_lanes(total, combine)[0]; }
-
-  F32 total = splat(kNeutral);
-};
-
-struct Sum {
-  static constexpr bool kDivides = true;
-  static constexpr float kNeutral = 0;
-  static F32 combine(F32 total, F32 value) { return total + value; }
-
-  void add(F32 value) { total += value; }
-  F32 each() const { return total; }
-  float all() const { return sum_of_lanes(total); }
-
-  F32 total{};
-};
 
 struct DeepSum {
   static constexpr bool kDivides = true;
@@ -50,35 +20,6 @@ struct DeepSum {
 
   Vector<double> total{};
 };
-
-/// The taps of one window along one side that lie in the image.
-struct TapRun {
-  int64_t offset;  ///< Of the first, in elements, as is the step.
-  int64_t step;
-  int64_t count;
-  int64_t counted;  ///< In a mean's divisor.
-};
-
-LAYERCHECK_INLINE TapRun tap_run(const PoolingSide& side, int64_t output) {
-  const WindowSide& window = side.window;
-  const int64_t start = window.origin + output * window.step;
-  const int64_t last = start + (side.taps - 1) * window.tap_step;
-  const int64_t step = window.tap_step * window.stride;
-  if (start >= 0 && last < window.size) return {start * window.stride, step, side.taps, side.taps};
-  const auto taps_below = [&](int64_t limit) -> int64_t {
-    if (limit <= start) return 0;
-    if (limit > last) return side.taps;
-    return window.tap_step == 1 ? limit - start : (limit - start - 1) / window.tap_step + 1;
-  };
-  const int64_t outside = taps_below(0);
-  return {(start + outside * window.tap_step) * window.stride, step, taps_below(window.size) - outside,
-          taps_below(side.counted_end) - taps_below(side.counted_first)};
-}
-
-template <std::size_t... kLane>
-LAYERCHECK_INLINE F32 even_lanes(F32 low, F32 high, std::index_sequence<kLane...> /*lanes*/) {
-  return __builtin_shufflevector(low, high, (2 * kLane)...);
-}
 
 template <class Codec, class Fold>
 class Pooler {
@@ -114,34 +55,6 @@ class Pooler {
     });
   }
 
-  /// Folds the rows under each row of outputs into a line, and then along the lines.
-  [[gnu::flatten, gnu::noinline]] void across_columns() const {
-    const PoolingBlock block = block_;
-    // What lies outside the image stays neutral from one channel to the next.
-    for_each_vector(block.y.outputs * block.line_stride,
-                    [&](int64_t at, int count) { store(block.lines + at, splat(Fold::kNeutral), count); });
-    float* counted = block.lines + block.y.outputs * block.line_stride;
-    for (int64_t i = 0; Fold::kDivides && i < block.x.outputs + kLanes; ++i)
-      counted[i] = i < block.x.outputs ? static_cast<float>(tap_run(block.x, i).counted) : 1;
-    for (int64_t channel = 0; channel < block.channels; ++channel) {
-      fill_lines(block, channel);
-      if (block.x.window.step == 1) {
-        fold_lines(block, channel, counted, [](const float* from, int /*count*/) { return load(from); });
-      } else if (block.x.window.step == 2) {
-        fold_lines(block, channel, counted, [](const float* from, int /*count*/) {
-          return even_lanes(load(from), load(from + kLanes), std::make_index_sequence<kLanes>());
-        });
-      } else {
-        fold_lines(block, channel, counted, [step = block.x.window.step](const float* from, int count) {
-          F32 values{};
-          LAYERCHECK_UNROLL
-          for (int i = 0; i < kLanes; ++i) values[i] = from[i < count ? i * step : 0];
-          return values;
-        });
-      }
-    }
-  }
-
  private:
   using Stored = typename Codec::Stored;
 
@@ -158,15 +71,17 @@ class Pooler {
     template <int kVectors>
     void pool_vectors(int64_t offset, float* to, int count) const {
       Fold folds[kVectors];
-      for (int64_t y = 0; y < rows.count; ++y) {
-        for (int64_t x = 0; x < columns.count; ++x) {
-          const Stored* pixel = first + offset + y * rows.step + x * columns.step;
+      const Stored* row = first + offset;
+      for (int64_t y = rows.count; y > 0; --y, row += rows.step) {
+        const Stored* pixel = row;
+        for (int64_t x = columns.count; x > 0; --x, pixel += columns.step) {
           LAYERCHECK_UNROLL
           for (int v = 0; v < kVectors; ++v) folds[v].add(read(pixel + v * kLanes, count));
         }
       }
       LAYERCHECK_UNROLL
-      for (int v = 0; v < kVectors; ++v) store(to + v * kLanes, folds[v].each() * share, count);
+      for (int v = 0; v < kVectors; ++v)
+        store(to + v * kLanes, Fold::kDivides ? folds[v].each() * share : folds[v].each(), count);
     }
 
     float pool_rows(int64_t offset) const {
@@ -202,41 +117,6 @@ class Pooler {
     }
   }
 
-  static void fill_lines(const PoolingBlock& block, int64_t channel) {
-    const WindowSide& x = block.x.window;
-    const int64_t first = x.origin < 0 ? 0 : x.origin;
-    const int64_t last = x.origin + (block.x.outputs - 1) * x.step + (block.x.taps - 1) * x.tap_step;
-    const Stored* plane = static_cast<const Stored*>(block.src) + channel * block.src_channel_stride + first;
-    for (int64_t y = 0; y < block.y.outputs; ++y) {
-      const TapRun rows = tap_run(block.y, y);
-      float* line = block.lines + y * block.line_stride + (first - x.origin);
-      for_each_vector(smaller(last + 1, x.size) - first, [&](int64_t at, int count) {
-        const Stored* from = plane + rows.offset + at;
-        F32 total = Codec::decode(load(from, count), block.zero_point);
-        for (int64_t tap = 1; tap < rows.count; ++tap)
-          total = Fold::combine(total, Codec::decode(load(from + tap * rows.step, count), block.zero_point));
-        store(line + at, total, count);
-      });
-    }
-  }
-
-  /// `read(from, count)` gives that tap of `count` neighbouring windows.
-  template <class Read>
-  static void fold_lines(const PoolingBlock& block, int64_t channel, const float* counted, Read read) {
-    const WindowSide& x = block.x.window;
-    for (int64_t y = 0; y < block.y.outputs; ++y) {
-      const auto counted_rows = static_cast<float>(tap_run(block.y, y).counted);
-      float* to = block.dst + channel * block.dst_channel_stride + y * block.y.dst_stride;
-      for_each_vector(block.x.outputs, [&](int64_t at, int count) {
-        const float* from = block.lines + y * block.line_stride + at * x.step;
-        F32 total = read(from, count);
-        for (int64_t tap = 1; tap < block.x.taps; ++tap)
-          total = Fold::combine(total, read(from + tap * x.tap_step, count));
-        store(to + at, Fold::kDivides ? total / (load(counted + at) * counted_rows) : total, count);
-      });
-    }
-  }
-
   const PoolingBlock& block_;
 };
 
@@ -245,9 +125,6 @@ void pool_with(const PoolingBlock& block, PoolingLanes lanes) {
   const Pooler<Codec, Fold> pooler(block);
   if (lanes == PoolingLanes::channels) return pooler.across_channels();
   if (lanes == PoolingLanes::taps) return pooler.across_taps();
-  if constexpr (!__is_same(Fold, DeepSum)) {
-    if (lanes == PoolingLanes::columns) return pooler.across_columns();
-  }
   pooler.one_by_one();
 }
 
@@ -261,12 +138,7 @@ void pool_stored(const PoolingBlock& block, PoolingFold fold, PoolingLanes lanes
 }
 
 void pool(const PoolingBlock& block, PoolingFold fold, PoolingLanes lanes) {
-  if (block.dtype == DType::f32) return pool_stored<F32Codec>(block, fold, lanes);
-  if (block.dtype == DType::f16) return pool_stored<F16Codec>(block, fold, lanes);
-  if (block.dtype == DType::bf16) return pool_stored<BF16Codec>(block, fold, lanes);
-  if (block.dtype == DType::qasymm8) return pool_stored<U8Codec>(block, fold, lanes);
-  if (block.dtype == DType::qasymm8_signed) return pool_stored<S8Codec>(block, fold, lanes);
-  unhandled_type("pooling", block.dtype);
+  with_pooled_codec(block.dtype, [&]<class Codec>(Codec) { pool_stored<Codec>(block, fold, lanes); });
 }
 
 LAYERCHECK_VARIANT(PoolingFamily, .pool = pool);

@@ -13,11 +13,15 @@ enum class PoolingFold : uint8_t {
 
 /// What the lanes of a vector hold.
 enum class PoolingLanes : uint8_t {
-  channels,  ///< Which are dense in both tensors.
-  columns,   ///< Neighbouring outputs of a row. Rows are dense in both tensors, and the fold is not `deep_mean`.
-  taps,      ///< Of one window, which are dense along a row.
-  single,    ///< One value, for what suits none of those.
+  channels,           ///< Which are dense in both tensors.
+  channels_by_lines,  ///< The same, with the rows of the windows folded first. The fold is not `deep_mean`.
+  columns,  ///< Neighbouring outputs of a row. Rows are dense in both tensors, and the fold is not `deep_mean`.
+  taps,     ///< Of one window, which are dense along a row.
+  single,   ///< One value, for what suits none of those.
 };
+
+/// The rows of a block for PoolingLanes::columns.
+constexpr int64_t kMostPoolingLines = 128;
 
 /// One side of a block of outputs.
 struct PoolingSide {
@@ -40,12 +44,19 @@ struct PoolingBlock {
   int64_t channels;
   int64_t src_channel_stride;
   int64_t dst_channel_stride;
-  /// For PoolingLanes::columns: a line for each row of outputs and one more. A line holds what the windows of that row
-  /// span, and two vectors beyond.
+  /// For PoolingLanes::columns, a line holds what the windows of a row of outputs span, and two vectors beyond. There
+  /// is room for one more than their count. `channels_by_lines` has one, which holds at least a window's width.
   float* lines;
   int64_t line_stride;
+  int64_t line_count;
 };
 
+/// For `columns` and `channels_by_lines`.
+struct PoolingLineFamily {
+  void (*pool)(const PoolingBlock&, PoolingFold, PoolingLanes);
+};
+
+/// For the others.
 struct PoolingFamily {
   void (*pool)(const PoolingBlock&, PoolingFold, PoolingLanes);
 };

@@ -6,9 +6,12 @@ namespace layercheck::cpu {
 
 enum class ReduceFold : uint8_t { sum, largest, smallest, first_largest };
 
+/// Outputs with dense terms go in groups of this many. Those left over add their terms in another order.
+constexpr int kReduceRowsTogether = 4;
+
 /// The running results of neighbouring outputs. Loops read and write them in whole vectors.
 struct ReduceTotals {
-  static constexpr int64_t kMost = 1024;
+  static constexpr int64_t kMost = 4096;
 
   /// Integers count steps from the zero point. `smallest` keeps the largest of the negated terms.
   float values[kMost];

@@ -22,10 +22,12 @@ struct ResizeBlock {
   float* dst;
   ResizeSide y;
   ResizeSide x;
+  int64_t src_width;
   int64_t channels;
   int64_t src_channel_stride;
   int64_t dst_channel_stride;
-  /// Room for two rows of outputs if those are dense in `dst`. Null if the channels are dense in both tensors.
+  /// Room for two rows of outputs, in whole vectors, if those are dense in `dst`. Null if the channels are dense in
+  /// both tensors.
   float* lines;
   bool blends;  ///< If not, only `low` counts.
 };

@@ -4,12 +4,18 @@
 
 namespace layercheck::cpu {
 
-/// Rows of one head. `dst` has the type of `src`, and may be `src`.
+/// Strides are in elements.
+struct RopeTensor {
+  FloatRows first;
+  int64_t head_stride;
+  int64_t row_stride;
+};
+
+/// The same rows of some heads. `dst` has the type of `src`, and may be `src`.
 struct RopeJob {
-  FloatRows src;
-  int64_t src_stride;  ///< In elements, as are the others.
-  FloatRows dst;
-  int64_t dst_stride;
+  RopeTensor src;
+  RopeTensor dst;
+  int64_t heads;
   int64_t rows;
   int64_t length;
   int64_t pairs;

@@ -8,7 +8,8 @@
 namespace layercheck::cpu {
 namespace {
 
-/// A task is a block of the two innermost axes of `dst`. What is not dense f32 there goes through a buffer.
+/// A task is a block of the two innermost axes of `dst`. Dense rows of one float type are combined where they lie.
+/// Otherwise, what is not dense f32 goes through a buffer.
 class ElementwiseKernel final : public CpuKernel {
  public:
   explicit ElementwiseKernel(const Target& target) : CpuKernel(target, "elementwise") {}
@@ -53,10 +54,23 @@ class ElementwiseKernel final : public CpuKernel {
       rescales_[i] = i == 0 ? quantizing(tensors[i]->quant) : dequantizing(tensors[i]->quant);
     }
     const bool transposes = std::ranges::max(axes_[0].strides) > 1 && axes_[1].extent > 1;
-    block_columns_ = std::min(axes_[0].extent, transposes ? kTransposedSide : kBlockFloats);
-    block_rows_ = kBlockFloats / block_columns_;
     const double cycles_per_vector = op_ == BinaryOp::pow ? 40 : activation_.kind == ActivationKind::identity ? 3 : 8;
     threads_ = useful_threads(max_threads_, cycles_per_vector * static_cast<double>(joint_length(axes_)) / isa_.lanes);
+
+    const DType type = planes_[0].dtype;
+    const bool is_plain = activation_.kind == ActivationKind::identity && op_ != BinaryOp::pow;
+    is_direct_ = is_plain && (type == DType::f32 || type == DType::f16 || type == DType::bf16) &&
+                 planes_[0].has_dense_rows() && std::ranges::all_of(planes_, [&](const View& plane) {
+                   return plane.dtype == type && (plane.has_dense_rows() || plane.strides[1] == 0);
+                 });
+    const int64_t share = round_up(ceil_div(axes_[0].extent * axes_[1].extent, 4 * threads_), kBlockFloats);
+    const int64_t floats = is_direct_ ? std::max(share, kBlockFloats) : kBlockFloats;
+    block_columns_ = std::min(axes_[0].extent, transposes ? kTransposedSide : floats);
+    block_rows_ = floats / block_columns_;
+  }
+
+  static BinaryInput as_input(const View& block) {
+    return {block.data(), block.extents[0] == 1 ? 0 : block.strides[0], block.columns() == 1 || block.strides[1] == 0};
   }
 
   /// What repeats is converted once.
@@ -69,17 +83,19 @@ class ElementwiseKernel final : public CpuKernel {
       transfer(isa_, block, staged, rescale);
       block = staged;
     }
-    return {block.floats(), block.extents[0] == 1 ? 0 : block.strides[0], block.columns() == 1};
+    return as_input(block);
   }
 
   void compute(const View& a, const View& b, const View& dst) const {
+    if (is_direct_) {
+      return family_.combine(
+          {dst.dtype, as_input(a), as_input(b), dst.data(), dst.strides[0], dst.extents[0], dst.columns()}, op_);
+    }
     alignas(kHostAlignment) std::array<Floats, 3> room;
     const bool is_staged = dst.dtype != DType::f32 || !dst.has_dense_rows();
     const View results = is_staged ? dst.packed_at(room[0].data(), DType::f32) : dst;
-    float* const first = results.floats();
-    const int64_t stride = results.strides[0];
-    family_.combine({as_floats(a, rescales_[1], room[1]), as_floats(b, rescales_[2], room[2]), first, stride,
-                     dst.extents[0], dst.columns()},
+    family_.combine({DType::f32, as_floats(a, rescales_[1], room[1]), as_floats(b, rescales_[2], room[2]),
+                     results.data(), results.strides[0], dst.extents[0], dst.columns()},
                     op_);
     if (activation_.kind != ActivationKind::identity)
       for_each_plane({results, results}, [&](const Planes& planes) { isa_.activations.activate(planes, activation_); });
@@ -92,6 +108,7 @@ class ElementwiseKernel final : public CpuKernel {
   JointAxes axes_;              ///< At least two. Like the next two, it has `dst`, `a` and `b` in that order.
   std::array<View, 3> planes_;  ///< The two innermost axes.
   std::array<Rescale, 3> rescales_;
+  bool is_direct_ = false;
   int64_t block_rows_ = 1;
   int64_t block_columns_ = 1;
 };

@@ -26,6 +26,7 @@ KernelPointer construct(const Target& target, const Problem& problem, const Cons
 
 // The kernels that a layer chooses among.
 bool suits_thin_gemm(const Isa& isa, const Problem& problem);
+KernelPointer make_global_pooling(const Target& target, const Problem& problem);
 KernelPointer make_thin_gemm(const Target& target);
 KernelPointer make_integer_gemm(const Target& target, const Problem& problem);
 KernelPointer make_gemm_convolution(const Target& target, const Problem& problem, const Constants& constants);

@@ -1,6 +1,6 @@
-#include "backends/cpu/kernels/norm.hpp"
+#include "backends/cpu/layers/norm.hpp"
 
-#include "backends/cpu/layers/layers.hpp"
+#include "backends/cpu/kernels/norm.hpp"
 #include "backends/cpu/transfer.hpp"
 #include "layers/norms.hpp"
 
@@ -12,10 +12,7 @@ namespace {
 class NormKernel final : public CpuKernel {
  public:
   NormKernel(const Target& target, const Problem& problem, const Constants& constants)
-      : CpuKernel(target, std::string(problem.layer->name())), scale_(as_floats(constants.at("scale"))) {
-    const auto& layer = problem.as<Norm>();
-    if (layer.centers) bias_ = layer.bias ? as_floats(constants.at("bias")) : std::vector(scale_.size(), -0.0F);
-  }
+      : CpuKernel(target, std::string(problem.layer->name())), weights_(isa_, problem, constants) {}
 
   void run(const Arguments& arguments) const override {
     const int64_t rows = starts_.columns();
@@ -46,13 +43,6 @@ class NormKernel final : public CpuKernel {
     View sum;
   };
 
-  std::vector<float> as_floats(const Tensor& constant) const {
-    std::vector<float> floats(constant.desc().elements());
-    const View view = View::of(constant);
-    transfer(isa_, view, view.packed_at(floats.data(), DType::f32));
-    return floats;
-  }
-
   void plan(const Problem& problem) override {
     constexpr int64_t kBlockFloats = 16384;
     layer_ = problem.as<Norm>();
@@ -72,7 +62,7 @@ class NormKernel final : public CpuKernel {
     threads_ = useful_threads(max_threads_, 4.0 * static_cast<double>(whole_.elements()) / isa_.lanes);
 
     const int64_t rows = starts_.columns();
-    const int64_t most = ceil_div(kBlockFloats, rows_.length);
+    const int64_t most = staged_ ? ceil_div(kBlockFloats, rows_.length) : std::max<int64_t>(rows, 1);
     blocks_ = ceil_div(rows, most);
     if (starts_.elements() / rows % threads_ != 0) blocks_ = round_up(blocks_, threads_);
     if (!staged_) return;
@@ -124,13 +114,13 @@ class NormKernel final : public CpuKernel {
     const auto rows_of = [](const View& view) { return FloatRows{view.data(), view.dtype}; };
     const int64_t channel = block.first * group_channels_;
     family_.normalize({rows_of(views.src), rows_of(views.residual), rows_of(views.dst), rows_of(views.sum), block.count,
-                       rows_.length, stride, &scale_[channel], layer_.centers ? &bias_[channel] : nullptr,
-                       group_channels_, rows_.spread, layer_.epsilon});
+                       rows_.length, stride, &weights_.scale[channel],
+                       layer_.centers ? &weights_.bias[channel] : nullptr, group_channels_, rows_.spread,
+                       layer_.epsilon});
   }
 
   const NormFamily family_ = isa_.find<NormFamily>();
-  std::vector<float> scale_;
-  std::vector<float> bias_;
+  NormWeights weights_;
   Norm layer_;
   NormRows rows_{};
   std::vector<DType> dtypes_;  ///< By operand.
@@ -143,9 +133,27 @@ class NormKernel final : public CpuKernel {
   int64_t blocks_ = 1;  ///< Along the last axis of `starts_`.
 };
 
+KernelPointer make_group_norm(const Target& target, const Problem& problem, const Constants& constants) {
+  return (has_dense_norm_channels(target.isa, problem) ? make_channel_norm : construct<NormKernel>)(target, problem,
+                                                                                                    constants);
+}
+
 constexpr KernelEntry kNormEntry{construct<NormKernel>, Mixing::any_formats, Views::alike};
-const bool kHasNorms =
-    Kernels::add<RmsNorm>(kNormEntry) && Kernels::add<LayerNorm>(kNormEntry) && Kernels::add<GroupNorm>(kNormEntry);
+const bool kHasNorms = Kernels::add<RmsNorm>(kNormEntry) && Kernels::add<LayerNorm>(kNormEntry) &&
+                       Kernels::add<GroupNorm>({make_group_norm, Mixing::any_formats, Views::alike});
 
 }  // namespace
+
+NormWeights::NormWeights(const Isa& isa, const Problem& problem, const Constants& constants) {
+  const auto as_floats = [&](const char* name) {
+    const View view = View::of(constants.at(name));
+    std::vector<float> floats(view.elements());
+    transfer(isa, view, view.packed_at(floats.data(), DType::f32));
+    return floats;
+  };
+  const auto& layer = problem.as<Norm>();
+  scale = as_floats("scale");
+  if (layer.centers) bias = layer.bias ? as_floats("bias") : std::vector(scale.size(), -0.0F);
+}
+
 }  // namespace layercheck::cpu

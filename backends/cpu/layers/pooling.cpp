@@ -13,6 +13,9 @@ class PoolingKernel final : public ImageBlockKernel {
 
  private:
   static constexpr int64_t kMostLineFloats = 8 << 10;
+  static constexpr int64_t kWidestSlab = 512;
+  /// Lines are filled and folded in turns of about this much, which is too short for the streams from memory to stall.
+  static constexpr int64_t kTurnFloats = 1024;
 
   int64_t line_floats(int64_t outputs) const {
     return round_up((outputs - 1) * layer_.stride[1] + layer_.span(1), isa_.lanes) + 2 * int64_t{isa_.lanes};
@@ -24,10 +27,17 @@ class PoolingKernel final : public ImageBlockKernel {
     take_views(problem);
     const bool is_deep = !is_float(src_.dtype) && layer_.depth() > kExactByteSums;
     fold_ = layer_.op == PoolingOp::max ? PoolingFold::max : is_deep ? PoolingFold::deep_mean : PoolingFold::mean;
-    lanes_ = src_.strides[2] == 1 && dst_.strides[2] == 1 ? lanes_for_planes() : PoolingLanes::channels;
+    lanes_ = src_.strides[2] == 1 && dst_.strides[2] == 1 ? lanes_for_planes() : lanes_for_pixels();
     const double taps = static_cast<double>(dst_.elements()) * static_cast<double>(layer_.depth());
     threads_ = useful_threads(max_threads_, 2 * taps / isa_.lanes);
     plan_blocks();
+  }
+
+  PoolingLanes lanes_for_pixels() const {
+    const bool overlaps = layer_.kernel[1] > layer_.stride[1] && layer_.kernel[0] > 1;
+    const bool fits = layer_.span(1) * std::min(dst_.columns(), kWidestSlab) <= kMostLineFloats;
+    return overlaps && fits && fold_ != PoolingFold::deep_mean ? PoolingLanes::channels_by_lines
+                                                               : PoolingLanes::channels;
   }
 
   /// Compares rough counts of the vector operations in one row of outputs.
@@ -52,23 +62,27 @@ class PoolingKernel final : public ImageBlockKernel {
   }
 
   void plan_blocks() {
-    constexpr int64_t kBlockFloats = 8 << 10;
-    constexpr int64_t kWidestSlab = 512;
     constexpr int64_t kNarrowestSlab = 64;
+    // Results that are to be converted stay in the cache.
+    const int64_t block_floats = dst_.dtype == DType::f32 ? 64 << 10 : 8 << 10;
+    const bool has_dense_channels = lanes_ == PoolingLanes::channels || lanes_ == PoolingLanes::channels_by_lines;
     const int64_t channels = dst_.columns();
     const int64_t pixels = dst_.extents[1] * dst_.extents[2];
     // Few pixels leave only the channels to share among threads.
     const int64_t each_thread = ceil_div(channels, max_threads_);
-    slab_ = lanes_ != PoolingLanes::channels ? std::clamp<int64_t>(kBlockFloats / pixels, 1, each_thread)
-            : pixels >= max_threads_         ? std::min(channels, kWidestSlab)
-                                             : std::min({channels, kWidestSlab, round_up(each_thread, kNarrowestSlab)});
+    slab_ = !has_dense_channels      ? std::clamp<int64_t>(block_floats / pixels, 1, each_thread)
+            : pixels >= max_threads_ ? std::min(channels, kWidestSlab)
+                                     : std::min({channels, kWidestSlab, round_up(each_thread, kNarrowestSlab)});
     const bool has_lines = lanes_ == PoolingLanes::columns;
-    blocking_ = Blocking(pixels_of(dst_), kBlockFloats / slab_, [&](const Volume& block) {
-      return !has_lines || block[1] * line_floats(block[2]) <= kMostLineFloats;
+    blocking_ = Blocking(pixels_of(dst_), block_floats / slab_, [&](const Volume& block) {
+      return !has_lines || (block[1] <= kMostPoolingLines && line_floats(block[2]) <= kMostLineFloats);
     });
     const auto [images, rows, columns] = blocking_.largest();
-    if (has_lines) scratch_.reserve_floats((rows + 1) * line_floats(columns));
-    plan_results(lanes_ == PoolingLanes::channels);
+    line_stride_ = has_lines ? line_floats(columns) : 0;
+    if (lanes_ == PoolingLanes::channels_by_lines) line_stride_ = std::max(kTurnFloats, 4 * layer_.span(1) * slab_);
+    line_count_ = has_lines ? std::min(ceil_div(kTurnFloats, line_stride_), rows) : 0;
+    scratch_.reserve_floats((line_count_ + 1) * line_stride_);
+    plan_results(has_dense_channels);
   }
 
   PoolingSide side_of(int side, const View& image, Range outputs, const View& results) const {
@@ -83,19 +97,30 @@ class PoolingKernel final : public ImageBlockKernel {
   }
 
   void compute(const View& image, const Block& block, const View& results, std::byte* scratch) const override {
-    family_.pool({image.data(), image.dtype, zero_point_, results.floats(), side_of(0, image, block.rows, results),
-                  side_of(1, image, block.columns, results), image.columns(), image.strides[2], results.strides[2],
-                  reinterpret_cast<float*>(scratch), line_floats(block.columns.count)},
-                 fold_, lanes_);
+    const auto pool = line_stride_ > 0 ? line_family_.pool : family_.pool;
+    pool({image.data(), image.dtype, zero_point_, results.floats(), side_of(0, image, block.rows, results),
+          side_of(1, image, block.columns, results), image.columns(), image.strides[2], results.strides[2],
+          reinterpret_cast<float*>(scratch), line_stride_, line_count_},
+         fold_, lanes_);
   }
 
   const PoolingFamily family_ = isa_.find<PoolingFamily>();
+  const PoolingLineFamily line_family_ = isa_.find<PoolingLineFamily>();
   Pooling layer_;
   PoolingFold fold_ = PoolingFold::max;
   PoolingLanes lanes_ = PoolingLanes::channels;
+  int64_t line_stride_ = 0;
+  int64_t line_count_ = 0;
 };
 
-const bool kHasPooling = Kernels::add<Pooling>({construct<PoolingKernel>, Mixing::any_formats});
+KernelPointer make_pooling(const Target& target, const Problem& problem, const Constants& /*constants*/) {
+  const auto& layer = problem.as<Pooling>();
+  const bool is_global = layer.kernel == Pair{layer.shape[2], layer.shape[3]} && layer.pad == Sides{} &&
+                         layer.dilation == Pair{1, 1} && layer.output_size() == Pair{1, 1};
+  return is_global ? make_global_pooling(target, problem) : std::make_unique<PoolingKernel>(target);
+}
+
+const bool kHasPooling = Kernels::add<Pooling>({make_pooling, Mixing::any_formats});
 
 }  // namespace
 }  // namespace layercheck::cpu

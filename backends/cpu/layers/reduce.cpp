@@ -6,15 +6,26 @@
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/transfer.hpp"
 #include "backends/reduce_axes.hpp"
+#include "layers/pooling.hpp"
 
 namespace layercheck::cpu {
 namespace {
+
+/// Of a `reduce`, or of a pooling whose one window is the whole image.
+Reduce as_reduction(const Problem& problem) {
+  if (problem.is<Reduce>()) return problem.as<Reduce>();
+  Reduce layer;
+  layer.shape = problem.input().shape;
+  layer.axes = {2, 3};
+  layer.op = problem.as<Pooling>().op == PoolingOp::max ? ReduceOp::max : ReduceOp::mean;
+  return layer;
+}
 
 /// A task is a slice of the terms of a strip of neighbouring outputs. The slices do not depend on the threads, and are
 /// joined in order.
 class ReduceKernel final : public CpuKernel {
  public:
-  explicit ReduceKernel(const Target& target) : CpuKernel(target, "reduce") {}
+  ReduceKernel(const Target& target, const Problem& problem) : CpuKernel(target, std::string(problem.layer->name())) {}
 
   void run(const Arguments& arguments) const override {
     const int64_t strips = strips_per_row() * joint_length(std::span(axes_.kept).subspan(1));
@@ -53,9 +64,10 @@ class ReduceKernel final : public CpuKernel {
 
   void plan(const Problem& problem) override {
     constexpr int64_t kNarrowestStrip = 64;
+    constexpr int64_t kMostFloats = 1 << 20;
     constexpr std::array kFolds{ReduceFold::sum, ReduceFold::sum, ReduceFold::largest, ReduceFold::smallest,
                                 ReduceFold::first_largest};
-    const auto& layer = problem.as<Reduce>();
+    const Reduce layer = as_reduction(problem);
     fold_ = kFolds[static_cast<std::size_t>(layer.op)];
     axes_ = {layer, problem.input(), problem.output()};
     src_ = View::of(problem.input());
@@ -74,9 +86,11 @@ class ReduceKernel final : public CpuKernel {
     const JointAxis& row = axes_.kept[0];
     const int64_t rows = joint_length(std::span(axes_.kept).subspan(1));
     const int64_t each_thread = ceil_div(row.extent, ceil_div(busy_threads_, rows * slices_));
-    strip_ = axes_.has_dense_terms() ? std::min(each_thread, ceil_div(2 * kSliceTerms, terms_ + 1))
-             : row.strides[0] == 1   ? round_up(each_thread, kNarrowestStrip)
-                                     : 1;
+    strip_ = axes_.has_dense_terms()
+                 ? round_up(std::min(each_thread, kMostFloats / std::clamp<int64_t>(terms_, 1, kSliceTerms)),
+                            kReduceRowsTogether)
+             : row.strides[0] == 1 ? round_up(each_thread, kNarrowestStrip)
+                                   : 1;
     strip_ = std::min(strip_, ReduceTotals::kMost);
 
     // The partial results lie across the scratch of all threads.
@@ -154,4 +168,9 @@ class ReduceKernel final : public CpuKernel {
 const bool kHasReduce = Kernels::add<Reduce>({construct<ReduceKernel>, Mixing::any_formats});
 
 }  // namespace
+
+KernelPointer make_global_pooling(const Target& target, const Problem& problem) {
+  return std::make_unique<ReduceKernel>(target, problem);
+}
+
 }  // namespace layercheck::cpu

@@ -16,19 +16,20 @@ class ResizeKernel final : public ImageBlockKernel {
 
  private:
   void plan(const Problem& problem) override {
-    constexpr int64_t kBlockFloats = 16 << 10;
     constexpr int64_t kWidestSlab = 512;
     take_views(problem);
     blends_ = problem.as<Resize>().mode == ResizeMode::bilinear;
     has_dense_rows_ = src_.strides[2] == 1 && dst_.strides[2] == 1;
-    threads_ = useful_threads(max_threads_, 6.0 * static_cast<double>(dst_.elements()) / isa_.lanes);
+    threads_ = useful_threads(max_threads_, 3.0 * static_cast<double>(dst_.elements()) / isa_.lanes);
 
+    // Results that are to be converted stay in the cache.
+    const int64_t block_floats = dst_.dtype == DType::f32 ? 256 << 10 : 16 << 10;
     const int64_t pixels = dst_.extents[1] * dst_.extents[2];
-    slab_ = has_dense_rows_ ? std::clamp<int64_t>(kBlockFloats / pixels, 1, ceil_div(dst_.columns(), max_threads_))
+    slab_ = has_dense_rows_ ? std::clamp<int64_t>(block_floats / pixels, 1, ceil_div(dst_.columns(), max_threads_))
                             : std::min(dst_.columns(), kWidestSlab);
-    blocking_ = Blocking(pixels_of(dst_), kBlockFloats / slab_, [](const Volume& /*block*/) { return true; });
+    blocking_ = Blocking(pixels_of(dst_), block_floats / slab_, [](const Volume& /*block*/) { return true; });
     const auto [images, rows, columns] = blocking_.largest();
-    if (has_dense_rows_) scratch_.reserve_floats(2 * columns);
+    if (has_dense_rows_) scratch_.reserve_floats(2 * round_up(columns, isa_.lanes));
     plan_results(!has_dense_rows_);
   }
 
@@ -39,7 +40,7 @@ class ResizeKernel final : public ImageBlockKernel {
                         image.strides[side],      results.strides[side]};
     };
     family_.resize({image.data(), image.dtype, zero_point_, results.floats(), side_of(0, block.rows),
-                    side_of(1, block.columns), image.columns(), image.strides[2], results.strides[2],
+                    side_of(1, block.columns), image.extents[1], image.columns(), image.strides[2], results.strides[2],
                     has_dense_rows_ ? reinterpret_cast<float*>(scratch) : nullptr, blends_});
   }
 

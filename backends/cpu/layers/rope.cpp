@@ -8,25 +8,27 @@
 namespace layercheck::cpu {
 namespace {
 
-/// A task is a block of one head's rows. Neighbouring tasks take the same rows of other heads, and so the same part of
-/// the tables. Rows that are not dense in memory, or change their type, go through the workspace as floats.
+/// A task is a block of rows of some heads, which share that part of the tables. Rows that are not dense in memory, or
+/// change their type, go through the workspace as floats.
 class RopeKernel final : public CpuKernel {
  public:
   RopeKernel(const Target& target, const Problem& problem, const Constants& constants)
       : CpuKernel(target, "rope"), tables_(problem, constants) {}
 
   void run(const Arguments& arguments) const override {
-    const int64_t heads = src_.extents[1];
+    const int64_t groups = ceil_div(src_.extents[1], block_heads_);
     const int64_t blocks = ceil_div(src_.extents[2], block_rows_);
-    parallel_for(threads_, src_.extents[0] * blocks * heads, [&](int64_t task, int thread) {
-      const int64_t batch = task / heads / blocks;
-      const int64_t first = task / heads % blocks * block_rows_;
+    parallel_for(threads_, src_.extents[0] * blocks * groups, [&](int64_t task, int thread) {
+      const int64_t batch = task / groups / blocks;
+      const int64_t head = task % groups * block_heads_;
+      const int64_t first = task / groups % blocks * block_rows_;
+      const Range heads{head, std::min(block_heads_, src_.extents[1] - head)};
       const Range rows{first, std::min(block_rows_, src_.extents[2] - first)};
       std::array<int64_t, kMostRows> offsets;
       for (int64_t i = 0; i < rows.count; ++i) offsets[i] = table_row(arguments, batch, first + i) * tables_.pitch;
 
-      const View from = src_.in(arguments.input()).at(0, batch).at(0, task % heads).slice(0, rows);
-      const View to = dst_.in(arguments.output()).at(0, batch).at(0, task % heads).slice(0, rows);
+      const View from = src_.in(arguments.input()).at(0, batch).slice(0, heads).slice(1, rows);
+      const View to = dst_.in(arguments.output()).at(0, batch).slice(0, heads).slice(1, rows);
       if (!staged_) return turn(from, to, offsets.data());
       const View floats = from.packed_at(scratch_of(arguments, thread), DType::f32);
       transfer(isa_, from, floats);
@@ -36,7 +38,7 @@ class RopeKernel final : public CpuKernel {
   }
 
  private:
-  static constexpr int64_t kMostRows = 64;
+  static constexpr int64_t kMostRows = 128;
 
   void plan(const Problem& problem) override {
     constexpr int64_t kBlockFloats = 8192;
@@ -45,9 +47,13 @@ class RopeKernel final : public CpuKernel {
     dst_ = View::of(problem.output());
     if (layer_.has_positions()) positions_ = View::of(problem.input(1));
     staged_ = !src_.has_dense_rows() || !dst_.has_dense_rows() || src_.dtype != dst_.dtype;
-    block_rows_ = std::min(ceil_div(kBlockFloats, src_.columns()), kMostRows);
     threads_ = useful_threads(max_threads_, 3.0 * static_cast<double>(src_.elements()) / isa_.lanes);
-    if (staged_) scratch_.reserve_floats(std::min(block_rows_, src_.extents[2]) * src_.columns());
+    // Where the heads of a row lie together, few rows at a time keep to the order of memory.
+    const bool has_heads_inside = src_.strides[1] < src_.strides[2];
+    block_rows_ = std::min(ceil_div(kBlockFloats, src_.columns()), has_heads_inside && !staged_ ? 2 : kMostRows);
+    const int64_t head_floats = std::clamp<int64_t>(src_.extents[2], 1, block_rows_) * src_.columns();
+    block_heads_ = staged_ ? ceil_div(kBlockFloats, head_floats) : round_up(ceil_div(src_.extents[1], threads_), 2);
+    if (staged_) scratch_.reserve_floats(block_heads_ * head_floats);
   }
 
   int64_t table_row(const Arguments& arguments, int64_t batch, int64_t row) const {
@@ -57,11 +63,10 @@ class RopeKernel final : public CpuKernel {
   }
 
   void turn(const View& from, const View& to, const int64_t* offsets) const {
-    family_.turn({{from.data(), from.dtype},
-                  from.strides[0],
-                  {to.data(), to.dtype},
-                  to.strides[0],
+    family_.turn({{{from.data(), from.dtype}, from.strides[0], from.strides[1]},
+                  {{to.data(), to.dtype}, to.strides[0], to.strides[1]},
                   from.extents[0],
+                  from.extents[1],
                   from.columns(),
                   layer_.pairs(),
                   layer_.interleaved,
@@ -77,6 +82,7 @@ class RopeKernel final : public CpuKernel {
   View dst_;
   View positions_;
   bool staged_ = false;
+  int64_t block_heads_ = 1;
   int64_t block_rows_ = 1;
 };
 

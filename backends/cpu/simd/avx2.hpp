@@ -61,7 +61,9 @@ LAYERCHECK_INLINE F32 from_f16(Vector<uint16_t> half) {
   return _mm256_cvtph_ps(bits_as<__m128i>(half));
 }
 LAYERCHECK_INLINE Vector<uint16_t> to_f16(F32 value) {
-  return bits_as<Vector<uint16_t>>(_mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+  __m128i halves = _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT);
+  asm("" : "+x"(halves));  // On AMD, the form that converts straight to memory takes twice as long.
+  return bits_as<Vector<uint16_t>>(halves);
 }
 
 template <int kWord>

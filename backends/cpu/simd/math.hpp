@@ -75,6 +75,29 @@ LAYERCHECK_INLINE void exp_nonpositive(F32 (&x)[kCount]) {
   for (int i = 0; i < kCount; ++i) x[i] = power[i] * power_of_two(shifted[i]);
 }
 
+/// 1 + 2^y, in place and in steps likewise. The fit is within 1.6u. From y = 127.5 on it is infinite.
+template <int kCount>
+LAYERCHECK_INLINE void one_plus_exp2(F32 (&y)[kCount]) {
+  constexpr float kCoefficients[] = {0.00967152324F, 0.0555073395F, 0.240222424F, 0.693147004F, 1};
+  F32 shifted[kCount];
+  F32 power[kCount];
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    y[i] = clamp(y[i], splat(-64.0F), splat(128.0F));
+    shifted[i] = y[i] + kExponentShift;
+    power[i] = splat(0.00132647576F);
+  }
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kCount; ++i) y[i] -= shifted[i] - kExponentShift;
+  LAYERCHECK_UNROLL
+  for (const float coefficient : kCoefficients) {
+    LAYERCHECK_UNROLL
+    for (int i = 0; i < kCount; ++i) power[i] = fma(power[i], y[i], splat(coefficient));
+  }
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kCount; ++i) y[i] = fma(power[i], power_of_two(shifted[i]), splat(1.0F));
+}
+
 /// e^x - 1 for x <= 0. The fit is within 0.3u.
 LAYERCHECK_INLINE F32 expm1_nonpositive(F32 x) {
   const F32 bounded = max(splat(-20.0F), x);

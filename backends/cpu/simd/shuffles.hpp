@@ -60,4 +60,36 @@ LAYERCHECK_INLINE F32 sum_each(const F32* vectors) {
   return fold_each<kCount, kRound>(vectors, [](F32 a, F32 b) { return a + b; });
 }
 
+/// After `sum_each<4>` or its like: lane i of the first four is all of vector i.
+template <class Combine>
+LAYERCHECK_INLINE F32 fold_fours(F32 value, Combine combine) {
+  LAYERCHECK_UNROLL
+  for (int round = 2; round < kUnzipRounds; ++round)
+    value = combine(unzip<2, 0>(value, value), unzip<2, 1>(value, value));
+  return value;
+}
+
+template <int... kLane>
+LAYERCHECK_INLINE F32 unzipped_lanes_in_order(F32 value, std::integer_sequence<int, kLane...> /*lanes*/) {
+  return __builtin_shufflevector(value, value,
+                                 (kLane % (kLanes / 2) / 2 * 4 + kLane / (kLanes / 2) * 2 + kLane % 2)...);
+}
+
+/// Of `unzip<0>(a, b)`, or of anything worked out lane by lane from such: all lanes from `a`, then those from `b`.
+LAYERCHECK_INLINE F32 unzipped_in_order(F32 value) {
+  return unzipped_lanes_in_order(value, std::make_integer_sequence<int, kLanes>());
+}
+
+/// Lane i is lane places[i] of `value`.
+LAYERCHECK_INLINE F32 pick_lanes(F32 value, I32 places) {
+#ifdef __clang__
+  F32 picked;
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kLanes; ++i) picked[i] = value[places[i]];
+  return picked;
+#else
+  return __builtin_shuffle(value, places);
+#endif
+}
+
 }  // namespace layercheck::cpu::LAYERCHECK_ISA
