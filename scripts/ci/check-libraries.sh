@@ -59,7 +59,7 @@ check_acl() {
   else
     scripts/build.sh
   fi
-  LINT_BUILD=$folder scripts/lint.sh layercheck_acl layercheck_cpu_neon layercheck_cpu_neon_dot
+  LINT_BUILD=$folder scripts/lint.sh layercheck_acl 'layercheck_cpu_neon[a-z0-9_]*'
   "${tool[@]}" run $cases --backend acl --filter 'dtype=(f32|qasymm8)' --expected-failures $faults/acl.json
   replay_faults $faults/acl.json "${tool[@]}"
 }
