@@ -36,7 +36,7 @@ class GluKernel final : public CpuKernel {
     up_type_ = problem.input(1).dtype;
     is_fused_ = (function_.kind == ActivationKind::swish || function_.kind == ActivationKind::gelu_tanh) &&
                 up_type_ == views_.from.dtype && up_type_ == views_.to.dtype;
-    threads_ = useful_threads(max_threads_, 7.0 * static_cast<double>(views_.to.elements()) / isa_.lanes);
+    threads_ = useful_threads(max_threads_, 9.0 * static_cast<double>(views_.to.elements()) / isa_.lanes);
   }
 
   /// `first` counts elements from the start of each buffer.

@@ -25,6 +25,11 @@ void ImageBlockKernel::take_views(const Problem& problem) {
   writing_ = {problem.input().quant.scale() / problem.output().quant.scale(), 0, problem.output().quant.zero_point};
 }
 
+int64_t ImageBlockKernel::even_slab(int64_t most) const {
+  const int64_t channels = dst_.columns();
+  return ceil_div(channels, round_up(ceil_div(channels, std::max<int64_t>(most, 1)), max_threads_));
+}
+
 void ImageBlockKernel::plan_results(bool has_dense_channels) {
   has_dense_channels_ = has_dense_channels;
   const auto [images, rows, columns] = blocking_.largest();

@@ -21,6 +21,8 @@ class ImageBlockKernel : public CpuKernel {
 
   /// The first step of `plan`.
   void take_views(const Problem& problem);
+  /// Of at most so many channels, such that the threads get equal shares.
+  int64_t even_slab(int64_t most) const;
   /// The last, once `threads_`, `slab_` and `blocking_` are set and the kernel has reserved its own scratch.
   void plan_results(bool has_dense_channels);
 

@@ -70,7 +70,7 @@ class PoolingKernel final : public ImageBlockKernel {
     const int64_t pixels = dst_.extents[1] * dst_.extents[2];
     // Few pixels leave only the channels to share among threads.
     const int64_t each_thread = ceil_div(channels, max_threads_);
-    slab_ = !has_dense_channels      ? std::clamp<int64_t>(block_floats / pixels, 1, each_thread)
+    slab_ = !has_dense_channels      ? even_slab(block_floats / pixels)
             : pixels >= max_threads_ ? std::min(channels, kWidestSlab)
                                      : std::min({channels, kWidestSlab, round_up(each_thread, kNarrowestSlab)});
     const bool has_lines = lanes_ == PoolingLanes::columns;

@@ -25,8 +25,7 @@ class ResizeKernel final : public ImageBlockKernel {
     // Results that are to be converted stay in the cache.
     const int64_t block_floats = dst_.dtype == DType::f32 ? 256 << 10 : 16 << 10;
     const int64_t pixels = dst_.extents[1] * dst_.extents[2];
-    slab_ = has_dense_rows_ ? std::clamp<int64_t>(block_floats / pixels, 1, ceil_div(dst_.columns(), max_threads_))
-                            : std::min(dst_.columns(), kWidestSlab);
+    slab_ = has_dense_rows_ ? even_slab(block_floats / pixels) : std::min(dst_.columns(), kWidestSlab);
     blocking_ = Blocking(pixels_of(dst_), block_floats / slab_, [](const Volume& /*block*/) { return true; });
     const auto [images, rows, columns] = blocking_.largest();
     if (has_dense_rows_) scratch_.reserve_floats(2 * round_up(columns, isa_.lanes));
