@@ -86,9 +86,9 @@ struct NormPasses {
     return {kCenters ? mean_of(plains) : 0, mean_of(squares)};
   }
 
-  /// Whether the mean is so small beside the deviation that taking its square off loses no bit.
+  /// Whether the mean is within the deviation, so that taking its square off loses one bit at most.
   static bool is_near_center(RowMeans means) {
-    return 5 * means.plain * means.plain <= means.square && means.square < __builtin_inff();
+    return 2 * means.plain * means.plain <= means.square && means.square < __builtin_inff();
   }
 
   LAYERCHECK_INLINE void run() const {
