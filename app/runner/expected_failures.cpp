@@ -2,12 +2,28 @@
 
 #include <nlohmann/json.hpp>
 
+#include <map>
+
 #include "app/config/config_file.hpp"
 #include "app/config/field_json.hpp"
 #include "app/config/json_file.hpp"
 #include "app/report/status.hpp"
 
 namespace layercheck {
+namespace {
+
+/// Whether `backend` is an instruction set that runs the kernels of `base`, but for a few products.
+bool extends_instruction_set(const std::string& backend, const std::string& base) {
+  static const std::map<std::string, std::string> bases{{"cpu:avx_vnni", "cpu:avx2"},
+                                                        {"cpu:avx512_vnni", "cpu:avx512"},
+                                                        {"cpu:neon_fhm", "cpu:neon_dot"},
+                                                        {"cpu:neon_i8mm", "cpu:neon_dot"},
+                                                        {"cpu:neon_bf16", "cpu:neon_dot"}};
+  const auto found = bases.find(backend);
+  return found != bases.end() && found->second == base;
+}
+
+}  // namespace
 
 void ExpectedFailures::read(const std::filesystem::path& path) {
   const JsonFile file = JsonFile::read(path);
@@ -49,7 +65,9 @@ void ExpectedFailures::apply(Json& entry, const std::string& device_name) const 
   for (const Rule& rule : rules_) {
     const Status status = parse_status(entry["status"].get<std::string>());
     const std::string backend = lowercase(entry["backend"].get<std::string>());
-    const bool on_backend = rule.backend.empty() || backend == rule.backend || backend.starts_with(rule.backend + ":");
+    const bool on_backend = rule.backend.empty() || backend == rule.backend ||
+                            backend.starts_with(rule.backend + ":") ||
+                            (status != Status::passed && extends_instruction_set(backend, rule.backend));
     const bool applies = status == Status::passed ? !rule.may_pass : status != Status::unsupported;
     if (!applies || !on_backend || lowercase(device_name).find(rule.device) == std::string::npos ||
         !rule.id.is_found_in(entry["id"]))

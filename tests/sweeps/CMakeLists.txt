@@ -8,4 +8,5 @@ layercheck_test(sweeps SOURCES isolation_test.cpp outputs_test.cpp resume_test.c
 target_compile_definitions(sweeps_tests PRIVATE UNRULY_PLUGIN="$<TARGET_FILE:unruly_plugin>")
 add_dependencies(sweeps_tests unruly_plugin)
 
-layercheck_test(runner SOURCES host_limits_test.cpp id_pattern_test.cpp protocol_test.cpp LIBRARIES layercheck_runner)
+layercheck_test(runner SOURCES expected_failures_test.cpp host_limits_test.cpp id_pattern_test.cpp protocol_test.cpp
+                LIBRARIES layercheck_runner)
