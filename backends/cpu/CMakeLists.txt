@@ -57,7 +57,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # These are written in the order in which they should run. GCC would hoist loads until sums spill, keep a register for
   # every address, and bunch the prefetches, which alone costs a product 7%.
   set(as_written -fno-schedule-insns -fno-schedule-insns2 -fno-ivopts)
-  set_source_files_properties(kernels/depthwise.cpp kernels/float_tiles.cpp kernels/integer_tiles.cpp
+  set_source_files_properties(kernels/depthwise.cpp kernels/float_tiles.cpp
                               kernels/thin_products.cpp PROPERTIES COMPILE_OPTIONS "${as_written}")
   set_source_files_properties(kernels/attention_panels.cpp kernels/attention_streams.cpp PROPERTIES COMPILE_OPTIONS
                                                                                                     "${as_written}")

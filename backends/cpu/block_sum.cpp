@@ -38,7 +38,7 @@ BlockSum::BlockSum(const Isa& isa, const Problem& problem, const Constants& cons
                    const ActivationFunction& activation)
     : panels_(constants.at("weights"), int64_t{kPanelVectors} * isa.lanes),
       kernels_(isa.find<BlockProductFamily>().by_format[static_cast<int>(panels_.format())]),
-      input_(isa, problem, 0),
+      input_(problem, 0),
       output_(isa, problem, constants, activation),
       bias_(output_.bias(0), output_.bias(problem.input(1).shape[0])) {
   input_.multiple = traits(problem.input(1).dtype).block_values;

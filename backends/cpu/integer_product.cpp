@@ -43,7 +43,7 @@ void IntegerProduct::multiply(std::span<const std::byte* const> rows, const int6
   const int64_t blocks = ceil_div(std::ssize(rows), block_rows_);
   for (int64_t i = 0; i < blocks; ++i) {
     const Range share = share_of(std::ssize(rows), blocks, i, tiles_->rows);
-    tiles_->pack_rows(depth_, {&rows[share.first], share.count, offsets, segments_}, block.left);
+    tiles_->pack_rows(depth_, {&rows[share.first], share.count, offsets, segments_, rows.back()}, block.left);
     block.rows = share.count;
     block.dst = dst + share.first * dst_row_bytes;
     tiles_->multiply(depth_, block);

@@ -15,7 +15,7 @@ constexpr int64_t kStagedOutputs = 256;
 IntegerSum::IntegerSum(const Isa& isa, const Problem& problem, const Constants& constants,
                        const WeightedSum::Weights& weights, const ActivationFunction& activation)
     : isa_(isa),
-      input_(isa, problem, 0),
+      input_(problem, 0),
       product_(isa, problem, weights.segments, weights.view.elements() / weights.view.extents[0] / weights.segments),
       output_(isa, problem, constants, activation),
       outputs_(weights.view.extents[0] / weights.groups),

@@ -30,7 +30,6 @@ struct Isa {
   CopyFamily copies = find<CopyFamily>();
   TransposeFamily transposes = find<TransposeFamily>();
   FloatTileFamily float_tiles = find<FloatTileFamily>();
-  IntegerTileFamily integer_tiles = find<IntegerTileFamily>();
 };
 
 /// Those that this processor runs, from the most features to the fewest.

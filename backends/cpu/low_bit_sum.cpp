@@ -15,7 +15,7 @@ constexpr int64_t kDecodedRow = kChunkWords + 2 * kMostBlockValues + kLineFloats
 
 LowBitSum::LowBitSum(const Isa& isa, const Problem& problem, const Constants& constants,
                      const ActivationFunction& activation)
-    : isa_(isa), weights_(problem.input(1)), input_(isa, problem, 0), output_(isa, problem, constants, activation) {
+    : isa_(isa), weights_(problem.input(1)), input_(problem, 0), output_(isa, problem, constants, activation) {
   const DTypeTraits& type = traits(weights_.dtype);
   input_.multiple = is_block_scaled(type.dtype) ? type.block_values : kByteRun;
   block_bytes_ = type.row_bytes(input_.multiple);

@@ -6,25 +6,12 @@
 #include "backends/host/host_buffer.hpp"
 
 namespace layercheck::cpu {
-namespace {
-
-/// Turns each four columns' a0 a1 b0 b1 c0 c1 d0 d1 into a0 b0 c0 d0 a1 b1 c1 d1.
-void split_pairs(int16_t* values, int64_t words) {
-  for (int16_t* v = values; v < values + 2 * words; v += 8) {
-    const std::array<int16_t, 8> split{v[0], v[2], v[4], v[6], v[1], v[3], v[5], v[7]};
-    std::copy(split.begin(), split.end(), v);
-  }
-}
-
-}  // namespace
 
 Panel pack_panel(const Isa& isa, const View& from, std::byte* place, DType dtype, const Rescale& rescale) {
   const int64_t width = round_up(from.columns(), isa.lanes);
   // Stale lanes would be ignored, but subnormal ones are slow.
-  if (width != from.columns() && is_float(dtype)) std::memset(place, 0, from.extents[0] * width * size_of(dtype));
+  if (width != from.columns()) std::memset(place, 0, from.extents[0] * width * size_of(dtype));
   transfer(isa, from, from.packed_at(place, dtype, width), rescale);
-  if (dtype == DType::s32 && isa.integer_tiles.format == IntegerFormat::split_pairs)
-    split_pairs(reinterpret_cast<int16_t*>(place), from.extents[0] * width);
   return {place, width * size_of(dtype), dtype, nullptr};
 }
 

@@ -7,7 +7,7 @@
 
 namespace layercheck::cpu {
 
-/// `from` is [depth, columns]. Lanes past its last column become zeros if they are floats.
+/// `from` is [depth, columns]. Lanes past its last column become zeros.
 Panel pack_panel(const Isa& isa, const View& from, std::byte* place, DType dtype, const Rescale& rescale = {});
 /// For 16-bit tiles. The depth is padded with zeros as they need it.
 Panel pack_panel(const Isa& isa, const View& from, std::byte* place, const HalfTiles& tiles);
@@ -15,7 +15,7 @@ Panel pack_panel(const Isa& isa, const View& from, std::byte* place, const HalfT
 /// Right operands of one size, cut into panels that lie in the order in which a product reads them.
 class PackedWeights {
  public:
-  /// `dtype` is a float type, or s32 for words of integers. With `half_tiles`, a word of depth is two values.
+  /// `dtype` is a float type. With `half_tiles`, a word of depth is two values.
   PackedWeights(const Isa& isa, DType dtype, int64_t matrices, const Depth& depth, int64_t columns,
                 const HalfTiles* half_tiles = nullptr);
 

@@ -11,7 +11,7 @@ alignas(64) constexpr std::array<float, 64> kNoAddend{};
 const TileKernels& tile_kernels(const Isa& isa, const Product& product, DType panel, int64_t columns) {
   const auto vectors = static_cast<int>(ceil_div(columns, isa.lanes));
   if (product.half_tiles != nullptr) return product.half_tiles->of_width(vectors);
-  return panel == DType::s32 ? isa.integer_tiles.of_width(vectors) : isa.float_tiles.of_width(panel, vectors);
+  return isa.float_tiles.of_width(panel, vectors);
 }
 
 bool pairs_rows(const HalfTiles* half_tiles) {
@@ -83,7 +83,7 @@ void multiply_rows(const Isa& isa, const Product& product, Range rows, PanelSour
   const int64_t chunks = product.depth.chunks();
   std::array<int64_t, kChunkSegments> offsets;
   std::array<const std::byte*, kBlockRows> paired_rows;
-  Tile tile{.dst_stride = product.dst_stride, .alpha = product.alpha, .panel_zero = product.panel_zero};
+  Tile tile{.dst_stride = product.dst_stride, .alpha = product.alpha};
   for (int64_t index = 0; index < chunks; ++index) {
     const Chunk chunk = product.depth.chunk(index);
     const bool last = index + 1 == chunks;

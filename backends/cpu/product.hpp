@@ -75,7 +75,7 @@ struct Panel {
   const std::byte* next;  ///< What is worth prefetching meanwhile; may be null.
 };
 
-/// dst = clamp(alpha * left * right + addend), in floats or int32.
+/// dst = clamp(alpha * left * right + addend).
 struct Product {
   std::span<const std::byte* const> rows;  ///< Of the left operand.
   const int64_t* segment_offsets;          ///< Bytes from a row's pointer; may be null for one segment.
@@ -88,7 +88,6 @@ struct Product {
   bool panels_share_addend = false;  ///< It is one panel wide.
   float alpha = 1;
   const Bounds* bounds = nullptr;
-  int32_t panel_zero = 0;
   bool has_adjacent_panels = false;       ///< Those of a chunk are all there, each behind the one before.
   const HalfTiles* half_tiles = nullptr;  ///< If both operands have 16 bits.
   std::byte* scratch = nullptr;           ///< Of `product_scratch_bytes`.

@@ -1,7 +1,5 @@
 #include "backends/cpu/weighted_sum.hpp"
 
-#include <numeric>
-
 #include "backends/cpu/transfer.hpp"
 #include "backends/cpu/unhandled.hpp"
 
@@ -14,7 +12,6 @@ constexpr int64_t kSlabColumns = 256;
 constexpr std::size_t kMostNarrowRows = 2;
 
 DType packed_type(const WeightedSum::Weights& weights, const HalfTiles* half_tiles) {
-  if (!is_float(weights.view.dtype)) return DType::s32;
   return weights.keep_narrow || half_tiles != nullptr ? weights.view.dtype : DType::f32;
 }
 
@@ -26,7 +23,7 @@ Depth depth_of(const WeightedSum::Weights& weights, const OperandFormat& format)
 
 }  // namespace
 
-OperandFormat::OperandFormat(const Isa& /*isa*/, const Problem& problem, std::size_t input)
+OperandFormat::OperandFormat(const Problem& problem, std::size_t input)
     : dtype(DType::f32), rescale(dequantizing(problem.input(input).quant)) {
   if (is_float(problem.dtype)) return;
   const TensorDesc& desc = problem.input(input);
@@ -39,30 +36,20 @@ WeightedSum::WeightedSum(const Isa& isa, const Problem& problem, const Constants
                          const ActivationFunction& activation)
     : isa_(isa),
       half_tiles_(half_tiles_for(isa, problem, weights.view.columns())),
-      input_(half_tiles_ != nullptr ? OperandFormat(*half_tiles_) : OperandFormat(isa, problem, 0)),
-      weights_format_(isa, problem, 1),
+      input_(half_tiles_ != nullptr ? OperandFormat(*half_tiles_) : OperandFormat(problem, 0)),
       outputs_(weights.view.extents[0] / weights.groups),
       packed_(isa, packed_type(weights, half_tiles_), weights.groups, depth_of(weights, input_), outputs_, half_tiles_),
       output_(isa, problem, constants, activation) {
-  pack(weights.view, weights.groups);
+  pack(weights.view, weights.groups, dequantizing(problem.input(1).quant));
 }
 
-void WeightedSum::pack(const View& weights, int64_t groups) {
-  const bool integers = packed_.dtype() == DType::s32;
+void WeightedSum::pack(const View& weights, int64_t groups, const Rescale& rescale) {
   const int64_t depth = packed_.depth().total() * (half_tiles_ != nullptr ? 2 : 1);
   const int64_t row_bytes = depth * size_of(packed_.dtype());
-  const int32_t zero = weights_format_.rescale.to_zero;
-  std::vector<int8_t> rows(weights.extents[0] * row_bytes, static_cast<int8_t>(zero));
-  const DType dtype = integers ? weights_format_.dtype : packed_.dtype();
-  transfer(isa_, weights, weights.packed_at(rows.data(), dtype, input_.padded(weights.columns())),
-           weights_format_.rescale);
+  std::vector<std::byte> rows(weights.extents[0] * row_bytes);
+  transfer(isa_, weights, weights.packed_at(rows.data(), packed_.dtype(), input_.padded(weights.columns())), rescale);
   const View matrices = View::dense(rows.data(), packed_.dtype(), {groups, outputs_, depth}).permuted({0, 2, 1});
   for (int64_t group = 0; group < groups; ++group) packed_.pack(group, matrices.at(0, group));
-  if (input_.rescale.to_zero == 0) return;
-  for (auto row = rows.begin(); row != rows.end(); row += row_bytes) {
-    const int64_t sum = std::accumulate(row, row + row_bytes, -zero * row_bytes);
-    zero_point_terms_.push_back(static_cast<int32_t>(-sum * input_.rescale.to_zero));
-  }
 }
 
 void WeightedSum::plan(ScratchPlan& scratch, int64_t rows, const View& dst) {
@@ -99,17 +86,14 @@ void WeightedSum::run(std::span<const std::byte* const> rows, const int64_t* seg
     const View target = dst.slice(last, slab);
     const View sums =
         direct ? target : target.packed_at(scratch + sums_at_, DType::f32, round_up(slab.count, isa_.lanes));
-    const void* addend = output_.bias(channel);  // Zero bits for integers.
-    if (!zero_point_terms_.empty()) addend = &zero_point_terms_[channel];
     const Product product{.rows = rows,
                           .segment_offsets = segment_offsets,
                           .depth = packed_.depth(),
                           .columns = slab,
                           .dst = sums.data(),
                           .dst_stride = sums.common_stride(0, last),
-                          .addend = addend,
+                          .addend = output_.bias(channel),
                           .bounds = output_.bounds(),
-                          .panel_zero = weights_format_.rescale.to_zero,
                           .has_adjacent_panels = !widens,
                           .half_tiles = half_tiles_,
                           .scratch = scratch + product_at_};

@@ -13,8 +13,8 @@ struct OperandFormat {
 
   int64_t multiple = 1;  ///< Of elements that a row is read in.
 
-  /// In a float problem every factor becomes real floats.
-  OperandFormat(const Isa& isa, const Problem& problem, std::size_t input);
+  /// In a float problem every factor becomes real floats. Bytes stay as they are.
+  OperandFormat(const Problem& problem, std::size_t input);
   explicit OperandFormat(const HalfTiles& tiles) : dtype(tiles.dtype), multiple(tiles.depth_multiple) {}
   int64_t padded(int64_t count) const { return round_up(count, multiple); }
 };
@@ -42,17 +42,15 @@ class WeightedSum {
            const View& dst, std::byte* scratch) const;
 
  private:
-  void pack(const View& weights, int64_t groups);
+  void pack(const View& weights, int64_t groups, const Rescale& rescale);
   bool has_narrow_panels() const { return half_tiles_ == nullptr && size_of(packed_.dtype()) < kWordBytes; }
   Panel widened(const Panel& panel, const Chunk& chunk, std::byte* scratch) const;
 
   const Isa& isa_;
   const HalfTiles* half_tiles_;  ///< May be null.
   OperandFormat input_;
-  OperandFormat weights_format_;
   int64_t outputs_;  ///< Per group.
   PackedWeights packed_;
-  std::vector<int32_t> zero_point_terms_;  ///< Per output, where the inputs still carry their zero point.
   OutputStage output_;
   int64_t sums_at_ = 0;
   int64_t panel_at_ = 0;

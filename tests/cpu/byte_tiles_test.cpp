@@ -114,7 +114,7 @@ class ByteProduct {
     const GuardedBytes dst(rows_ * stride * int64_t{sizeof(Result)});
     const PackedBytes left{lines.data(), row_terms.data<int32_t>()};
     const PackedBytes right{panels.data(), column_terms.data<int32_t>()};
-    tiles.pack_rows(depth_, {pointers_.data(), rows_, offsets_.data(), std::ssize(offsets_)}, left);
+    tiles.pack_rows(depth_, {pointers_.data(), rows_, offsets_.data(), std::ssize(offsets_), pointers_.back()}, left);
     tiles.pack_columns(depth_, matrix_, right);
     tiles.multiply(depth_, {left, rows_, right, columns_, dst.data(), stride, requantization});
     std::vector<int64_t> results;

@@ -172,6 +172,39 @@ TEST(CpuKernels, IntegerSumsAreExactUpToTheStatedLength) {
   }
 }
 
+TEST(CpuKernels, ByteGemmsCrossTheirSlabsAndBlocks) {
+  for (const Shape& size : {Shape{3, 140, 2100}, Shape{150, 260, 5}, Shape{1950, 5, 3}}) {
+    for (const int variant : {0, 1, 2}) {
+      SCOPED_TRACE(fmt::format("{}, variant {}", to_string(size), variant));
+      auto layer = std::make_shared<Gemm>();
+      layer->m = size[0];
+      layer->n = size[1];
+      layer->k = size[2];
+      layer->transpose_a = layer->transpose_b = variant == 1;
+      layer->alpha = variant == 1 ? -0.5 : 1;
+      layer->beta = variant == 2 ? 0.5 : 0;
+      Problem problem = make_problem(layer, {variant == 1 ? DType::qasymm8 : DType::qasymm8_signed});
+      check_against_reference(problem, random_inputs(problem, 1));
+    }
+  }
+}
+
+TEST(CpuKernels, ByteConvolutionsTakeEachWayToTheirOutput) {
+  uint64_t seed = 0;
+  for (const Layout layout : {Layout::nhwc, Layout::nchw}) {
+    for (const char* name : {"identity", "relu", "clip:-0.3:0.4", "clip:1e9:2e9", "hard_swish"}) {
+      SCOPED_TRACE(name);
+      auto layer = std::make_shared<Convolution>();
+      layer->shape = {1, 5, 15, 17};
+      layer->out_channels = 261;
+      layer->kernel = {1, 1};
+      layer->activation = parse_activation(name);
+      Problem problem = make_problem(layer, {++seed % 2 == 0 ? DType::qasymm8 : DType::qasymm8_signed, layout});
+      check_against_reference(problem, random_inputs(problem, seed));
+    }
+  }
+}
+
 TEST(CpuKernels, TranspositionsOfEveryKindMatchTheReference) {
   for (const DType dtype : {DType::f32, DType::f16, DType::qasymm8}) {
     for (const Shape& shape : {Shape{2100, 150}, Shape{17, 33}, Shape{9, 70}, {2, 333}, {3, 333}, {4, 333}}) {

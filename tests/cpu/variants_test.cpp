@@ -75,11 +75,11 @@ TEST(CpuTypes, WhatIsNotHandledIsAnError) {
                   testing::ThrowsMessage<std::logic_error>(
                       testing::EndsWith("from " + to_string(pair.first) + " to " + to_string(pair.second))));
     }
-    EXPECT_THROW(isa.conversions.convert(planes, qasymm8, qs16, {.scale = 2}), std::logic_error);
+    EXPECT_THROW(isa.conversions.convert(planes, qasymm8, qs16, {}), std::logic_error);
     EXPECT_THROW(isa.conversions.scale_sums(planes, {}, f16, 0), std::logic_error);
     EXPECT_THROW(isa.transposes.transpose(planes, 8), std::logic_error);
     EXPECT_THROW(isa.float_tiles.of_width(qs16, 1), std::logic_error);
-    EXPECT_THROW(OperandFormat(isa, Problem{nullptr, qs16, {{"src", {{4}, qs16}}}}, 0), std::logic_error);
+    EXPECT_THROW(OperandFormat(Problem{nullptr, qs16, {{"src", {{4}, qs16}}}}, 0), std::logic_error);
   }
   EXPECT_THROW(View::dense(source.data(), f16, {4}).floats(), std::logic_error);
 }

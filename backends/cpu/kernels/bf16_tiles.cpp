@@ -60,7 +60,7 @@ LAYERCHECK_INLINE void multiply_paired_tile(const Tile& tile, int64_t top, const
     sum = row % 2 == 0 ? __builtin_shufflevector(first, second, 0, 1, 4, 5)
                        : __builtin_shufflevector(first, second, 2, 3, 6, 7);
   });
-  finish_tile<float>(sums, tile, top);
+  finish_tile(sums, tile, top);
 }
 
 template <int kRows, int kVectors>

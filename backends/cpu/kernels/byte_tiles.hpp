@@ -28,6 +28,7 @@ struct ByteRows {
   int64_t count;
   const int64_t* offsets;
   int64_t runs;
+  const std::byte* far_row;  ///< Any row of that buffer. Those well before it may be read in whole vectors.
 };
 
 /// Columns of the right operand. One of the strides is 1.

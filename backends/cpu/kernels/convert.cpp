@@ -14,14 +14,6 @@ template <class From, class To>
   });
 }
 
-/// Removes the zero point without a detour through floats.
-template <class Byte>
-[[gnu::flatten]] void center_bytes(const Planes& planes, int16_t zero) {
-  for_each_vector<Byte, int16_t>(planes, [=](const Byte* from, int16_t* to, int64_t, int count) {
-    store(to, __builtin_convertvector(load(from, count), Vector<int16_t>) - zero, count);
-  });
-}
-
 constexpr bool is_signed_byte(DType dtype) {
   return dtype == DType::qasymm8_signed || dtype == DType::qs8;
 }
@@ -37,13 +29,6 @@ void convert_to_byte_or_float(const Planes& planes, DType from, DType to, const 
   if (to == DType::qasymm8) return convert_values<From, U8Codec>(planes, rescale);
   if (is_signed_byte(to)) return convert_values<From, S8Codec>(planes, rescale);
   convert_to_float<From>(planes, from, to, rescale);
-}
-
-template <class From>
-void convert_bytes(const Planes& planes, DType from, DType to, const Rescale& rescale) {
-  if (to == DType::qs16 && rescale.scale == 1 && rescale.to_zero == 0)
-    return center_bytes<typename From::Stored>(planes, static_cast<int16_t>(rescale.from_zero));
-  convert_to_byte_or_float<From>(planes, from, to, rescale);
 }
 
 void convert_floats(const Planes& planes, DType to, const Rescale& rescale) {
@@ -83,8 +68,8 @@ void convert(const Planes& planes, DType from, DType to, const Rescale& rescale)
   if (from == DType::f8e4m3) return convert_to_float<E4m3Codec>(planes, from, to, rescale);
   if (from == DType::f8e5m2) return convert_to_float<E5m2Codec>(planes, from, to, rescale);
   if (from == DType::qs16) return convert_to_float<S16Codec>(planes, from, to, rescale);
-  if (from == DType::qasymm8) return convert_bytes<U8Codec>(planes, from, to, rescale);
-  if (is_signed_byte(from)) return convert_bytes<S8Codec>(planes, from, to, rescale);
+  if (from == DType::qasymm8) return convert_to_byte_or_float<U8Codec>(planes, from, to, rescale);
+  if (is_signed_byte(from)) return convert_to_byte_or_float<S8Codec>(planes, from, to, rescale);
   unhandled_conversion(from, to);
 }
 

@@ -20,8 +20,7 @@ struct SumScaling {
 };
 
 struct ConvertFamily {
-  /// One of the types is f32, or they are f16 and bf16, or both are 8-bit integers; or 8 bits become qs16, which only
-  /// removes the zero point.
+  /// One of the types is f32, or they are f16 and bf16, or both are 8-bit integers.
   void (*convert)(const Planes&, DType from, DType to, const Rescale&);
   /// From int32 to f32, or on to 8 bits with the zero point `zero`.
   void (*scale_sums)(const Planes&, const SumScaling&, DType to, int32_t zero);

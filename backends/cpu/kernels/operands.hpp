@@ -23,7 +23,7 @@ struct Bounds {
   float highest;
 };
 
-/// Products step through their operands in words: one float, or the two or four integers of one multiply-add.
+/// Products step through their operands in words: one float, or the two halves or four bytes of one multiply-add.
 constexpr int64_t kWordBytes = 4;
 
 constexpr int64_t kLineBytes = 64;

@@ -10,7 +10,6 @@ constexpr int kMaxTileRows = 8;
 constexpr int64_t kPanelAhead = 2048;
 
 /// `count` register tiles of a matrix product, one below the other: dst = clamp(alpha * left * panel + addend).
-/// Integers neither scale nor clamp.
 struct Tile {
   int64_t count;
   const std::byte* const* rows;  ///< Row i of the left operand is `segments` runs of `words`, at rows[i] + offsets[s].
@@ -27,20 +26,12 @@ struct Tile {
   int64_t columns;
   float alpha;
   const Bounds* bounds;  ///< May be null.
-  int32_t panel_zero;    ///< The weights' zero point, where 8-bit operands still carry it.
 };
 
 /// The tiles of one width.
 struct TileKernels {
   int most_rows;
   void (*by_rows[kMaxTileRows])(const Tile&);  ///< From one row on.
-};
-
-/// How 8-bit operands reach the integer tiles.
-enum class IntegerFormat : uint8_t {
-  pairs,        ///< int16 with the zero point removed, two of depth to a word.
-  split_pairs,  ///< The same, but each vector of weights holds its columns' first values, then their second ones.
-  quads,        ///< int8, four of depth to a word.
 };
 
 /// Runs independent multiply-adds on registers, and returns how many operations that was.
@@ -51,13 +42,6 @@ struct FloatTileFamily {
   int vectors;
   /// `panel` is f32; or f16 or bf16, for one row only.
   const TileKernels& (*of_width)(DType panel, int vectors);
-  Spin spin;
-};
-
-/// Its tiles are as wide as the float ones.
-struct IntegerTileFamily {
-  IntegerFormat format;
-  const TileKernels& (*of_width)(int vectors);
   Spin spin;
 };
 

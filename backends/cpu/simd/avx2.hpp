@@ -11,8 +11,6 @@ constexpr bool kHasMasks = false;
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = 2;
 constexpr int kLeftWords = 1;
-// The byte form, vpmaddubsw, saturates its sums to 16 bits.
-constexpr IntegerFormat kIntegerFormat = IntegerFormat::pairs;
 
 LAYERCHECK_INLINE F32 fma(F32 a, F32 b, F32 c) {
   return _mm256_fmadd_ps(a, b, c);
@@ -70,13 +68,6 @@ template <int kWord>
 LAYERCHECK_INLINE F32 multiply_add(F32 sum, F32 right, F32 left) {
   // With the intrinsic, GCC moves sums from register to register until some spill.
   asm("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(right), "x"(left));
-  return sum;
-}
-template <int kWord>
-LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {
-  const __m256i products = _mm256_madd_epi16(bits_as<__m256i>(right), bits_as<__m256i>(left));
-  // Left to itself, GCC delays the additions and spills the products.
-  asm("vpaddd %1, %0, %0" : "+x"(sum) : "x"(products));
   return sum;
 }
 

@@ -10,7 +10,6 @@ constexpr bool kHasMasks = true;
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = 4;
 constexpr int kLeftWords = 1;
-constexpr IntegerFormat kIntegerFormat = IntegerFormat::pairs;
 
 LAYERCHECK_INLINE __mmask16 first_lanes(int count) {
   return static_cast<__mmask16>((1U << count) - 1);
@@ -87,17 +86,6 @@ LAYERCHECK_INLINE F32 multiply_add(F32 sum, F32 right, F32 left) {
 #else
   // With the intrinsic, GCC moves sums from register to register until some spill.
   asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(right), "v"(left));
-  return sum;
-#endif
-}
-template <int kWord>
-LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {
-  const __m512i products = _mm512_madd_epi16(bits_as<__m512i>(right), bits_as<__m512i>(left));
-#ifdef LAYERCHECK_EMULATED
-  return bits_as<I32>(bits_as<U32>(sum) + bits_as<U32>(products));
-#else
-  // Left to itself, GCC delays the additions and spills the products.
-  asm("vpaddd %1, %0, %0" : "+v"(sum) : "v"(products));
   return sum;
 #endif
 }

@@ -174,14 +174,13 @@ template <bool kHasTerms, bool kIsExact>
   const Factors left_zero = split_words(zero_point_words(depth.left, kSignedLeft));
   const uint32_t of_zero_points =
       wrapping_total(add_row_term(I32{}, left_zero, packer.right_zero)) * static_cast<uint32_t>(groups);
-  const std::byte* const last_row = rows.rows[rows.count - 1];
   for (; top < rows.count; top += kIntegerTileRows) {
     LAYERCHECK_UNROLL
     for (int i = 0; i < kIntegerTileRows; ++i) {
       // A last tile that is not full repeats its last row.
       packer.from[i] = rows.rows[smaller(top + i, rows.count - 1)];
       packer.sums[i] = I32{};
-      if (!kIsExact && last_row - packer.from[i] < kVectorBytes) return top;
+      if (!kIsExact && rows.far_row - packer.from[i] < kVectorBytes) return top;
     }
     packer.template pack<kIsExact>(rows, run_bytes, to.data + top * packed_row_bytes(depth));
     LAYERCHECK_UNROLL

@@ -8,7 +8,6 @@ constexpr bool kHasMasks = false;  ///< Whether load_masked and store_masked exi
 constexpr int kTileRows = 4;
 constexpr int kTileVectors = 2;
 constexpr int kLeftWords = 1;  ///< Words of a product's left operand that one register serves.
-constexpr IntegerFormat kIntegerFormat = IntegerFormat::pairs;
 
 /// a * b + c, fused where the processor can.
 LAYERCHECK_INLINE F32 fma(F32 a, F32 b, F32 c) {
@@ -64,13 +63,6 @@ LAYERCHECK_INLINE Vector<uint16_t> to_f16(F32 value) {
 template <int kWord>
 LAYERCHECK_INLINE F32 multiply_add(F32 sum, F32 right, F32 left) {
   return fma(right, left, sum);
-}
-/// The same with a dot product of the integers in each word. Sums wrap around.
-template <int kWord>
-LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {
-  const auto low = [](I32 pair) { return bits_as<U32>(bits_as<I32>(bits_as<U32>(pair) << 16) >> 16); };
-  const auto high = [](I32 pair) { return bits_as<U32>(pair >> 16); };
-  return bits_as<I32>(bits_as<U32>(sum) + low(right) * low(left) + high(right) * high(left));
 }
 
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

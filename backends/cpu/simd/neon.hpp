@@ -1,6 +1,6 @@
 #pragma once
 
-// AArch64 NEON, built with and without the dot product. generic.hpp says what each name means.
+// AArch64 NEON. generic.hpp says what each name means.
 
 #include <arm_neon.h>
 
@@ -64,26 +64,5 @@ template <int kWord>
 LAYERCHECK_INLINE F32 multiply_add(F32 sum, F32 right, F32 left) {
   return vfmaq_laneq_f32(sum, right, left, kWord);
 }
-
-#ifdef __ARM_FEATURE_DOTPROD
-constexpr IntegerFormat kIntegerFormat = IntegerFormat::quads;
-
-template <int kWord>
-LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {
-  // With the intrinsic, GCC copies sums between registers, and the copies take turns in the multiply pipes.
-  asm("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum) : "w"(right), "w"(left), "i"(kWord));
-  return sum;
-}
-#else
-constexpr IntegerFormat kIntegerFormat = IntegerFormat::split_pairs;
-
-template <int kWord>
-LAYERCHECK_INLINE I32 multiply_add(I32 sum, I32 right, I32 left) {
-  const int16x8_t columns = vreinterpretq_s16_s32(right);
-  const int16x8_t pairs = vreinterpretq_s16_s32(left);
-  return vmlal_high_laneq_s16(vmlal_laneq_s16(sum, vget_low_s16(columns), pairs, 2 * kWord), columns, pairs,
-                              2 * kWord + 1);
-}
-#endif
 
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

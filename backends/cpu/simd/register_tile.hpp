@@ -1,8 +1,7 @@
 #pragma once
 
-// The register tiles of every matrix product.
+// The register tiles of matrix products in floats.
 
-#include <type_traits>
 #include <utility>
 
 #include "backends/cpu/kernels/tiles.hpp"
@@ -11,30 +10,28 @@
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
 
-/// How tiles read a panel and multiply it by words of the left operand. Here a word is one float, or integers.
+/// How tiles read a panel and multiply it by words of the left operand. Here a word is one float.
 template <DType kPanel>
 struct PlainWords {
-  using Sum = std::conditional_t<kPanel == DType::s32, int32_t, float>;
   static constexpr bool kWidens = kPanel == DType::f16 || kPanel == DType::bf16;
   static constexpr int64_t kVectorBytes = kLanes * (kWidens ? 2 : 4);
 
-  LAYERCHECK_INLINE static Vector<Sum> load_vector(const std::byte* from) {
+  LAYERCHECK_INLINE static F32 load_vector(const std::byte* from) {
     if constexpr (kWidens) {
       const Vector<uint16_t> bits = load(reinterpret_cast<const uint16_t*>(from));
       return kPanel == DType::f16 ? from_f16(bits) : from_bf16(bits);
     } else {
-      return load(reinterpret_cast<const Sum*>(from));
+      return load(reinterpret_cast<const float*>(from));
     }
   }
   template <int kWord>
-  LAYERCHECK_INLINE static Vector<Sum> add_product(Vector<Sum> sum, Vector<Sum> right, Vector<Sum> left) {
+  LAYERCHECK_INLINE static F32 add_product(F32 sum, F32 right, F32 left) {
     return multiply_add<kWord>(sum, right, left);
   }
 };
 
-template <class Sum>
-LAYERCHECK_INLINE Vector<Sum> splat_word(const std::byte* word) {
-  Sum value;
+LAYERCHECK_INLINE F32 splat_word(const std::byte* word) {
+  float value;
   __builtin_memcpy(&value, word, sizeof value);
   return splat(value);
 }
@@ -51,25 +48,24 @@ LAYERCHECK_INLINE void for_each_sum(Sums (&sums)[kRows][kVectors], int tail, Vis
 
 template <class Words, int kRows, int kVectors>
 struct Accumulator {
-  using Sum = typename Words::Sum;
   static constexpr bool kSpansPanels = kVectors > kTileVectors;
   static constexpr int64_t kPanelBytes = smaller(kVectors, kTileVectors) * Words::kVectorBytes;
   /// Wide panels outrun the hardware's prefetch from L2, and a single row of them its prefetch from memory. For narrow
   /// ones the hardware alone has more lines under way.
   static constexpr bool kPrefetchesPanel = kLanes == 16 && (kVectors > 2 || kRows == 1);
-  Vector<Sum> sums[kRows][kVectors];
+  F32 sums[kRows][kVectors];
   int64_t panel_step;
 
   /// One word of depth.
   template <int kWord, class Left>
   LAYERCHECK_INLINE void step(const std::byte* panel, Left left_of_row) {
     if constexpr (kSpansPanels) return step_across_panels<kWord>(panel, left_of_row);
-    Vector<Sum> right[kVectors];
+    F32 right[kVectors];
     LAYERCHECK_UNROLL
     for (int v = 0; v < kVectors; ++v) right[v] = Words::load_vector(panel + v * Words::kVectorBytes);
     LAYERCHECK_UNROLL
     for (int i = 0; i < kRows; ++i) {
-      const Vector<Sum> left = left_of_row(i);
+      const F32 left = left_of_row(i);
       LAYERCHECK_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[i][v] = Words::template add_product<kWord>(sums[i][v], right[v], left);
       // One line after each row does not hold up the loads.
@@ -82,12 +78,12 @@ struct Accumulator {
   /// Here it is the rows that are few enough to stay in registers.
   template <int kWord, class Left>
   LAYERCHECK_INLINE void step_across_panels(const std::byte* panel, Left left_of_row) {
-    Vector<Sum> left[kRows];
+    F32 left[kRows];
     LAYERCHECK_UNROLL
     for (int i = 0; i < kRows; ++i) left[i] = left_of_row(i);
     LAYERCHECK_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const Vector<Sum> right =
+      const F32 right =
           Words::load_vector(panel + v / kTileVectors * panel_step + v % kTileVectors * Words::kVectorBytes);
       LAYERCHECK_UNROLL
       for (int i = 0; i < kRows; ++i) sums[i][v] = Words::template add_product<kWord>(sums[i][v], right, left[i]);
@@ -96,11 +92,11 @@ struct Accumulator {
 
   /// Four words of depth; where lanes can be named, from one load a row.
   LAYERCHECK_INLINE void four_steps(const std::byte* const* rows, int64_t at, const std::byte* panel) {
-    Vector<Sum> left[kRows];
+    F32 left[kRows];
     LAYERCHECK_UNROLL
-    for (int i = 0; i < kRows && kLeftWords == 4; ++i) left[i] = load(reinterpret_cast<const Sum*>(rows[i] + at));
+    for (int i = 0; i < kRows && kLeftWords == 4; ++i) left[i] = load(reinterpret_cast<const float*>(rows[i] + at));
     const auto left_word = [&](int word) {
-      return [&, word](int i) { return kLeftWords == 4 ? left[i] : splat_word<Sum>(rows[i] + at + word * kWordBytes); };
+      return [&, word](int i) { return kLeftWords == 4 ? left[i] : splat_word(rows[i] + at + word * kWordBytes); };
     };
     step<0>(panel, left_word(0));
     step<1>(panel + kPanelBytes, left_word(1));
@@ -115,8 +111,8 @@ struct Accumulator {
     for (int i = 0; i < kRows; ++i) rows[i] = tile.rows[top + i];
     const std::byte* panel = tile.panel;
     panel_step = tile.segments * tile.words * kPanelBytes;
-    const Sum* dst = static_cast<Sum*>(tile.dst) + top * tile.dst_stride;
-    const Sum* const dst_end = dst + kRows * tile.dst_stride;
+    const float* dst = static_cast<float*>(tile.dst) + top * tile.dst_stride;
+    const float* const dst_end = dst + kRows * tile.dst_stride;
     for (int64_t segment = 0; segment < tile.segments; ++segment) {
       int64_t at = tile.offsets[segment];
       for (const int64_t end = at + (tile.words & ~3) * kWordBytes; at != end; at += 4 * kWordBytes) {
@@ -132,65 +128,36 @@ struct Accumulator {
         panel += 4 * kPanelBytes;
       }
       for (int64_t left = tile.words & 3; left > 0; --left, at += kWordBytes, panel += kPanelBytes)
-        step<0>(panel, [&](int i) { return splat_word<Sum>(rows[i] + at); });
+        step<0>(panel, [&](int i) { return splat_word(rows[i] + at); });
     }
   }
 };
 
-/// The share of one row's sums that the weights' zero point takes away.
-[[maybe_unused, gnu::noinline]] int32_t zero_point_term(const Tile& tile, int64_t row) {
-  const I32 ones = splat(int32_t{0x01010101});
-  I32 sums{};
-  for (int64_t segment = 0; segment < tile.segments; ++segment) {
-    const auto* words = reinterpret_cast<const int32_t*>(tile.rows[row] + tile.offsets[segment]);
-    for_each_vector(tile.words,
-                    [&](int64_t at, int count) { sums = multiply_add<0>(sums, load(words + at, count), ones); });
-  }
-  int32_t total = 0;
-  for (int i = 0; i < kLanes; ++i) total += sums[i];
-  return -total * tile.panel_zero;
-}
-
-LAYERCHECK_INLINE F32 add_scaled(F32 sum, float alpha, F32 addend) {
-  return fma(sum, splat(alpha), addend);
-}
-
-LAYERCHECK_INLINE I32 add_scaled(I32 sum, float /*alpha*/, I32 addend) {
-  return bits_as<I32>(bits_as<U32>(sum) + bits_as<U32>(addend));
-}
-
 /// Scales, adds, clamps and stores the sums of the tile whose first row is `top`.
-template <class Sum, int kRows, int kVectors>
-LAYERCHECK_INLINE void finish_tile(Vector<Sum> (&sums)[kRows][kVectors], const Tile& tile, int64_t top) {
+template <int kRows, int kVectors>
+LAYERCHECK_INLINE void finish_tile(F32 (&sums)[kRows][kVectors], const Tile& tile, int64_t top) {
   const auto tail = static_cast<int>(tile.columns) - (kVectors - 1) * kLanes;
-  const Sum* addend = static_cast<const Sum*>(tile.addend) + top * tile.addend_stride;
+  const float* addend = static_cast<const float*>(tile.addend) + top * tile.addend_stride;
   for_each_sum(sums, tail, [&](auto& sum, int row, int column, int count) {
-    sum = add_scaled(sum, tile.alpha, load(addend + row * tile.addend_stride + column, count));
+    sum = fma(sum, splat(tile.alpha), load(addend + row * tile.addend_stride + column, count));
   });
-  if constexpr (std::is_same_v<Sum, float>) {
-    if (tile.bounds != nullptr) {
-      for_each_sum(sums, tail, [&](F32& sum, int, int, int) {
-        sum = clamp(sum, splat(tile.bounds->lowest), splat(tile.bounds->highest));
-      });
-    }
+  if (tile.bounds != nullptr) {
+    for_each_sum(sums, tail, [&](F32& sum, int, int, int) {
+      sum = clamp(sum, splat(tile.bounds->lowest), splat(tile.bounds->highest));
+    });
   }
   const int64_t stride = tile.dst_stride;
-  Sum* const dst = static_cast<Sum*>(tile.dst) + top * stride;
+  float* const dst = static_cast<float*>(tile.dst) + top * stride;
   for_each_sum(sums, tail,
                [=](auto& sum, int row, int column, int count) { store(dst + row * stride + column, sum, count); });
 }
 
 template <class Words, int kRows, int kVectors>
 LAYERCHECK_INLINE void multiply_tile(const Tile& tile, int64_t top, const std::byte*& prefetch) {
-  using Sum = typename Words::Sum;
-  Sum starts[kRows]{};
-  if constexpr (std::is_same_v<Sum, int32_t> && kIntegerFormat == IntegerFormat::quads) {
-    for (int i = 0; i < kRows && tile.panel_zero != 0; ++i) starts[i] = zero_point_term(tile, top + i);
-  }
   Accumulator<Words, kRows, kVectors> accumulator;
-  for_each_sum(accumulator.sums, kLanes, [&](auto& sum, int row, int, int) { sum = splat(starts[row]); });
+  for_each_sum(accumulator.sums, kLanes, [](F32& sum, int, int, int) { sum = F32{}; });
   accumulator.multiply(tile, top, prefetch);
-  finish_tile<Sum>(accumulator.sums, tile, top);
+  finish_tile(accumulator.sums, tile, top);
 }
 
 template <class Words, int kRows, int kVectors>
@@ -230,20 +197,19 @@ constexpr int kSpinChains = kTileRows * kTileVectors;
 
 template <class Words, int kProductsPerLane>
 double spin_chains(int64_t rounds) {
-  using Sum = typename Words::Sum;
   // Hidden from the compiler, which would otherwise work the loop out.
-  volatile Sum opaque = 0;
-  const Vector<Sum> factor = splat<Sum>(opaque);
-  Vector<Sum> sums[kSpinChains];
+  volatile float opaque = 0;
+  const F32 factor = splat<float>(opaque);
+  F32 sums[kSpinChains];
   LAYERCHECK_UNROLL
-  for (Vector<Sum>& sum : sums) sum = splat<Sum>(opaque);
+  for (F32& sum : sums) sum = splat<float>(opaque);
   for (int64_t round = 0; round < rounds; ++round) {
     LAYERCHECK_UNROLL
-    for (Vector<Sum>& sum : sums) sum = Words::template add_product<0>(sum, sum, factor);
+    for (F32& sum : sums) sum = Words::template add_product<0>(sum, sum, factor);
   }
   LAYERCHECK_UNROLL
-  for (const Vector<Sum>& sum : sums) {
-    [[maybe_unused]] const volatile Vector<Sum> kept = sum;
+  for (const F32& sum : sums) {
+    [[maybe_unused]] const volatile F32 kept = sum;
   }
   return 2.0 * static_cast<double>(rounds * kSpinChains * kLanes * kProductsPerLane);
 }
