@@ -191,11 +191,13 @@ template <bool kHasTerms, bool kIsExact>
 }
 
 void pack_rows(const ByteDepth& depth, const ByteRows& rows, PackedBytes to) {
-  const bool has_terms = kHasExcess || zero_point_words(depth.right, kSignedRight)[0] != 0;
   const int64_t run_bytes = depth.length / rows.runs;
   bool runs_ascend = true;
   for (int64_t i = 1; i < rows.runs; ++i) runs_ascend &= rows.offsets[i] - rows.offsets[i - 1] >= run_bytes;
-  const auto pack_quickly = has_terms ? pack_tiles<true, false> : pack_tiles<kHasExcess, false>;
+  auto pack_quickly = pack_tiles<true, false>;
+  if constexpr (!kHasExcess) {
+    if (zero_point_words(depth.right, kSignedRight)[0] == 0) pack_quickly = pack_tiles<false, false>;
+  }
   pack_tiles<true, true>(depth, rows, to, runs_ascend ? pack_quickly(depth, rows, to, 0) : 0);
 }
 
