@@ -43,7 +43,7 @@ AttentionTiles attention_tiles_of(int64_t group, const Attention& layer) {
 
 AttentionTiles choose_attention_tiles(const Target& target, const Attention& layer) {
   const int64_t room = target.device.hardware().local_bytes;
-  int64_t group = target.tuning["softmax.segments"][0];
+  int64_t group = target.tuning["attention.online"][0];
   if (const AttentionTiles plain_loops{1, 1, 8, 32, 16, 8};
       !target.is_gpu() && group == 1 && plain_loops.local_bytes() <= room)
     return plain_loops;
@@ -62,7 +62,7 @@ AttentionKernel portable_attention(const Target& target, const Attention& layer)
           tiles.rows(),
           tiles.keys(),
           4 * tiles.slab_quads(),
-          tiles.item_rows == 1 ? 8 : 2,
+          target.tuning["attention.online"][1] * (tiles.item_rows == 1 ? 4 : 1),
           4 * tiles.keys()};
 }
 
@@ -70,7 +70,7 @@ bool attends_on_tensor_cores(const Target& target, const Problem& problem) {
   constexpr int64_t kMostChannels = 256;
   const auto& layer = problem.as<Attention>();
   const DType dtype = problem.input().dtype;
-  if (!target.device.uses_ptx() || layer.keys == 0 || (dtype != DType::f16 && dtype != DType::bf16)) return false;
+  if (!target.has_ptx() || layer.keys == 0 || !is_float16(dtype)) return false;
   const auto lies_in_chunks = [dtype](const View& view, int64_t channels) {
     return view.dtype == dtype && channels % 8 == 0 && channels <= kMostChannels && view.is_aligned(3, 8);
   };
@@ -90,14 +90,15 @@ struct PaddedChannels {
 };
 
 AttentionKernel warp_attention(const Target& target, const Attention& layer, const PaddedChannels& channels) {
-  constexpr int64_t kStageBytes = 16 << 10;
-  const int64_t row_bytes = channels.head_bytes() + channels.value_bytes();
-  const auto keys = static_cast<int64_t>(std::bit_floor<uint64_t>(kStageBytes / row_bytes));
+  const Shape& decoding = target.tuning["attention.decode"];
   const int64_t warps = layer.group() * layer.queries <= 16 ? 1 : 4;
+  const int64_t stage_bytes = (warps == 1 ? decoding[0] : 16) << 10;
+  const int64_t row_bytes = channels.head_bytes() + channels.value_bytes();
+  const auto keys = std::max<int64_t>(std::bit_floor<uint64_t>(stage_bytes / row_bytes), 16);
   const int64_t stages = std::min<int64_t>(target.device.hardware().local_bytes / (keys * row_bytes), 3);
   KernelSpec spec{"attention_mma.cl", "attention_mma", 32 * warps};
   spec.define("STAGES", stages);
-  return {spec, "nvidia_mma", 16 * warps, keys, channels.values, warps == 1 ? 4 : 2, 2 * keys};
+  return {spec, "nvidia_mma", 16 * warps, keys, channels.values, warps == 1 ? decoding[1] : 2, 2 * keys};
 }
 
 AttentionKernel warpgroup_attention(DType dtype, const PaddedChannels& channels) {
@@ -125,7 +126,7 @@ AttentionKernel attention_kernel(const Target& target, const Problem& problem) {
   const int64_t step = layer.flops() >= kMuchWork ? 16 : 64;
   const PaddedChannels channels{round_up(layer.head_size, step), round_up(layer.value_size, step)};
   const DType dtype = problem.input().dtype;
-  AttentionKernel kernel = target.device.uses_wgmma() && layer.group() * layer.queries > 64
+  AttentionKernel kernel = target.has_wgmma() && layer.group() * layer.queries > 64
                                ? warpgroup_attention(dtype, channels)
                                : warp_attention(target, layer, channels);
   kernel.spec.define("HEAD", channels.head).define("VALUES", channels.values).define("KEYS", kernel.keys);

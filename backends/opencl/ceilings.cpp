@@ -103,7 +103,7 @@ Ceilings ClDevice::measure_ceilings() {
   const int64_t lanes = std::max<int64_t>(hardware_.float_lanes, 2);
   ceilings.gflops[DType::f32] = multiply_rate(KernelSpec().define("VECTOR", "float" + std::to_string(lanes)),
                                               2.0 * 12 * 16 * static_cast<double>(lanes));
-  if (!uses_ptx_) return ceilings;
+  if (!hardware_.extensions.ptx) return ceilings;
   for (const DType dtype : {DType::f16, DType::bf16, DType::qasymm8, DType::qasymm8_signed}) {
     constexpr double kWarp = 32;
     const double step_flops = 2.0 * 16 * 8 * 32 / static_cast<double>(size_of(dtype));

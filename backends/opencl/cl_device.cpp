@@ -53,13 +53,11 @@ class ClBuffer final : public Buffer {
   std::vector<Memory> windows_;
 };
 
-bool wants_vendor_paths(const BackendOptions& options) {
-  return find_word("opencl.vendor_paths value", options.setting("opencl.vendor_paths", "on"), {"on", "off"}) == 0;
-}
-
+/// Without vendor paths, the device seems to have nothing but OpenCL 1.2.
 Hardware usable_hardware(std::size_t index, const BackendOptions& options) {
   Hardware hardware = find_hardware().at(index);
-  if (!wants_vendor_paths(options)) hardware.extensions = {};
+  if (find_word("opencl.vendor_paths value", options.setting("opencl.vendor_paths", "on"), {"on", "off"}) == 1)
+    hardware.extensions = {};
   return hardware;
 }
 
@@ -78,13 +76,13 @@ bool builds_wgmma(Programs& programs) {
 
 ClDevice::ClDevice(std::size_t index, const BackendOptions& options)
     : hardware_(usable_hardware(index, options)),
-      uses_ptx_(wants_vendor_paths(options) && hardware_.has_ptx),
       context_(
           create("clCreateContext", clReleaseContext, clCreateContext, nullptr, 1, &hardware_.id, nullptr, nullptr)),
       queue_(create("clCreateCommandQueue", clReleaseCommandQueue, clCreateCommandQueue, context_.get(), hardware_.id,
                     CL_QUEUE_PROFILING_ENABLE)),
-      programs_(hardware_, context_, uses_ptx_),
-      uses_wgmma_(uses_ptx_ && hardware_.is_hopper && builds_wgmma(programs_)) {}
+      programs_(hardware_, context_) {
+  hardware_.extensions.wgmma = hardware_.extensions.wgmma && builds_wgmma(programs_);
+}
 
 ClDevice::~ClDevice() {
   clFinish(queue());

@@ -29,10 +29,6 @@ class ClDevice final : public Device {
   Ceilings measure_ceilings() override;
 
   const Hardware& hardware() const { return hardware_; }
-  /// Whether the vendor paths for NVIDIA are possible and wanted.
-  bool uses_ptx() const { return uses_ptx_; }
-  /// Whether those include Hopper's own instructions.
-  bool uses_wgmma() const { return uses_wgmma_; }
   cl_context context() const { return context_.get(); }
   cl_command_queue queue() const { return queue_.get(); }
   cl_kernel kernel(const KernelSpec& spec) { return programs_.kernel(spec); }
@@ -73,11 +69,9 @@ class ClDevice final : public Device {
   void check_clock_rate();
 
   Hardware hardware_;
-  bool uses_ptx_;
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   Programs programs_;
-  bool uses_wgmma_;
   Memory probe_memory_;
   Memory token_memory_;
   std::optional<KernelSpec> linger_;  ///< Absent if it does not run.

@@ -89,11 +89,10 @@ bool suits_grouped_kernel(const Target& target, const Problem& problem) {
   constexpr int64_t kMostChunks = 50;
   const auto& layer = problem.as<Convolution>();
   const int64_t channels = group_channels(layer);
-  return target.device.uses_ptx() && (problem.dtype == DType::f16 || problem.dtype == DType::bf16) &&
-         !problem.mixes_formats && layer.groups > 1 && layer.out_channels == layer.shape[1] &&
-         layer.out_channels % 8 == 0 && (channels == 4 || channels == 8 || channels == 16) &&
-         grouped_chunks(layer) <= kMostChunks && input_view(problem).is_aligned(1, 8) &&
-         output_view(problem).is_aligned(1, 8) && grouped_tile(layer) != Pair{};
+  return target.has_ptx() && is_float16(problem.dtype) && !problem.mixes_formats && layer.groups > 1 &&
+         layer.out_channels == layer.shape[1] && layer.out_channels % 8 == 0 &&
+         (channels == 4 || channels == 8 || channels == 16) && grouped_chunks(layer) <= kMostChunks &&
+         input_view(problem).is_aligned(1, 8) && output_view(problem).is_aligned(1, 8) && grouped_tile(layer) != Pair{};
 }
 
 Planner prepare_grouped(Target& target, const Problem& problem, const Constants& constants) {

@@ -79,8 +79,8 @@ Hardware inspect_device(cl_device_id id, cl_platform_id platform) {
   if (query_text(clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") != std::string::npos) {
     found.device_class = DeviceClass::nvidia;
     const int64_t generation = device_number<cl_uint>(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
-    found.has_ptx = generation >= 8;
-    found.is_hopper = generation == 9;
+    found.extensions.ptx = generation >= 8;
+    found.extensions.wgmma = generation == 9;
   } else if (found.info.kind != "cpu" && found.largest_group >= 64) {
     found.device_class = DeviceClass::other_gpu;
     if (!found.info.emulated) found.extensions = find_extensions(id);

@@ -13,14 +13,19 @@ enum class DeviceClass : uint8_t { nvidia, other_gpu, cpu };
 
 /// A work-group may have this much on Hopper, whose driver reports only 48 KB.
 constexpr int64_t kHopperLocalBytes = 224 << 10;
+/// Of a compute unit of NVIDIA's.
+constexpr int64_t kNvidiaRegisters = 1 << 16;
 
-/// Optional parts of OpenCL that the portable kernels use on a GPU.
+/// What the kernels use on a GPU beyond OpenCL 1.2.
 struct Extensions {
+  bool ptx = false;     ///< Of NVIDIA's GPUs from Ampere on.
+  bool wgmma = false;   ///< Hopper's own instructions and local memory.
   bool halves = false;  ///< cl_khr_fp16, with subnormals.
   bool sub_groups = false;
   bool integer_dots = false;
   std::string build_options;
 
+  /// Of those that the portable kernels use.
   Words names() const;
 };
 
@@ -29,8 +34,6 @@ struct Hardware {
   cl_device_id id = nullptr;
   DeviceInfo info;
   DeviceClass device_class = DeviceClass::cpu;
-  bool has_ptx = false;  ///< An NVIDIA GPU from Ampere on.
-  bool is_hopper = false;
   Extensions extensions;
   bool divides_exactly = false;
   int64_t compute_units = 0;

@@ -1,7 +1,7 @@
 // gemm and fully_connected.
 
-#include "backends/opencl/low_bit_tile.hpp"
 #include "backends/opencl/planners.hpp"
+#include "backends/opencl/strip_tile.hpp"
 #include "backends/opencl/weights.hpp"
 #include "layers/fully_connected.hpp"
 #include "layers/gemm.hpp"
@@ -74,13 +74,13 @@ Planner prepare_gemm(Target& target, const Problem& problem, const Constants& /*
 Planner prepare_fully_connected(Target& target, const Problem& problem, const Constants& constants) {
   const ProductSize size = fully_connected_size(problem);
   const TensorDesc& src = problem.input();
-  const bool channels_last = src.layout == Layout::nhwc && !is_block_scaled(problem.input(1).dtype);
-  const bool is_low_bit = suits_low_bit_engine(target, problem);
+  const bool in_strips = suits_strips(target, problem, size);
+  const bool channels_last = src.layout == Layout::nhwc && !in_strips && !is_block_scaled(problem.input(1).dtype);
   ProductChoice choice =
-      is_low_bit ? ProductChoice{Engine::low_bit} : choose_product(target, factor_type(problem), size, true);
+      in_strips ? ProductChoice{Engine::strips} : choose_product(target, factor_type(problem), size, true);
   PackedWeights packed = pack_for_product(target, problem, constants, choice.engine,
                                           {.taps = channels_last ? src.shape[2] * src.shape[3] : 1});
-  if (is_low_bit) choice = choose_low_bit_product(target, size, packed.low_bit);
+  if (in_strips) choice = choose_strips(target, size, packed.strip_format);
   packed.epilogue.function = problem.as<FullyConnected>().activation;
   return [choice, packed, channels_last](Plan& plan, const Problem& sized) {
     const TensorDesc& desc = sized.output();
@@ -97,7 +97,7 @@ Planner prepare_fully_connected(Target& target, const Problem& problem, const Co
                   .dst = *as_matrix(desc.shape, dst, desc.rank() - 1),
                   .epilogue = packed.epilogue,
                   .b_is_packed = true,
-                  .low_bit = packed.low_bit});
+                  .strip_format = packed.strip_format});
     if (!is_matrix) plan_elements(plan, desc.shape, dst, output_view(sized));
   };
 }

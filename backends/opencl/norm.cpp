@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/opencl/channel_norm.hpp"
+#include "backends/opencl/held_norm.hpp"
 #include "backends/opencl/planners.hpp"
 #include "backends/opencl/teams.hpp"
 #include "layers/norms.hpp"
@@ -82,6 +83,7 @@ void plan_norm(Plan& plan, const Problem& problem, const View& scale, const View
             "the tensors of a norm lie alike");
   }
 
+  if (try_held_norm(plan, problem, scale, bias)) return;
   if (suits_channel_norm(layer, src)) return plan_channel_norm(plan, problem, scale, bias);
 
   auto [rows, runs] = norm_walks(layer, scale, dst);

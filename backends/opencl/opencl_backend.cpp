@@ -68,10 +68,10 @@ class ClBackend final : public Backend {
     info.details["tuning"] = tuning_.origin();
     if (!tuning_.warning().empty()) info.details["warning"] = tuning_.warning();
     info.details["tuning_class"] = device_class_names()[static_cast<std::size_t>(device_.hardware().device_class)];
-    info.details["vendor_paths"] = device_.uses_ptx() ? "nvidia_ptx" : "none";
-    if (device_.uses_wgmma()) info.details["vendor_paths"] += ",nvidia_wgmma";
-    if (const Words used = device_.hardware().extensions.names(); !used.empty())
-      info.details["extensions"] = join(used, ",");
+    const Extensions& extensions = device_.hardware().extensions;
+    info.details["vendor_paths"] = extensions.ptx ? "nvidia_ptx" : "none";
+    if (extensions.wgmma) info.details["vendor_paths"] += ",nvidia_wgmma";
+    if (const Words used = extensions.names(); !used.empty()) info.details["extensions"] = join(used, ",");
     return info;
   }
 

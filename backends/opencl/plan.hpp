@@ -25,6 +25,10 @@ struct Target {
   Tuning tuning;
 
   bool is_gpu() const { return device.hardware().is_gpu(); }
+  bool has_ptx() const { return device.hardware().extensions.ptx; }
+  bool has_wgmma() const { return device.hardware().extensions.wgmma; }
+  /// Of a kernel that sets KernelSpec::for_hopper when it needs more than the driver reports.
+  int64_t most_local_bytes() const { return has_wgmma() ? kHopperLocalBytes : device.hardware().local_bytes; }
 };
 
 struct OutputBuffer {
@@ -102,6 +106,9 @@ using Planner = std::function<void(Plan&, const Problem&)>;
 /// For sizes and positions. Throws Unsupported beyond 32 bits.
 int narrow(int64_t value);
 int type_code(DType dtype);
+inline bool is_float16(DType dtype) {
+  return dtype == DType::f16 || dtype == DType::bf16;
+}
 /// Why no kernel can take the tensor; empty if they can.
 std::string unsupported_tensor(const TensorDesc& desc);
 Divider divider(int64_t divisor);

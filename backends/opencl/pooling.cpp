@@ -73,7 +73,79 @@ PoolingSide pooling_side(const Problem& problem, const WindowSharing& sharing, s
           .slices = divider(sharing.slices[side])};
 }
 
+PoolingParams pooling_params(const Problem& problem, const WindowSharing& sharing) {
+  const auto& layer = problem.as<Pooling>();
+  const View src = input_view(problem);
+  const View dst = output_view(problem);
+  const bool whole_quads = layer.shape[1] % 4 == 0;
+  return {.src = src.access(whole_quads && src.is_aligned(1)),
+          .dst = dst.access(whole_quads && dst.is_aligned(1)),
+          .src_strides = src.image_strides(),
+          .dst_strides = dst.image_strides(),
+          .y = pooling_side(problem, sharing, 0),
+          .x = pooling_side(problem, sharing, 1),
+          .is_max = layer.op == PoolingOp::max,
+          .whole_quads = whole_quads,
+          .channels = narrow(layer.shape[1]),
+          .channels_first = problem.input().layout == Layout::nhwc,
+          .quads = divider(ceil_div(layer.shape[1], 4)),
+          .count = narrow(window_count(problem)),
+          .side_by_side = divider(sharing.side_by_side),
+          .out_height = narrow(problem.output().shape[2]),
+          .out_width = narrow(problem.output().shape[3])};
+}
+
+void specialize_pooling(KernelSpec& spec, const PoolingParams& params) {
+  spec.fix("is_max", params.is_max).refine("channels_first", params.channels_first);
+  spec.refine("whole_quads", params.whole_quads);
+  for (const auto& [name, dilation] : {std::pair{"y", params.y.dilation}, std::pair{"x", params.x.dilation}}) {
+    if (dilation.divisor != 1) continue;
+    spec.refine(fmt::format("{}.dilation.divisor", name), dilation.divisor);
+    spec.refine(fmt::format("{}.dilation.multiplier", name), dilation.multiplier);
+    spec.refine(fmt::format("{}.dilation.shift", name), dilation.shift);
+  }
+  fix_access(spec, "src", params.src);
+  fix_access(spec, "dst", params.dst);
+}
+
+bool has_small_windows(const Problem& problem) {
+  const auto& layer = problem.as<Pooling>();
+  const int64_t side = layer.kernel[0];
+  const auto meets_image = [&](std::size_t axis) {
+    return layer.pad[axis] < side &&
+           (problem.output().shape[2 + axis] - 1) * layer.stride[axis] - layer.pad[axis] < layer.shape[2 + axis];
+  };
+  return side <= 3 && layer.kernel[1] == side && layer.stride[0] <= side && layer.stride[1] == layer.stride[0] &&
+         layer.dilation == Pair{1, 1} && meets_image(0) && meets_image(1);
+}
+
+void plan_patches(Plan& plan, const Problem& problem) {
+  const auto& layer = problem.as<Pooling>();
+  const View src = input_view(problem);
+  const View dst = output_view(problem);
+  PoolingParams params = pooling_params(problem, {});
+  const bool along_x = params.channels_first == 0 && layer.shape[3] % 4 == 0 && src.is_aligned(3);
+  Shape sizes = plan.target().tuning["pooling"];
+  // Close windows share more of their rows, and a patch along x is wider.
+  sizes[1] = layer.stride[0] == 1 ? 2 * sizes[1] : ceil_div(sizes[1], along_x ? 2 : 1);
+  params.y.outputs = divider(ceil_div(params.out_height, sizes[1]));
+  if (along_x) {
+    params.src.aligned = 1;
+    params.dst.aligned = params.out_width % 4 == 0 && dst.is_aligned(3);
+    params.x.outputs = divider(ceil_div(params.out_width, 4));
+    params.quads = divider(params.channels);
+  }
+  params.count = narrow(layer.shape[0] * params.quads.divisor * params.y.outputs.divisor * params.x.outputs.divisor);
+  narrow(round_up(params.count, sizes[0]));
+  KernelSpec spec{"pooling_patch.cl", "pool_patches", sizes[0]};
+  spec.define("SIDE", layer.kernel[0]).define("STRIDE", layer.stride[0]).define("ROWS", sizes[1]);
+  specialize_pooling(spec.define("ALONG_X", along_x).define("LEFT", along_x ? layer.pad[1] : 0), params);
+  plan.describe(fmt::format("patches[{}x{}]", sizes[1], along_x ? 4 : 1));
+  plan.launch(spec, {src.buffer, dst.buffer}, params, ceil_div(params.count, spec.group));
+}
+
 void plan_pooling(Plan& plan, const Problem& problem, const Problem& first_size) {
+  if (plan.fit() != Fit::general && has_small_windows(problem)) return plan_patches(plan, problem);
   constexpr int64_t kExactByteSums = (1 << 24) / UINT8_MAX;
   const auto& layer = problem.as<Pooling>();
   const View src = input_view(problem);
@@ -84,34 +156,10 @@ void plan_pooling(Plan& plan, const Problem& problem, const Problem& first_size)
   const int64_t lanes = element_count(sharing.lanes);
   const int64_t slices = element_count(sharing.slices);
   const int64_t windows = window_count(problem);
-  const bool whole_quads = layer.shape[1] % 4 == 0;
-  const PoolingParams params{.src = src.access(whole_quads && src.is_aligned(1)),
-                             .dst = dst.access(whole_quads && dst.is_aligned(1)),
-                             .src_strides = src.image_strides(),
-                             .dst_strides = dst.image_strides(),
-                             .y = pooling_side(problem, sharing, 0),
-                             .x = pooling_side(problem, sharing, 1),
-                             .is_max = layer.op == PoolingOp::max,
-                             .whole_quads = whole_quads,
-                             .channels = narrow(layer.shape[1]),
-                             .channels_first = problem.input().layout == Layout::nhwc,
-                             .quads = divider(ceil_div(layer.shape[1], 4)),
-                             .count = narrow(windows),
-                             .side_by_side = divider(sharing.side_by_side)};
+  const PoolingParams params = pooling_params(problem, sharing);
   const bool long_sums = layer.op == PoolingOp::average && !is_float(src.dtype) && layer.depth() > kExactByteSums;
   spec.define("TEAMS", lanes > 1).define("SLICED", slices > 1).define("LONG_SUMS", long_sums);
-  const bool unrolls =
-      plan.is_large() && lanes * slices == 1 && layer.kernel[0] == layer.kernel[1] && layer.kernel[0] <= 3;
-  spec.define("SIDE", unrolls ? layer.kernel[0] : 0).refine("whole_quads", params.whole_quads);
-  spec.fix("is_max", params.is_max).refine("channels_first", params.channels_first);
-  for (const auto& [name, dilation] : {std::pair{"y", params.y.dilation}, std::pair{"x", params.x.dilation}}) {
-    if (dilation.divisor != 1) continue;
-    spec.refine(fmt::format("{}.dilation.divisor", name), dilation.divisor);
-    spec.refine(fmt::format("{}.dilation.multiplier", name), dilation.multiplier);
-    spec.refine(fmt::format("{}.dilation.shift", name), dilation.shift);
-  }
-  fix_access(spec, "src", params.src);
-  fix_access(spec, "dst", params.dst);
+  specialize_pooling(spec, params);
 
   plan.describe(lanes > 1 ? fmt::format("windows[{}]", to_string(sharing.lanes)) : "windows");
   narrow(round_up(windows, spec.group));

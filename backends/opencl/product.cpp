@@ -82,7 +82,7 @@ void set_factors(ProductParams& params, const Product& product, Engine engine) {
   params.windows = window_params(*layer, image, fetch_width(engine, image.dtype));
 }
 
-void set_output(ProductParams& params, const Product& product) {
+void set_output(ProductParams& params, const Product& product, Engine engine) {
   View dst = product.dst;
   int64_t run_of_rows = product.size.rows;
   if (const Convolution* layer = product.convolution) {
@@ -99,7 +99,7 @@ void set_output(ProductParams& params, const Product& product) {
     params.dst_batch_stride = narrow(dst.strides[0]);
     params.dst_strides = {.channel = narrow(dst.strides[2]), .x = narrow(dst.strides[1])};
   }
-  params.dst_along_rows = dst.is_aligned(1) && run_of_rows % 4 == 0;
+  params.dst_along_rows = engine != Engine::strips && dst.is_aligned(1) && run_of_rows % 4 == 0;
   params.dst = dst.access(params.dst_along_rows != 0 || (dst.is_aligned(2) && product.size.columns % 4 == 0));
 }
 
@@ -149,7 +149,7 @@ bool can_spread_rows(const ProductChoice& choice) {
 /// Whether the tensor-core kernels can store `dst` in whole chunks; STORES_PANELS in tensor_output.cl.
 bool takes_panels(const Product& product, const ProductParams& params) {
   const View& dst = product.dst;
-  return (dst.dtype == DType::f16 || dst.dtype == DType::bf16) && params.has_c == 0 && params.is_split == 0 &&
+  return is_float16(dst.dtype) && params.has_c == 0 && params.is_split == 0 &&
          dst.is_aligned(product.convolution == nullptr ? 2 : 1, 8) && product.size.columns % 8 == 0;
 }
 
@@ -198,10 +198,10 @@ void plan_product(Plan& plan, const ProductChoice& choice, Product product) {
     if (!is_integer)
       plan.declarations.add(is_fp8(product.a.dtype) ? Rounding::fp8_accumulator : Rounding::truncating_accumulator);
   }
-  ProductKernel kernel = product_kernel(plan.target(), choice, product);
+  ProductKernel kernel = product_kernel(plan, choice, product);
   ProductParams params{.depth = narrow(size.depth), .batch = narrow(size.batch)};
   set_factors(params, product, choice.engine);
-  set_output(params, product);
+  set_output(params, product, choice.engine);
   set_epilogue(params, product);
   // Wide sums are those of `join`. The main kernel keeps its 32 bits, on slices too short to pass them.
   const Epilogue& epilogue = product.epilogue;

@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "backends/opencl/low_bit_packing.hpp"
 #include "backends/opencl/plan.hpp"
+#include "backends/opencl/strip_packing.hpp"
 #include "layers/convolution.hpp"
 
 namespace layercheck::opencl {
@@ -20,7 +20,7 @@ struct ProductSize {
 };
 
 /// All from `warps` on use NVIDIA's tensor cores.
-enum class Engine : uint8_t { tiles, rows, warps, warpgroups, low_bit };
+enum class Engine : uint8_t { tiles, rows, warps, warpgroups, strips };
 
 inline bool uses_tensor_cores(Engine engine) {
   return engine >= Engine::warps;
@@ -28,7 +28,7 @@ inline bool uses_tensor_cores(Engine engine) {
 
 struct ProductChoice {
   Engine engine = Engine::tiles;
-  Shape sizes;         ///< The tuning's for `rows`; otherwise those of TileSizes, WarpgroupTile or LowBitTile.
+  Shape sizes;         ///< The tuning's for `rows`; otherwise those of TileSizes, WarpgroupTile or StripTile.
   int64_t slices = 1;  ///< Of the depth.
   double cost = 0;     ///< Roughly the time, counted in f32 multiply-adds of one compute unit.
 };
@@ -65,8 +65,8 @@ struct Product {
   View dst;
   Epilogue epilogue;
   const Convolution* convolution = nullptr;
-  bool b_is_packed = false;  ///< It is padded to whole fetches.
-  LowBitFormat low_bit{};    ///< Of `b`, for that engine.
+  bool b_is_packed = false;    ///< It is padded to whole fetches.
+  StripFormat strip_format{};  ///< Of `b`, for that engine.
 };
 
 /// Whether a factor's neighbours in memory are neighbouring lines, and not places along the depth.

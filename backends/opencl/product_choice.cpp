@@ -82,7 +82,7 @@ std::vector<ProductChoice> usable_tiles(const Target& target, DType dtype, const
   std::vector<ProductChoice> choices;
   for (const std::string& name : tile_entries(engine == Engine::tiles ? "gemm" : "mma"))
     choices.push_back({engine, target.tuning[name]});
-  if (!target.device.uses_wgmma() || !is_float(dtype) || dtype == DType::f32) return choices;
+  if (!target.has_wgmma() || !(is_float16(dtype) || is_fp8(dtype))) return choices;
   const double multiplies =
       static_cast<double>(size.batch * size.rows * size.columns) * static_cast<double>(size.depth);
   if (multiplies < kFewestForWarpgroups && target.tuning["slices"][0] == 0) return choices;
@@ -102,7 +102,7 @@ DType factor_type(const Problem& problem) {
 }
 
 Engine tiled_engine(const Target& target, DType dtype) {
-  return target.device.uses_ptx() && dtype != DType::f32 && !is_fp8(dtype) ? Engine::warps : Engine::tiles;
+  return target.has_ptx() && dtype != DType::f32 && !is_fp8(dtype) ? Engine::warps : Engine::tiles;
 }
 
 int64_t fetch_width(Engine engine, DType dtype) {

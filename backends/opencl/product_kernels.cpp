@@ -1,6 +1,6 @@
 #include "backends/opencl/product_kernels.hpp"
 
-#include "backends/opencl/low_bit_tile.hpp"
+#include "backends/opencl/strip_tile.hpp"
 #include "backends/opencl/wgmma.hpp"
 
 namespace layercheck::opencl {
@@ -22,10 +22,8 @@ ProductKernel tiles_kernel(const Target& target, const Shape& sizes, const Produ
   spec.define("DOTS", dots);
   spec.define("ROWS", tile.rows).define("COLUMNS", tile.columns);
   spec.define("DEPTH", tile.depth).define("ITEM_ROWS", tile.part_rows).define("ITEM_COLUMNS", tile.part_columns);
-  // Left alone, NVIDIA's compiler takes a few registers too many for a second work-group to fit.
-  if (target.device.hardware().device_class == DeviceClass::nvidia && tile.part_rows * tile.part_columns <= 64) {
-    spec.define("LIMITS_REGISTERS", 1).options = "-cl-nv-maxrregcount=128";
-  }
+  if (target.device.hardware().device_class == DeviceClass::nvidia && tile.part_rows * tile.part_columns <= 64)
+    spec.limit_registers(128);
   return {spec, fmt::format("{}[{}]", dots ? "dots" : "tiles", to_string(sizes)), tile.rows, tile.columns, tile.depth};
 }
 
@@ -55,23 +53,25 @@ ProductKernel warpgroups_kernel(const Target& target, const Shape& sizes, const 
           target.device.hardware().compute_units};
 }
 
-ProductKernel low_bit_kernel(const Target& target, const Shape& sizes, const Product& product) {
-  const LowBitTile tile(sizes);
-  const LowBitFormat& format = product.low_bit;
-  KernelSpec spec{"product_low_bit.cl", "product_low_bit", tile.group()};
+ProductKernel strips_kernel(const Plan& plan, const Shape& sizes, const Product& product) {
+  const StripTile tile(sizes);
+  const StripFormat& format = product.strip_format;
+  KernelSpec spec{"product_strips.cl", "product_strips", tile.group()};
   spec.define("ROWS", tile.rows).define("STRIPS", tile.strips).define("ACROSS", tile.across).define("DEEP", tile.deep);
-  spec.define("STAGES", tile.stages).define("MMA_TYPE", type_code(product.a.dtype));
+  spec.define("MMA_TYPE", type_code(product.a.dtype)).define("UNIT", format.unit).define("SPAN", format.span());
+  spec.define("AHEAD", tile.reads_ahead).limit_registers(tile.registers(format));
+  spec.define("WHOLE_UNITS", plan.is_large() && product.size.depth % format.unit == 0);
   spec.define("CODES", format.codes).define("CODE_BITS", format.code_bits()).define("BLOCK", format.block);
   spec.define("OFFSETS", format.offsets).define("FACTOR_BITS", format.factor_bits);
   spec.define("FACTOR_WORDS", format.factor_words());
-  spec.for_hopper = tile.stages * tile.stage_bytes(format) > target.device.hardware().local_bytes;
-  return {spec, fmt::format("nvidia_low_bit[{}]", to_string(sizes)), tile.rows, tile.columns(),
-          tile.deep * kLowBitUnit};
+  spec.for_hopper = tile.local_bytes() > plan.target().device.hardware().local_bytes;
+  return {spec, fmt::format("nvidia_strips[{}]", to_string(sizes)), tile.rows, tile.columns(), format.unit};
 }
 
 }  // namespace
 
-ProductKernel product_kernel(const Target& target, const ProductChoice& choice, const Product& product) {
+ProductKernel product_kernel(const Plan& plan, const ProductChoice& choice, const Product& product) {
+  const Target& target = plan.target();
   switch (choice.engine) {
     case Engine::rows:
       return few_rows_kernel(choice.sizes, product);
@@ -79,8 +79,8 @@ ProductKernel product_kernel(const Target& target, const ProductChoice& choice, 
       return warps_kernel(choice.sizes, product.a.dtype);
     case Engine::warpgroups:
       return warpgroups_kernel(target, choice.sizes, product);
-    case Engine::low_bit:
-      return low_bit_kernel(target, choice.sizes, product);
+    case Engine::strips:
+      return strips_kernel(plan, choice.sizes, product);
     default:
       return tiles_kernel(target, choice.sizes, product);
   }

@@ -14,6 +14,6 @@ struct ProductKernel {
   int64_t most_groups = INT64_MAX;  ///< If there are more tiles, each group takes several.
 };
 
-ProductKernel product_kernel(const Target& target, const ProductChoice& choice, const Product& product);
+ProductKernel product_kernel(const Plan& plan, const ProductChoice& choice, const Product& product);
 
 }  // namespace layercheck::opencl

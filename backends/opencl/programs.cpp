@@ -105,14 +105,19 @@ KernelSpec& KernelSpec::refine(std::string_view member, int64_t value) {
   return *this;
 }
 
+KernelSpec& KernelSpec::limit_registers(int64_t count) {
+  options = fmt::format("-cl-nv-maxrregcount={}", count);
+  return define("LIMITS_REGISTERS", 1);
+}
+
 std::string Programs::preamble(const KernelSpec& spec) const {
   const bool is_refined = spec.fit == Fit::refined;
   return fmt::format(
       "#define GROUP {}\n#define GPU {:d}\n#define PTX {:d}\n#define GENERAL {:d}\n#define REFINED {:d}\n"
       "#define HALVES {:d}\n#define SUB_GROUPS {:d}\n#define SPECIALIZE {}{}\n{}",
-      spec.group, hardware_.is_gpu(), use_ptx_, spec.fit == Fit::general, is_refined && !spec.refinement.empty(),
-      hardware_.extensions.halves, hardware_.extensions.sub_groups, spec.fit == Fit::general ? "" : spec.specialization,
-      is_refined ? spec.refinement : "", spec.definitions);
+      spec.group, hardware_.is_gpu(), hardware_.extensions.ptx, spec.fit == Fit::general,
+      is_refined && !spec.refinement.empty(), hardware_.extensions.halves, hardware_.extensions.sub_groups,
+      spec.fit == Fit::general ? "" : spec.specialization, is_refined ? spec.refinement : "", spec.definitions);
 }
 
 cl_kernel Programs::kernel(const KernelSpec& spec) {

@@ -37,6 +37,8 @@ struct KernelSpec {
   KernelSpec& fix(std::string_view member, int64_t value);
   /// The same, for large problems only, so that a sweep of small ones shares few programs.
   KernelSpec& refine(std::string_view member, int64_t value);
+  /// For NVIDIA's compiler, which left alone takes a few too many for one more work-group to fit.
+  KernelSpec& limit_registers(int64_t count);
 };
 
 /// A kernel was built, but its work-group does not fit the device. One with smaller sizes may.
@@ -52,8 +54,8 @@ class KernelTooLarge : public Unsupported {
 /// Builds kernels, and keeps them in memory and on disk.
 class Programs {
  public:
-  Programs(Hardware hardware, Owned<cl_context> context, bool use_ptx)
-      : hardware_(std::move(hardware)), context_(std::move(context)), use_ptx_(use_ptx) {}
+  Programs(Hardware hardware, Owned<cl_context> context)
+      : hardware_(std::move(hardware)), context_(std::move(context)) {}
 
   /// Owned by this object. Throws with the compiler's log, or KernelTooLarge.
   cl_kernel kernel(const KernelSpec& spec);
@@ -68,7 +70,6 @@ class Programs {
 
   Hardware hardware_;
   Owned<cl_context> context_;
-  bool use_ptx_;
   std::map<std::string, Owned<cl_program>> programs_;
   std::map<std::string, Owned<cl_kernel>> kernels_;
 };

@@ -42,7 +42,7 @@ void launch_segments(Plan& plan, KernelSpec spec, const SoftmaxParams& params, c
   const Binding measures = plan.reserve(DType::f32, {params.rows, segments, 2}, {0, 1, 2}).buffer;
   // Work-groups that wait for each other are fast only if they all fit the device at once. One that tires of waiting
   // reads the whole row again.
-  const bool together = device.uses_ptx() && !plan.is_in_place && teams.rows() == 1 &&
+  const bool together = plan.target().has_ptx() && !plan.is_in_place && teams.rows() == 1 &&
                         params.segment_length == teams.pass() &&
                         segments <= std::min(device.hardware().compute_units, teams.group);
   spec.define("TOGETHER", together);

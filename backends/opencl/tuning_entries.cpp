@@ -22,7 +22,7 @@ const char* beyond_device(const Hardware& hardware, int64_t group, int64_t local
 const char* streaming_rule(const Shape& numbers, const Hardware& hardware) {
   if (!all_powers_of_two(numbers)) return "the numbers must be powers of two";
   if (numbers[1] > 64) return "a work-item holds at most 64";
-  if (hardware.has_ptx && numbers[0] < 32) return "a work-group needs a whole warp";
+  if (hardware.extensions.ptx && numbers[0] < 32) return "a work-group needs a whole warp";
   return beyond_device(hardware, numbers[0], numbers[0] * 4);
 }
 
@@ -53,7 +53,7 @@ const char* mma_rule(const Shape& numbers, const Hardware& hardware) {
       std::min(tile.rows, tile.columns) * tile.depth < 16 * tile.group()) {
     return "no tensor-core kernel has this shape";
   }
-  return hardware.has_ptx ? beyond_device(hardware, tile.group(), tile.local_bytes()) : nullptr;
+  return hardware.extensions.ptx ? beyond_device(hardware, tile.group(), tile.local_bytes()) : nullptr;
 }
 
 const char* wgmma_rule(const Shape& numbers, const Hardware& /*hardware*/) {
@@ -63,6 +63,25 @@ const char* wgmma_rule(const Shape& numbers, const Hardware& /*hardware*/) {
                       tile.columns <= 256 && tile.columns % 16 == 0 && tile.rows * tile.columns <= 128 * int64_t{256} &&
                       tile.stages >= 3;
   return exists ? nullptr : "no tensor-core kernel has this shape";
+}
+
+const char* pooling_rule(const Shape& numbers, const Hardware& hardware) {
+  return numbers[1] > 4 ? "a patch has at most 4 rows" : streaming_rule(numbers, hardware);
+}
+
+const char* strips_rule(const Shape& numbers, const Hardware& /*hardware*/) {
+  const bool exists = numbers[0] >= 4 && numbers[0] <= 32 && numbers[1] >= 1 && numbers[1] <= numbers[0];
+  return exists ? nullptr : "a compute unit takes 4 to 32 warps, of which 1 to all share the depth";
+}
+
+const char* held_norm_rule(const Shape& numbers, const Hardware& /*hardware*/) {
+  const bool exists = all_powers_of_two({numbers[0]}) && numbers[0] >= 32 && numbers[0] <= 512 && numbers[1] >= 1;
+  return exists ? nullptr : "a work-group has 32, 64, 128, 256 or 512 work-items, which hold at least one chunk";
+}
+
+const char* decoding_rule(const Shape& numbers, const Hardware& /*hardware*/) {
+  const bool exists = (numbers[0] == 4 || numbers[0] == 8 || numbers[0] == 16) && numbers[1] >= 1;
+  return exists ? nullptr : "a buffer has 4, 8 or 16 KB, and a compute unit at least one work-group";
 }
 
 const char* slices_rule(const Shape& /*numbers*/, const Hardware& /*hardware*/) {
@@ -108,6 +127,8 @@ const std::vector<Knob>& knobs() {
       {"softmax.short", streaming_rule, shrink_streaming, {{{128, 4}, {64, 4}, {1, 32}}}},
       {"softmax.long", streaming_rule, shrink_streaming, {{{1024, 8}, {64, 8}, {1, 32}}}},
       {"softmax.segments", streaming_rule, shrink_streaming, {{{256, 4}, {64, 4}, {1, 32}}}},
+      {"pooling", pooling_rule, shrink_streaming, {{{128, 2}, {64, 2}, {1, 1}}}},
+      {"attention.online", streaming_rule, shrink_streaming, {{{256, 2}, {64, 2}, {1, 2}}}},
       {"direct.quads", streaming_rule, shrink_streaming, {{{128, 4}, {64, 4}, {1, 4}}}},
       {"direct.singles", streaming_rule, shrink_streaming, {{{128, 4}, {64, 4}, {1, 4}}}},
       {"gemm.rows", streaming_rule, shrink_streaming, {{{128, 2}, {64, 1}, {1, 1}}}},
@@ -124,6 +145,9 @@ const std::vector<Knob>& knobs() {
       {"wgmma.large", wgmma_rule, nullptr, everywhere({128, 256, 8})},
       {"wgmma.medium", wgmma_rule, nullptr, everywhere({256, 128, 8})},
       {"wgmma.small", wgmma_rule, nullptr, everywhere({64, 256, 8})},
+      {"strips", strips_rule, nullptr, everywhere({32, 16})},
+      {"norm.held", held_norm_rule, nullptr, everywhere({128, 22})},
+      {"attention.decode", decoding_rule, nullptr, everywhere({16, 4})},
       {"slices", slices_rule, nullptr, everywhere({0})},
   };
   return all;

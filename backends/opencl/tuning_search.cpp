@@ -26,7 +26,10 @@ void add_tile_searches(std::vector<TuningSearch>& searches, const std::string& f
   std::vector<Shape> sizes{
       {4220, 520, 2040}, {50000, 264, 60}, {100000, 136, 28}, {1000, 1000, 1000}, {30, 4104, 4090}};
   std::map<std::string, Shape> held_back;
-  if (family == "mma") held_back = same_for_family("wgmma", kUnusedWgmma);
+  if (family == "mma") {
+    held_back = same_for_family("wgmma", kUnusedWgmma);
+    sizes.back()[0] = 60;  // Fewer rows would go to product_strips.cl.
+  }
   if (family == "wgmma") {
     sizes = {{4220, 1032, 2040}, {2040, 1032, 1016}, {1000, 2056, 504}};
     held_back = same_for_family("mma", {32, 32, 64, 32, 32, 2});
@@ -40,16 +43,32 @@ void add_tile_searches(std::vector<TuningSearch>& searches, const std::string& f
 
 std::vector<TuningSearch> gpu_searches(const std::string& vendor_paths) {
   const std::string depthwise = "convolution --shape 16x96x57x56 --out-channels 96 --groups 96 --kernel 3 --pad 1";
+  const std::string pooling = "pooling --shape 16x64x111x112 --op max --kernel 3 --stride 2 --pad 1 --dtype f16";
+  const std::string decoding = "attention --heads 32 --kv-heads 8 --queries 1 --keys 8001 --head-size 128";
   const Shape groups{64, 128, 256};
   std::vector<TuningSearch> searches{
-      {"elementwise", {}, size_pairs(groups, {1, 2, 4}), {"activation --shape 4001x4004 --activation relu"}},
+      {"elementwise",
+       {},
+       size_pairs(groups, {1, 2, 4}),
+       {"activation --shape 4001x4004 --activation relu", "glu --shape 1001x8196 --dtype f16"}},
       {"transpose", {}, size_pairs(groups, {32, 64}), {"permute --shape 4004x4012 --order 1x0"}},
-      {"softmax.short", {}, size_pairs(groups, {2, 4, 8}), {"softmax --shape 60001x128", "softmax --shape 8001x1000"}},
+      {"softmax.short",
+       {},
+       size_pairs(groups, {2, 4, 8}),
+       {"softmax --shape 60001x128", "softmax --shape 8001x1000", "rms_norm --shape 4001x2052 --dtype f16"}},
       {"softmax.long",
        {},
        size_pairs({64, 256, 512, 1024}, {8, 16}),
        {"softmax --shape 1001x12000", "softmax --shape 521x50001 --dtype f16"}},
-      {"softmax.segments", {}, size_pairs(groups, {2, 4, 8}), {"softmax --shape 101x128001"}},
+      {"softmax.segments",
+       {},
+       size_pairs(groups, {2, 4, 8}),
+       {"softmax --shape 101x128001", "layer_norm --shape 61x100004"}},
+      {"pooling", {}, size_pairs(groups, {1, 2, 4}), {pooling + " --layout nhwc", pooling}},
+      {"attention.online",
+       {},
+       size_pairs(groups, {1, 2, 4}),
+       {"attention --heads 8 --queries 601 --keys 601 --head-size 64", decoding}},
       {"direct.quads", {}, size_pairs(groups, {2, 4, 8}), {depthwise + " --layout nhwc"}},
       {"direct.singles", {}, size_pairs(groups, {2, 4, 8}), {depthwise}},
       {"gemm.rows", {}, size_pairs(groups, {1, 2, 4}), {"fully_connected --shape 1x4100 --out-features 4090"}}};
@@ -67,6 +86,15 @@ std::vector<TuningSearch> gpu_searches(const std::string& vendor_paths) {
        {{64, 64, 16, 8, 4}, {64, 64, 16, 8, 8}, {64, 64, 16, 4, 4}, {32, 128, 16, 8, 4}},
        {{32, 64, 32, 4, 4}, {32, 64, 16, 4, 4}, {32, 128, 16, 8, 4}, {32, 32, 32, 4, 4}}});
   if (vendor_paths == "none") return searches;
+  const std::string low_bit = " --out-features 4090 --dtype bf16 --types weights=int4:32";
+  const std::string group_norm = "group_norm --shape 12x320x63x64 --groups 32 --dtype f16";
+  searches.push_back({"strips",
+                      {},
+                      size_pairs({16, 24, 32}, {8, 16}),
+                      {"fully_connected --shape 1x4128" + low_bit, "fully_connected --shape 15x4128" + low_bit}});
+  searches.push_back(
+      {"norm.held", {}, size_pairs({64, 128, 256}, {15, 22}), {group_norm, group_norm + " --layout nhwc"}});
+  searches.push_back({"attention.decode", {}, size_pairs({8, 16}, {2, 4, 8}), {decoding + " --dtype f16"}});
   add_tile_searches(searches, "mma",
                     {{{128, 128, 64, 64, 64, 2}, {128, 128, 64, 64, 32, 3}, {128, 256, 64, 64, 64, 2}},
                      {{128, 64, 128, 64, 32, 2}, {128, 64, 64, 32, 64, 4}, {256, 64, 64, 64, 64, 2}},

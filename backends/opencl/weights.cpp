@@ -120,8 +120,8 @@ Epilogue channel_epilogue(const Target& target, const Problem& problem, const Co
 PackedWeights pack_for_product(const Target& target, const Problem& problem, const Constants& constants, Engine engine,
                                const WeightOrder& order) {
   const Tensor& weights = constants.at("weights");
-  if (engine == Engine::low_bit) {
-    const LowBitWeights packed = pack_low_bit(weights);
+  if (engine == Engine::strips) {
+    const StripWeights packed = pack_strips(weights, problem.output().elements() / weights.shape()[0]);
     // The stride by column is that of a strip, in chunks.
     const View b{upload(target, packed.words), weights.desc().dtype, 0, {0, packed.strip_words / 4, 1}};
     return {b, channel_epilogue(target, problem, constants, 1, 0), packed.format};

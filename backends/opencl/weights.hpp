@@ -10,7 +10,7 @@ namespace layercheck::opencl {
 struct PackedWeights {
   View b;
   Epilogue epilogue;
-  LowBitFormat low_bit{};  ///< For that engine.
+  StripFormat strip_format{};  ///< For that engine.
 };
 
 /// The depth runs over taps and then channels, which are padded to a multiple of `channel_step`. A row of the weights

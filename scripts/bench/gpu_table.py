@@ -94,6 +94,7 @@ def table_rows(cases: list[Timed]) -> list[tuple[str, list[Timed], Figure, str]]
     square = "shape=4096x4096 .*"
     winograd = [case for case in chosen("convolution", "=f32") if "winograd" in case.implementation]
     direct = [case for case in chosen("convolution", "=f32") if case not in winograd]
+    few_rows = chosen("product", "shape=32x.*=f16") + chosen("low_bit", "dtype=bf16$")
     large_softmax = [case for case in chosen("softmax") if case.timing["bytes"] >= LARGE_BYTES]
     return [
         ("f16 and bf16 products of models against cuBLAS", chosen("model_product"), pytorch, "0.9x, none under 0.75"),
@@ -103,6 +104,7 @@ def table_rows(cases: list[Timed]) -> list[tuple[str, list[Timed], Figure, str]]
         ("f16 decoding, dense and paged, against cuDNN", chosen("decode"), pytorch, "0.95x"),
         ("int4, one row, against PyTorch's int4", chosen("low_bit", "shape=1x.*int4"), pytorch, "1.5x"),
         ("int4, 16 rows, against bf16", chosen("low_bit", "shape=16x.*int4"), against("cuBLAS in bf16"), "1.5x"),
+        ("f16 and bf16 products of 1 to 32 rows against cuBLAS", few_rows, pytorch, ""),
         ("fp8 product, 4096^3", chosen("fp8"), first_rate, "1,000"),
         ("RMS and layer norm, share of copy bandwidth", chosen("norm"), copy_shares, "90%"),
         ("group norm, share of copy bandwidth", chosen("group_norm"), copy_shares, "90%"),

@@ -11,7 +11,7 @@ void read_tuning_file(const std::string& bytes) {
   using opencl::DeviceClass;
   const auto device_class = static_cast<DeviceClass>(bytes.size() % opencl::device_class_names().size());
   opencl::Hardware hardware{.device_class = device_class,
-                            .has_ptx = device_class == DeviceClass::nvidia,
+                            .extensions = {.ptx = device_class == DeviceClass::nvidia},
                             .largest_group = 1024,
                             .local_bytes = 64 << 10};
   opencl::Tuning tuning(hardware, kInputFile);
@@ -23,7 +23,7 @@ void read_tuning_file(const std::string& bytes) {
     tuning.fit_into(hardware);
     for (const opencl::Knob& knob : opencl::knobs()) {
       const char* obstacle =
-          knob.shrink == nullptr || hardware.has_ptx ? nullptr : knob.rule(tuning[knob.name], hardware);
+          knob.shrink == nullptr || hardware.extensions.ptx ? nullptr : knob.rule(tuning[knob.name], hardware);
       if (obstacle != nullptr) throw std::logic_error(knob.name + " " + to_string(tuning[knob.name]) + ": " + obstacle);
     }
   }

@@ -1,7 +1,7 @@
 if(NOT LAYERCHECK_OPENCL)
   return()
 endif()
-layercheck_test(opencl SOURCES opencl_test.cpp low_bit_packing_test.cpp LIBRARIES layercheck_opencl)
+layercheck_test(opencl SOURCES opencl_test.cpp strip_packing_test.cpp LIBRARIES layercheck_opencl)
 layercheck_test(opencl_random SOURCES random_problems_test.cpp LIBRARIES layercheck_opencl layercheck_random_problems)
 if(LAYERCHECK_SANITIZE)
   target_compile_definitions(opencl_tests PRIVATE SANITIZED)

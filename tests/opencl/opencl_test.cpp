@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "backends/opencl/plan.hpp"
+#include "backends/opencl/tuning_entries.hpp"
 #include "backends/opencl/tuning_search.hpp"
 #include "core/embedded.hpp"
 #include "datasets/random.hpp"
@@ -125,6 +128,10 @@ TEST_F(OpenClTool, RefusesBadTuningFilesByLine) {
            {"gemm.large 64 64 8 0 8", "multiples of 4"},
            {"gemm.large 4096 4096 8 4 4", "too large for this device"},
            {"wgmma.large 256 256 3", "no tensor-core kernel has this shape"},
+           {"strips 8 16", "1 to all share the depth"},
+           {"norm.held 96 4", "a work-group has 32, 64"},
+           {"attention.decode 64 4", "a buffer has 4, 8 or 16 KB"},
+           {"pooling 1 16", "at most 4 rows"},
            {"version 2\nfuture 1", "sizes.txt:1: version 2 needs a newer layercheck"},
            {std::string("\xFF\xFEv\0", 4), "sizes.txt:1: it holds zero bytes (save the file as UTF-8"},
            {"version 1.5", "version takes one whole number"},
@@ -150,6 +157,21 @@ TEST_F(OpenClTool, AcceptsEveryValueThatTuneHoldsEntriesAt) {
     box.write("sizes.txt", opencl::tuning_file_text("a test", search.held_back));
     const Finished finished = box.run(small_case + " --backend-option opencl.tuning=sizes.txt");
     EXPECT_EQ(finished.exit_code, 0) << finished.err;
+  }
+}
+
+TEST(OpenClTuning, TuneSearchesEveryEntryWithValidSizes) {
+  const opencl::Hardware hardware{.device_class = opencl::DeviceClass::nvidia,
+                                  .extensions = {.ptx = true, .wgmma = true},
+                                  .largest_group = 1024,
+                                  .local_bytes = 48 << 10};
+  const auto searches = opencl::tuning_searches("nvidia", "nvidia_ptx,nvidia_wgmma");
+  for (const opencl::Knob& knob : opencl::knobs()) {
+    if (knob.name == "slices") continue;
+    const auto search = std::ranges::find(searches, knob.name, &opencl::TuningSearch::name);
+    ASSERT_NE(search, searches.end()) << knob.name;
+    const auto is_valid = [&](const Shape& candidate) { return knob.rule(candidate, hardware) == nullptr; };
+    EXPECT_TRUE(std::ranges::any_of(search->candidates, is_valid)) << knob.name;
   }
 }
 
@@ -207,6 +229,12 @@ TEST_F(Oclgrind, FindsNoFaultAtTheLeastThatOpenClGuarantees) {
 
 TEST_F(Oclgrind, FindsNoFaultInTheLocalMemoryOfTheEmbeddedProfile) {
   simulate(box, "OCLGRIND_MAX_WGSIZE=64 OCLGRIND_LOCAL_MEM_SIZE=1024", "--filter 'permute|gemm'");
+}
+
+TEST_F(Oclgrind, FindsNoFaultInThePatchesOfPooling) {
+  const Json report = simulate(box, small_gpu, "--tag patches --backend-option opencl.specialize=all");
+  for (const Json& entry : report["cases"])
+    EXPECT_THAT(entry["implementation"].get<std::string>(), HasSubstr("patches"));
 }
 
 TEST_F(Oclgrind, FindsNoFaultInTheLargestTileCutIntoSlices) {

@@ -67,6 +67,8 @@ typedef struct {
   Divider quads;
   int count;             ///< Of windows, each for a quad of channels.
   Divider side_by_side;  ///< From one team mate to the next in a work-group.
+  int out_height;        ///< For `pool_patches`, whose `outputs`, `quads` and `count` count work-items.
+  int out_width;
 } PoolingParams;
 
 #endif

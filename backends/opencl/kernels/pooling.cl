@@ -3,45 +3,7 @@
 // The host defines:
 //   TEAMS      0 or 1: whether a team has several work-items
 //   SLICED     0 or 1: whether a window has several teams
-//   LONG_SUMS  0 or 1: whether a window holds more integers than floats sum exactly
-//   SIDE       that of a small square window, whose loads are all in flight at once; otherwise 0
-#include "access.cl"
-#include "image_params.h"
-
-#if LONG_SUMS
-typedef long4 Total;
-
-INLINE Total nothing(const PoolingParams* p) {
-  return 0;
-}
-INLINE Total total_of(Access from, uint4 bits) {
-  return convert_long4(decode_integers(from, bits));
-}
-INLINE Total fold(const PoolingParams* p, Total a, Total b) {
-  return a + b;
-}
-#else
-typedef float4 Total;
-
-INLINE Total nothing(const PoolingParams* p) {
-  return p->is_max ? -INFINITY : 0.0f;
-}
-INLINE Total total_of(Access from, uint4 bits) {
-  return decode(from, bits);
-}
-/// fmax would skip NaN.
-INLINE float larger(float a, float b) {
-#if PTX
-  __asm__("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-  return a;
-#else
-  return (a > b) | (a != a) ? a : b;
-#endif
-}
-INLINE Total fold(const PoolingParams* p, Total a, Total b) {
-  return p->is_max ? (Total)(larger(a.x, b.x), larger(a.y, b.y), larger(a.z, b.z), larger(a.w, b.w)) : a + b;
-}
-#endif
+#include "pooling_totals.cl"
 
 typedef struct {
   int image;
@@ -62,18 +24,8 @@ INLINE Output output_at(const PoolingParams* p, int index) {
   return at;
 }
 
-/// How many taps of an output's window lie before a position.
-INLINE int taps_before(PoolingSide side, int output, int position) {
-  const int distance = max(position - (output * side.stride - side.pad), 0);
-  return min(quotient(distance + (int)side.dilation.divisor - 1, side.dilation), side.taps);
-}
-
 INLINE int tap_position(PoolingSide side, int output, int tap) {
   return output * side.stride - side.pad + tap * (int)side.dilation.divisor;
-}
-
-INLINE float counted_taps(PoolingSide side, int output) {
-  return taps_before(side, output, side.counted_end) - taps_before(side, output, side.counted_first);
 }
 
 /// The first tap, the end and the step of one work-item. Takes this side's part off `lane` and `slice`.
@@ -88,19 +40,6 @@ INLINE Total pool_share(const PoolingParams* p, SOURCE src, Output at, int lane,
   const int3 columns = own_taps(p->x, at.x, &lane, &slice);
   const int3 rows = own_taps(p->y, at.y, &lane, &slice);
   Total total = nothing(p);
-#if SIDE
-  if (rows.x >= rows.y || columns.x >= columns.y) return total;
-  // The last tap inside the image stands in for any beyond, which changes no maximum.
-  uint4 bits[SIDE][SIDE];
-  EACH(i, SIDE) EACH(j, SIDE) {
-    const int pixel =
-        pixel_at(p->src_strides, at.image, at.channel, tap_position(p->y, at.y, min(rows.x + i, rows.y - 1)),
-                 tap_position(p->x, at.x, min(columns.x + j, columns.y - 1)));
-    const bool counts = p->is_max || (rows.x + i < rows.y && columns.x + j < columns.y);
-    bits[i][j] = fetch(p->src, src, pixel, p->src_strides.channel, counts ? at.count : 0);
-  }
-  EACH(i, SIDE) EACH(j, SIDE) total = fold(p, total, total_of(p->src, bits[i][j]));
-#else
   for (int i = rows.x; i < rows.y; i += rows.z) {
     const int row = pixel_at(p->src_strides, at.image, at.channel, tap_position(p->y, at.y, i), 0);
     for (int j = columns.x; j < columns.y; j += columns.z) {
@@ -108,7 +47,6 @@ INLINE Total pool_share(const PoolingParams* p, SOURCE src, Output at, int lane,
       total = fold(p, total, total_of(p->src, fetch(p->src, src, pixel, p->src_strides.channel, at.count)));
     }
   }
-#endif
   return total;
 }
 

@@ -74,9 +74,8 @@ typedef struct {
   int last_band;
 } ProductParams;
 
-/// See low_bit_packing.hpp.
-enum { kLowBitUnit = 128 };
-enum { kCodesNibbles, kCodesBytes, kCodesFp4 };
+/// See strip_packing.hpp.
+enum { kCodesNibbles, kCodesBytes, kCodesFp4, kCodesHalves };
 enum { kOffsetsNone, kOffsetsZeroPoint, kOffsetsMinimum };
 
 typedef struct {

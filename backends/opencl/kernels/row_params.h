@@ -107,6 +107,32 @@ typedef struct {
   int factors_offset;
 } ChannelNormParams;
 
+/// A slab has whole groups of one image. It is made of lines of chunks: pixels if the channels are innermost, and else
+/// the single chunks of its one group. `dst` lies like `src`.
+typedef struct {
+  Access src;
+  Access scale;
+  Access bias;
+  Access dst;
+  Function function;
+  int has_bias;
+  float epsilon;
+  int image_stride;
+  int slab_stride;
+  int line_stride;
+  int lines;
+  int segment_lines;
+  int lines_abreast;  ///< That a work-group reads at once.
+  Divider width;      ///< Of a line, in chunks.
+  Divider segments;
+  Divider slabs;
+  int slab_groups;
+  int slab_channels;
+  Divider group_parts;    ///< A group's channels in a line, or 1.
+  Divider channel_lines;  ///< If the channels are not innermost.
+  float line_elements;    ///< Of one group.
+} HeldNormParams;
+
 /// The three tensors lie alike.
 typedef struct {
   Access gate;

@@ -1,4 +1,4 @@
-#include "backends/opencl/low_bit_packing.hpp"
+#include "backends/opencl/strip_packing.hpp"
 
 #include <array>
 #include <cstring>
@@ -12,7 +12,7 @@ constexpr int kRun = 16;
 
 /// kRun neighbouring weights, which share their factors in every format.
 struct CodedRun {
-  std::array<uint8_t, kRun> codes{};
+  std::array<uint16_t, kRun> codes{};
   float scale = 0;
   float offset = 0;
   uint32_t common_halves = 0;
@@ -43,7 +43,7 @@ CodedRun q6_k_run(const Q6KLayout& block, int first) {
   CodedRun run =
       run_of_nibbles(&block.low_bits[first / 128 * 64 + first % 64], first / 64 % 2, block.factors[run_number]);
   const uint8_t* high = &block.high_bits[first / 128 * 32 + first % 32];
-  for (int i = 0; i < kRun; ++i) run.codes[i] += (high[i] >> first / 32 % 4 * 2 & 3) * 16 - 32;
+  for (int i = 0; i < kRun; ++i) run.codes[i] = (run.codes[i] + (high[i] >> first / 32 % 4 * 2 & 3) * 16 - 32) & 0xff;
   run.common_halves = block.scale;
   return run;
 }
@@ -72,7 +72,16 @@ CodedRun coded_run(DType dtype, const std::byte* block, int first) {
   }
   const auto& own = *reinterpret_cast<const Q8Layout*>(block);
   CodedRun run{.scale = half_value(own.scale)};
-  std::memcpy(run.codes.data(), own.codes + first, kRun);
+  for (int i = 0; i < kRun; ++i) run.codes[i] = static_cast<uint8_t>(own.codes[first + i]);
+  return run;
+}
+
+/// Of the `depth` weights in `row`.
+CodedRun run_in_row(const DTypeTraits& type, const std::byte* row, int64_t first, int64_t depth) {
+  const std::byte* block = row + first / type.block_values * type.block_bytes;
+  if (is_block_scaled(type.dtype)) return coded_run(type.dtype, block, static_cast<int>(first % type.block_values));
+  CodedRun run;
+  std::memcpy(run.codes.data(), block, 2 * std::min<int64_t>(kRun, depth - first));
   return run;
 }
 
@@ -85,9 +94,11 @@ bool scales_fit_f16(const Tensor& weights) {
   return true;
 }
 
-LowBitFormat low_bit_format(const Tensor& weights) {
+StripFormat strip_format(const Tensor& weights, int64_t rows) {
   const DType dtype = weights.desc().dtype;
-  LowBitFormat format{.block = std::min<int64_t>(values_per_scale(dtype), kLowBitUnit)};
+  if (!is_block_scaled(dtype)) return {};
+  StripFormat format{.codes = kCodesNibbles, .unit = rows > 16 ? 64 : 128};
+  format.block = std::min<int64_t>(values_per_scale(dtype), format.unit);
   if (traits(dtype).bits > 4) format.codes = kCodesBytes;
   if (dtype == DType::mxfp4) format.codes = kCodesFp4;
   if (dtype == DType::q4_k) format.offsets = kOffsetsMinimum;
@@ -103,46 +114,47 @@ uint32_t factor_code(float factor, int64_t bits) {
   return code;
 }
 
-/// Adds the run that `output` of the strip has at `step` of the unit.
-void place_run(const LowBitFormat& format, const CodedRun& run, int64_t output, int64_t step, uint32_t* unit) {
-  const int64_t bits = format.code_bits();
-  for (int64_t i = 0; i < kRun; i += 2) {
-    const int64_t bit = (4 * step + i / 8 * 2 + output / 8) * bits;
-    const int64_t lane = output % 8 * 4 + i / 2 % 4;
+/// Adds the run that `output` of the strip has from `first` in the unit.
+void place_run(const StripFormat& format, const CodedRun& run, int64_t output, int64_t first, uint32_t* unit) {
+  const uint64_t span = format.span();
+  for (int i = 0; i < kRun; i += 2) {
+    const uint64_t in_span = (first + i) & (span - 1);
+    const uint64_t lane = output % 8 * 4 + (span == 16 ? in_span / 4 : in_span / 8);
+    const uint64_t pair =
+        (first + i - in_span) / 8 + (in_span & (span / 4 - 1)) / 2;  // Among the lane's, of this output.
+    const uint64_t bit = (2 * pair + output / 8) * format.code_bits();
     unit[(bit / 64 * 32 + lane) * 4 + bit / 16 % 4] |= (run.codes[i] | uint32_t{run.codes[i + 1]} << 16) << bit % 16;
   }
-  if (step * kRun % format.block != 0) return;
-  uint32_t* factors = unit + 64 * bits + output % 8 * 2 + output / 8;
+  if (format.factor_bits == 0 || first % format.block != 0) return;
+  uint32_t* factors = unit + format.code_words() + output % 8 * 2 + output / 8;
   const auto place = [&](int64_t index, float factor) {
     const int64_t bit = index * format.factor_bits;
     factors[bit / 32 * 16] |= factor_code(factor, format.factor_bits) << bit % 32;
   };
-  place(step * kRun / format.block, run.scale);
-  if (format.offsets != kOffsetsNone) place((kLowBitUnit + step * kRun) / format.block, run.offset);
+  place(first / format.block, run.scale);
+  if (format.offsets != kOffsetsNone) place((format.unit + first) / format.block, run.offset);
   if (format.factor_bits == 8) factors[(format.factor_words() - 1) * 16] = run.common_halves;
 }
 
 }  // namespace
 
-int64_t LowBitFormat::factor_words() const {
-  return ceil_div(kLowBitUnit / block * (offsets == kOffsetsNone ? 1 : 2) * factor_bits, 32) +
-         (factor_bits == 8 ? 1 : 0);
+int64_t StripFormat::factor_words() const {
+  return ceil_div(unit / block * (offsets == kOffsetsNone ? 1 : 2) * factor_bits, 32) + (factor_bits == 8 ? 1 : 0);
 }
 
-LowBitWeights pack_low_bit(const Tensor& weights) {
-  const LowBitFormat format = low_bit_format(weights);
+StripWeights pack_strips(const Tensor& weights, int64_t rows) {
+  const StripFormat format = strip_format(weights, rows);
   const DTypeTraits& type = traits(weights.desc().dtype);
   const int64_t outputs = weights.shape()[0];
   const int64_t depth = weights.desc().elements() / outputs;
-  const int64_t unit_words = format.unit_bytes() / 4;
-  const int64_t strip_words = ceil_div(depth, kLowBitUnit) * unit_words;
-  std::vector<uint32_t> words(ceil_div(outputs, 16) * strip_words + kMostUnitsAtOnce * unit_words);
+  const int64_t unit_words = format.unit_words();
+  const int64_t strip_words = ceil_div(depth, format.unit) * unit_words;
+  std::vector<uint32_t> words(ceil_div(outputs, 16) * strip_words);
   for (int64_t output = 0; output < outputs; ++output) {
     const std::byte* row = &weights.bytes()[output * type.row_bytes(depth)];
-    for (int first = 0; first < depth; first += kRun) {
-      const std::byte* block = row + int64_t{first / type.block_values} * type.block_bytes;
-      place_run(format, coded_run(type.dtype, block, first % type.block_values), output % 16,
-                first % kLowBitUnit / kRun, &words[output / 16 * strip_words + first / kLowBitUnit * unit_words]);
+    for (int64_t first = 0; first < depth; first += kRun) {
+      place_run(format, run_in_row(type, row, first, depth), output % 16, first % format.unit,
+                &words[output / 16 * strip_words + first / format.unit * unit_words]);
     }
   }
   return {format, std::move(words), strip_words};
