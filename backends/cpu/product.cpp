@@ -56,7 +56,8 @@ void multiply_panel(const Isa& isa, const Product& product, const Panel& panel, 
   }
 }
 
-/// Few rows wait on the panels' memory, which gives more to several streams than to one.
+/// Few rows wait on the panels' memory, which gives more to several streams than to one. A last panel of one vector
+/// joins the one before, where there are tiles for that.
 int64_t columns_at_once(const Isa& isa, const Product& product, DType panel, int64_t columns_left) {
   const int64_t width = panel_width(isa);
   if (product.has_adjacent_panels && product.rows.size() <= kMaxTileRows) {
@@ -65,7 +66,9 @@ int64_t columns_at_once(const Isa& isa, const Product& product, DType panel, int
         return columns;
     }
   }
-  return std::min(width, columns_left);
+  const bool takes_rest = product.has_adjacent_panels && columns_left > width && columns_left <= width + isa.lanes &&
+                          tile_kernels(isa, product, panel, columns_left).most_rows > 0;
+  return takes_rest ? columns_left : std::min(width, columns_left);
 }
 
 /// Interleaves the tile's rows in the product's scratch, and points the tile at that copy.

@@ -341,6 +341,30 @@ TEST(CpuKernels, DepthwiseRowsOfEveryWidthMatchTheReference) {
   }
 }
 
+TEST(CpuKernels, GroupsOfFourRunWithVectorsAcrossThem) {
+  for (const DType dtype : {DType::f32, DType::f16, DType::qasymm8}) {
+    for (const int64_t stride : {1, 2}) {
+      auto layer = convolution_layer({2, 44, 6, 35}, 44, {3, 3});
+      layer->groups = 11;
+      layer->stride = {stride, stride};
+      layer->pad = {1, 1, 1, 1};
+      for (const Layout layout : {Layout::nhwc, Layout::nchw})
+        check_layer(layer, {dtype, layout}, "convolution/depthwise");
+    }
+  }
+}
+
+TEST(CpuKernels, LargePaddedImagesAreReadInPlaceButForTheirBorder) {
+  for (const Sides& pad : {Sides{1, 1, 1, 1}, {0, 4, 3, 0}}) {
+    for (const DType dtype : {DType::f32, DType::qasymm8_signed}) {
+      auto layer = convolution_layer({2, 64, 75, 101}, 21, {3, 3});
+      layer->stride = {3, 4};
+      layer->pad = pad;
+      check_layer(layer, {dtype, Layout::nhwc});
+    }
+  }
+}
+
 TEST(CpuKernels, WinogradsLastSlabOfOutputsMayBeAnyWidth) {
   for (int64_t outputs = 65; outputs < 128; outputs += 4) {
     auto layer = std::make_shared<Convolution>();

@@ -1,5 +1,7 @@
 #include "backends/cpu/kernels/depthwise.hpp"
 
+#include <utility>
+
 #include "backends/cpu/simd/simd.hpp"
 
 namespace layercheck::cpu::LAYERCHECK_ISA {
@@ -65,8 +67,14 @@ struct AnyRow {
   }
 };
 
+/// Gives each lane one member of its group.
+template <int kGroup, int kMember, int... kPlaces>
+LAYERCHECK_INLINE F32 spread_member(F32 value, std::integer_sequence<int, kPlaces...> /*places*/) {
+  return __builtin_shufflevector(value, value, (kPlaces / kGroup * kGroup + kMember)...);
+}
+
 /// The same without dilation, loading each input once.
-template <int kWidth, int kStep>
+template <int kWidth, int kStep, int kGroup = 1, int kMember = 0>
 struct SlidingRow {
   template <bool kAtEdge, int kPixels, int kVectors>
   LAYERCHECK_INLINE static void add(GroupSums<kPixels, kVectors>& sums, const float* row, const float* weights,
@@ -88,13 +96,18 @@ struct SlidingRow {
       if (kAtEdge && __builtin_expect(i < first || i >= end, 0)) continue;
       LAYERCHECK_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        const F32 value = load(pixel + v * kLanes, count);
+        const F32 value =
+            spread_member<kGroup, kMember>(load(pixel + v * kLanes, count), std::make_integer_sequence<int, kLanes>{});
         LAYERCHECK_UNROLL
         for (int tap = i % kStep; tap < kWidth; tap += kStep) {
           const int output = (i - tap) / kStep;
           if (output >= 0 && output < kPixels) sums[output][v] = fma(value, taps[tap][v], sums[output][v]);
         }
       }
+    }
+    if constexpr (kMember + 1 < kGroup) {
+      forget_origin(row);  // Or the inputs would be kept for the next member, on the stack.
+      SlidingRow<kWidth, kStep, kGroup, kMember + 1>::template add<kAtEdge>(sums, row, weights, filter, x, left, count);
     }
   }
 };
@@ -127,7 +140,7 @@ template <class Row, bool kAtEdge, int kPixels, int kVectors>
 LAYERCHECK_INLINE void convolve_channels(const PixelGroup& group, const Window& window, const DepthwiseFilter& filter,
                                          const OutputBlock& dst, int64_t channel, int count) {
   const int64_t row_step = window.y.tap_step * window.y.stride;
-  const int64_t weights_step = filter.width * filter.stride;
+  const int64_t weights_step = filter.group * filter.width * filter.stride;
   for (int64_t row = 0; row < group.rows; ++row) {
     const InsideTaps y = group.y[row];
     const float* from = static_cast<const float*>(window.data) + y.offset + channel;
@@ -191,6 +204,10 @@ void depthwise(const Window& window, const DepthwiseFilter& filter, const Output
   const auto slides = [&](int64_t width, int step) {
     return filter.width == width && window.x.step == step && window.x.tap_step == 1;
   };
+  if (filter.group == kSmallGroup) {
+    return slides(3, 1) ? convolve_block<SlidingRow<3, 1, kSmallGroup>, kGroupPixels, 1>(window, filter, dst)
+                        : convolve_block<SlidingRow<3, 2, kSmallGroup>, kGroupPixels, 1>(window, filter, dst);
+  }
   if constexpr (kLanes == 8) {
     // Two vectors use up a line while it is there.
     if (crowds_cache(window) && slides(3, 1)) return convolve_block<SlidingRow<3, 1>, 4, 2>(window, filter, dst);

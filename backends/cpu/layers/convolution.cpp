@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "backends/cpu/kernels/depthwise.hpp"
 #include "backends/cpu/layers/convolution_paths.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/product.hpp"
@@ -65,8 +66,11 @@ Pair choose_tile(const Isa& isa, const Problem& problem) {
 bool suits_depthwise_kernel(const Convolution& layer, DType dtype) {
   // It sums 8-bit products in floats, which is exact up to 2^24.
   constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);
-  return layer.groups > 1 && layer.groups == layer.shape[1] && layer.groups == layer.out_channels &&
-         (is_float(dtype) || layer.kernel[0] * layer.kernel[1] <= kMostExactTaps);
+  const int64_t group = layer.shape[1] / layer.groups;
+  const bool is_small_group =
+      group == kSmallGroup && layer.kernel[1] == 3 && layer.dilation[1] == 1 && layer.stride[1] <= 2;
+  return layer.groups > 1 && layer.shape[1] == layer.out_channels && (group == 1 || is_small_group) &&
+         (is_float(dtype) || group * layer.kernel[0] * layer.kernel[1] <= kMostExactTaps);
 }
 
 KernelPointer make_convolution(const Target& target, const Problem& problem, const Constants& constants) {

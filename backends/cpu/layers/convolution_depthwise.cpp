@@ -7,7 +7,7 @@
 namespace layercheck::cpu {
 namespace {
 
-/// One filter per channel, with vectors across channels. A task is a block of pixels and a slab of channels.
+/// Groups of one channel or a few, with vectors across channels. A task is a block of pixels and a slab of channels.
 class DepthwiseConvolution final : public CpuKernel {
  public:
   DepthwiseConvolution(const Target& target, const Problem& problem, const Constants& constants,
@@ -16,13 +16,13 @@ class DepthwiseConvolution final : public CpuKernel {
         reach_(Reach::of(layer)),
         output_(isa_, problem, constants, layer.activation) {
     // An odd number of cache lines, so that the taps fall into different cache sets.
-    const int64_t stride = (ceil_div(layer.groups, kLineFloats) | 1) * kLineFloats;
-    weights_ =
-        allocate_host_buffer(layer.kernel[0] * layer.kernel[1] * stride * kWordBytes, Guard::before, "packed weights");
-    const View weights = View::of(constants.at("weights")).at(1, 0).permuted({1, 2, 0});
+    const int64_t stride = (ceil_div(layer.out_channels, kLineFloats) | 1) * kLineFloats;
+    const View weights = View::of(constants.at("weights")).permuted({2, 1, 3, 0});
+    weights_ = allocate_host_buffer(weights.elements() / layer.out_channels * stride * kWordBytes, Guard::before,
+                                    "packed weights");
     const View packed = weights.packed_at(weights_->handle(), DType::f32, stride);
     transfer(isa_, weights, packed, {1, problem.input(1).quant.zero_point});
-    filter_ = {packed.floats(), layer.kernel[0], layer.kernel[1], stride, !is_float(problem.dtype)};
+    filter_ = {packed.floats(), layer.kernel[0], weights.extents[1], layer.kernel[1], stride, !is_float(problem.dtype)};
   }
 
   void run(const Arguments& arguments) const override {

@@ -1,8 +1,10 @@
 // Any convolution as a product whose rows are output pixels. A row is never gathered: the tiles read it as runs of
 // channels at fixed offsets from the pixel's corner in the window.
 
+#include <optional>
 #include <utility>
 
+#include "backends/cpu/border_patches.hpp"
 #include "backends/cpu/integer_sum.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/weighted_sum.hpp"
@@ -48,7 +50,8 @@ class GemmConvolution final : public CpuKernel {
       const View dst = block.of(dst_.in(arguments.output())).slice(3, {group * outputs_, outputs_});
       std::byte* scratch = scratch_of(arguments, thread);
       RowPointers rows;
-      for (int64_t i = 0; i < block.images.count; ++i) {
+      if (patches_) patches_->add_pixels(rows, src, block, scratch);
+      for (int64_t i = 0; i < block.images.count && !patches_; ++i) {
         const View image = src.at(0, block.images.first + i);
         add_pixels(rows, block,
                    in_place_ ? window_in_place(reach_, image, block)
@@ -69,7 +72,9 @@ class GemmConvolution final : public CpuKernel {
     const bool runs_are_dense = runs_per_kernel_row(layer) == layer.kernel[1] || src_.strides[2] == channels_;
     const OperandFormat& format = sum_.input_format();
     const bool is_in_format = src_.dtype == format.dtype && format.padded(channels_) == channels_;
-    in_place_ = unpadded && is_in_format && src_.has_dense_rows() && runs_are_dense;
+    in_place_ = is_in_format && src_.has_dense_rows() && runs_are_dense;
+    patches_ = in_place_ && !unpadded ? patches_for(layer) : std::nullopt;
+    in_place_ = in_place_ && (unpadded || patches_);
     plan_blocks();
     plan_runs(layer);
     threads_ = useful_threads(max_threads_, product_cycles(isa_, layer.flops()));
@@ -77,6 +82,15 @@ class GemmConvolution final : public CpuKernel {
     column_shares_ =
         split_product(isa_, threads_, groups_, {pixels, outputs_}, ceil_div(pixels, blocking_.count())).column_shares;
     blocking_.balance(threads_, groups_ * column_shares_);
+  }
+
+  std::optional<BorderPatches> patches_for(const Convolution& layer) const {
+    constexpr int64_t kMostUses = 200;  // Of an input. Beyond that a copy costs little, and serves as a prefetch.
+    const int64_t uses = element_count(layer.kernel) * outputs_ / element_count(layer.stride);
+    if (uses > kMostUses || src_.strides[2] != channels_ || groups_ > 1 || layer.dilation != Pair{1, 1}) return {};
+    const BorderPatches patches(reach_, src_.at(0, 0), layer.output_size(), sum_.input_format().rescale.to_zero);
+    if (!patches.save_time() || patches.bytes({1, 1, kBlockRows}) > kMaxStagingBytes) return {};
+    return patches;
   }
 
   void plan_blocks() {
@@ -87,8 +101,10 @@ class GemmConvolution final : public CpuKernel {
     };
     const int64_t most = std::clamp(kBlockFloats / (channels_ + outputs_), kBlockRows, kMaxBlockRows);
     blocking_ = Blocking(pixels_of(dst_), most, [&](const Volume& block) {
+      if (patches_) return patches_->bytes(block) <= kMaxStagingBytes;
       return in_place_ || stager_for(block).bytes() <= kMaxStagingBytes / block[0];
     });
+    if (patches_) scratch_.reserve(patches_->bytes(blocking_.largest()));
     if (!in_place_) {
       stager_ = stager_for(blocking_.largest());
       scratch_.reserve(blocking_.largest()[0] * stager_.bytes());
@@ -128,6 +144,7 @@ class GemmConvolution final : public CpuKernel {
   View src_;
   View dst_;
   bool in_place_ = false;
+  std::optional<BorderPatches> patches_;  ///< If a padded image is read in place.
   WindowStager stager_;
   Blocking blocking_;
   std::vector<int64_t> run_offsets_;

@@ -48,13 +48,16 @@ LAYERCHECK_INLINE void for_each_sum(Sums (&sums)[kRows][kVectors], int tail, Vis
 
 template <class Words, int kRows, int kVectors>
 struct Accumulator {
-  static constexpr bool kSpansPanels = kVectors > kTileVectors;
+  static constexpr bool kSpansPanels = kVectors >= 2 * kTileVectors;
+  /// The last vector is a panel by itself.
+  static constexpr bool kHasRest = kVectors == kTileVectors + 1;
   static constexpr int64_t kPanelBytes = smaller(kVectors, kTileVectors) * Words::kVectorBytes;
   /// Wide panels outrun the hardware's prefetch from L2, and a single row of them its prefetch from memory. For narrow
   /// ones the hardware alone has more lines under way.
   static constexpr bool kPrefetchesPanel = kLanes == 16 && (kVectors > 2 || kRows == 1);
   F32 sums[kRows][kVectors];
   int64_t panel_step;
+  const std::byte* rest;
 
   /// One word of depth.
   template <int kWord, class Left>
@@ -62,7 +65,9 @@ struct Accumulator {
     if constexpr (kSpansPanels) return step_across_panels<kWord>(panel, left_of_row);
     F32 right[kVectors];
     LAYERCHECK_UNROLL
-    for (int v = 0; v < kVectors; ++v) right[v] = Words::load_vector(panel + v * Words::kVectorBytes);
+    for (int v = 0; v < kVectors; ++v)
+      right[v] = Words::load_vector(v < kTileVectors ? panel + v * Words::kVectorBytes : rest);
+    if (kHasRest) rest += Words::kVectorBytes;
     LAYERCHECK_UNROLL
     for (int i = 0; i < kRows; ++i) {
       const F32 left = left_of_row(i);
@@ -111,6 +116,7 @@ struct Accumulator {
     for (int i = 0; i < kRows; ++i) rows[i] = tile.rows[top + i];
     const std::byte* panel = tile.panel;
     panel_step = tile.segments * tile.words * kPanelBytes;
+    rest = panel + panel_step;
     const float* dst = static_cast<float*>(tile.dst) + top * tile.dst_stride;
     const float* const dst_end = dst + kRows * tile.dst_stride;
     for (int64_t segment = 0; segment < tile.segments; ++segment) {
@@ -168,6 +174,8 @@ template <class Words, int kRows, int kVectors>
 
 template <class Words>
 constexpr int most_tile_rows(int vectors) {
+  // With AVX2's few registers, a tile of one vector has more loads than multiplies.
+  if (vectors == kTileVectors + 1) return kLanes == 8 && !Words::kWidens ? 4 : 0;
   // A panel of AVX-512 is wide enough by itself.
   if (vectors > kTileVectors && kLanes == 16) return 0;
   if (vectors > kTileVectors) return vectors > 2 * kTileVectors ? 1 : Words::kWidens ? 2 : 3;
@@ -181,11 +189,11 @@ constexpr TileKernels list_tiles(std::integer_sequence<int, kRows...> /*rows*/) 
   return {sizeof...(kRows), {multiply_tiles<Words, kRows + 1, kVectors>...}};
 }
 
-/// Up to a panel's vectors, or those of two or four whole panels that lie one behind the other.
+/// Up to a panel's vectors. Of panels that lie one behind the other, also one vector more, and two or four whole ones.
 template <class Words, int kVectors = 4 * kTileVectors>
 const TileKernels& tiles_of_width(int vectors) {
   if constexpr (kVectors > 1) {
-    constexpr int kNarrower = kVectors > kTileVectors ? kVectors / 2 : kVectors - 1;
+    constexpr int kNarrower = kVectors > 2 * kTileVectors ? kVectors / 2 : smaller(kVectors - 1, kTileVectors + 1);
     if (vectors < kVectors) return tiles_of_width<Words, kNarrower>(vectors);
   }
   static constexpr TileKernels kTiles =
