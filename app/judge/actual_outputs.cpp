@@ -96,11 +96,12 @@ CaseResult check_actual_outputs(const Case& item, CaseData& data, const CheckOpt
       values[value] = &trial.outputs.emplace_back(std::move(*found.values));
     }
     trial.assessment = assess(oracle, trial.outputs, trial.criterion);
+    const Oracle& judge = oracle.suited_to(trial.criterion.declared);
     if (is_dumping && &node == &graph.nodes.back()) {
-      dump_references(options.dump, oracle);
+      dump_references(options.dump, judge);
       dump_actuals(options.dump, node.problem, trial.outputs);
     }
-    if (is_dumping && item.network.chain && !trial.passed()) dump_step(options.dump, node, oracle, trial.outputs);
+    if (is_dumping && item.network.chain && !trial.passed()) dump_step(options.dump, node, judge, trial.outputs);
 
     CaseResult result = judged_result(oracle, trial, is_raw_file(first_file) ? item.layout : Layout::nchw);
     result.implementation = "file/" + first_file.filename().string();

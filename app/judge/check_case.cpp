@@ -139,10 +139,11 @@ class GraphCheck {
     return true;
   }
 
-  void dump(const Node& node, const Oracle& oracle, const Trial& trial) const {
+  void dump(const Node& node, const Oracle& any, const Trial& trial) const {
+    const Oracle& oracle = any.suited_to(trial.criterion.declared);
     if (chain_ && !trial.passed()) dump_step(options_.dump, node, oracle, trial.outputs);
     if (rounds_done_ > 0 || &node != &managed_.graph().nodes.back()) return;
-    if (item_.graph.nodes.size() > 1) dump_references(options_.dump, oracle);
+    if (item_.graph.nodes.size() > 1 || &oracle != &any) dump_references(options_.dump, oracle);
     dump_actuals(options_.dump, node.problem, trial.outputs);
   }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "app/judge/activation_ties.hpp"
+
 namespace layercheck {
 namespace {
 
@@ -13,6 +15,18 @@ constexpr double kUnderflowAllowance = 0x1p-124;
 /// A zero of the other sign errs too.
 double error_with_sign(double expected, double got) {
   return std::max(std::abs(got - expected), std::signbit(got) == std::signbit(expected) ? 0 : kUnderflowAllowance);
+}
+
+/// A tolerance stands for rounding, so it counts from whichever answer the ties may have given. Where a row cannot be
+/// quantized, the kernel may say so with NaN or an infinity.
+ElementVerdict allowing_ties(ElementVerdict verdict, const reference::Allowance& ties, double scale, bool is_integer) {
+  if (ties.is_judged()) {
+    const double reach = (verdict.got < verdict.expected ? ties.below : ties.above) / scale;
+    verdict.allowed += is_integer ? std::ceil(reach) : reach;
+  } else if (verdict.is_wrong() && !std::isfinite(verdict.got)) {
+    return {verdict.index, verdict.expected, verdict.got, HUGE_VAL, 0};
+  }
+  return verdict;
 }
 
 /// Calls `take` with the verdict on each element in turn.
@@ -47,7 +61,10 @@ ElementJudge::ElementJudge(const Expectation& expectation, const Criterion& crit
 
 ElementVerdict ElementJudge::operator()(int64_t index, double got) const {
   if (!budget_[index].is_judged() && !tolerance_) return {index, values_[index], got, HUGE_VAL, 0};
-  const ElementVerdict verdict = judge_against(index, values_[index], got);
+  ElementVerdict verdict = judge_against(index, values_[index], got);
+  if (tolerance_)
+    verdict = allowing_ties(verdict, allowance_for_ties(expectation_, index), scale_of(index),
+                            type_.kind != DTypeKind::floating);
   const auto& alternatives = expectation_.answer().alternatives;
   if (!verdict.is_wrong() || !alternatives) return verdict;
   for (const double value : alternatives(expectation_.question(), index)) {

@@ -21,8 +21,10 @@ Expectation Expectation::of(Instance instance) {
 const reference::Budget& Expectation::budget(const Declarations& declared) const {
   const auto known =
       std::find_if(budgets_.begin(), budgets_.end(), [&](const auto& entry) { return entry.first == declared; });
-  return known != budgets_.end() ? known->second
-                                 : budgets_.emplace_back(declared, answer_.budget(question(), declared)).second;
+  if (known != budgets_.end()) return known->second;
+  reference::Question asked = question();
+  if (declared.int8_activations.size == 0) asked.int8_activations = {};  // Ties count only under that declaration.
+  return budgets_.emplace_back(declared, answer_.budget(asked, declared)).second;
 }
 
 Tensor Expectation::rounded_output() const {

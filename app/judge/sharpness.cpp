@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/judge/activation_ties.hpp"
 #include "datasets/random.hpp"
-#include "layers/low_bit.hpp"
 
 namespace layercheck {
 namespace {
@@ -62,11 +62,10 @@ class SharpnessStudy {
     constexpr double kFarFloatSteps = 16;
     constexpr double kFarIntegerSteps = 2;
     constexpr double kNearUnderflow = 0x1p-100;
+    // A few ties among 8-bit activations move an output by less than their step. A case is weak only where they add up.
+    constexpr double kFarShareOfTies = kFarIntegerSteps / 127;
     if (criterion_.tolerance) return 0;
-    // Activations in 8 bits are that coarse, whatever their type. A few ties among them move an output by less than
-    // a step, and a case is weak only where they add up.
-    const double own_share = quantizes_activations() ? kFarIntegerSteps / 127 : kFarShare;
-    const double share = std::max(own_share, kFarFloatSteps * step_at(dst_.dtype, 1));
+    const double share = std::max(kFarShare, kFarFloatSteps * step_at(dst_.dtype, 1));
     const double least = std::max(kNearUnderflow, kFarFloatSteps * step_at(dst_.dtype, 0));
     const DTypeTraits& type = traits(dst_.dtype);
     int64_t count = 0;
@@ -74,8 +73,9 @@ class SharpnessStudy {
       if (!budget_[i].is_judged()) continue;
       const double reach = budget_[i].wider_side();
       if (is_float(dst_.dtype)) {
-        count +=
-            reach > std::max(least * dst_.quant.scale(), share * std::max(std::abs(values_[i]), typical_size_)) ? 1 : 0;
+        const double size = std::max(std::abs(values_[i]), typical_size_);
+        const double far = std::max(least * dst_.quant.scale(), share * size);
+        count += reach > far && (reach > kFarShareOfTies * size || reach_without_ties(i) > far) ? 1 : 0;
       } else if (reach > kFarIntegerSteps * dst_.quant.scale()) {
         count +=
             std::max(judge_(i, type.lowest).allowed, judge_(i, type.highest).allowed) > kFarIntegerSteps + 0.5 ? 1 : 0;
@@ -88,9 +88,9 @@ class SharpnessStudy {
   static constexpr int64_t kSampleForSizes = 256;
   static constexpr int64_t kSampleForOmissions = 4096;
 
-  bool quantizes_activations() const {
-    const reference::Question question = expectation_.question();
-    return question.int8_activations.size > 0 && has_low_bit_weights(question.problem);
+  double reach_without_ties(int64_t index) const {
+    const reference::Allowance ties = allowance_for_ties(expectation_, index);
+    return std::max(budget_[index].below - ties.below, budget_[index].above - ties.above);
   }
 
   double stored(int64_t index, double real) const { return round_to(dst_.dtype, stored_number(dst_, index, real)); }

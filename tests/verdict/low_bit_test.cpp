@@ -45,12 +45,23 @@ TEST(LowBit, StoredBytesGiveTheSameCaseAgain) {
   for (const std::string format : {"q4_k", "int4:32:zp", "f8e5m2"}) {
     const Sandbox sandbox;
     const std::string run = "run fully_connected --shape 2x256 --out-features 3 --type weights=" + format;
-    ASSERT_EQ(sandbox.run(run + " --backend cpu --dump out").exit_code, 0);
+    ASSERT_EQ(sandbox.run(run + " --backend cpu --backend-option cpu.int8_activations=off --dump out").exit_code, 0);
     const std::string again =
         run + " --seed 5 --actual out/0001/actual.npy --input src=out/0001/src.npy --input bias=out/0001/bias.npy";
     EXPECT_EQ(sandbox.run(again).exit_code, 1);
     EXPECT_EQ(sandbox.run(again + " --input weights=out/0001/weights.bin").exit_code, 0) << format;
     EXPECT_EQ(sandbox.run(again + " --input weights=out/0001/weights.npy").exit_code, 0) << format;
+  }
+}
+
+TEST(LowBit, ADumpHoldsTheReferenceThatJudgedTheKernel) {
+  const Sandbox sandbox;
+  const std::string run = "run fully_connected --shape 2x256 --out-features 3 --type weights=q4_k";
+  ASSERT_EQ(sandbox.run(run + " --backend cpu --dump out").exit_code, 0);
+  for (const std::string file : {"actual", "reference"}) {
+    const std::string again = fmt::format("{} --actual out/0001/{}.npy", run, file);
+    EXPECT_EQ(sandbox.run(again).exit_code, 1) << file;
+    EXPECT_EQ(sandbox.run(again + " --declares int8_activations:256").exit_code, 0) << file;
   }
 }
 
@@ -103,8 +114,28 @@ TEST(LowBit, ATieOfTheActivationsMayGoEitherWayAndNothingElse) {
   EXPECT_FALSE(passes(2.5 + 16 * 7.4));
 }
 
+TEST(LowBit, AToleranceCountsFromEitherSideOfATie) {
+  const Case item = case_from("fully_connected --shape 1x4 --out-features 1 --no-bias --type weights=f8e4m3");
+  const Problem& problem = item.problem();
+  Criterion criterion{.tolerance = Tolerance{.abs = 0.25}};
+  criterion.declared.add("int8_activations:4");
+  const auto passes = [&](double second, double value) {
+    const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), std::vector<double>{127, second, 7.4, 0}),
+                                     Tensor::from_raw(problem.input(1), std::vector<double>{0, 1, 16, 1})};
+    const Expectation truth = Expectation::of({problem, inputs, false, criterion.declared.int8_activations});
+    return compare(truth, Tensor::from_raw(truth.desc(), std::vector{value}), criterion).passed;
+  };
+  for (const double value : {113.8, 115.2}) EXPECT_TRUE(passes(2.5, value)) << value;
+  for (const double value : {113.7, 115.3, double{NAN}}) EXPECT_FALSE(passes(2.5, value)) << value;
+  EXPECT_FALSE(passes(2.4, 114.3));
+  EXPECT_TRUE(passes(INFINITY, INFINITY));
+  EXPECT_TRUE(passes(INFINITY, NAN));
+  EXPECT_FALSE(passes(INFINITY, 114));
+  EXPECT_FALSE(passes(NAN, 114));
+}
+
 TEST(LowBit, TiesMakeACaseWeakOnlyWhereTheyAddUp) {
-  const auto loosely_judged = [](const std::vector<double>& block) {
+  const auto loosely_judged = [](const std::vector<double>& block, const Words& declared = {}) {
     const Case item = case_from("fully_connected --shape 1x256 --out-features 1 --no-bias --type weights=f8e4m3");
     std::vector<double> src;
     std::vector<double> weights(256, 1);
@@ -117,6 +148,7 @@ TEST(LowBit, TiesMakeACaseWeakOnlyWhereTheyAddUp) {
                                      Tensor::from_raw(problem.input(1), weights)};
     Criterion criterion;
     criterion.declared.add("int8_activations:32");
+    for (const std::string& word : declared) criterion.declared.add(word);
     return measure_sharpness(Expectation::of({problem, inputs, false, criterion.declared.int8_activations}), criterion)
         .loosely_judged;
   };
@@ -124,6 +156,11 @@ TEST(LowBit, TiesMakeACaseWeakOnlyWhereTheyAddUp) {
   one_tie[5] = 100.5;
   EXPECT_EQ(loosely_judged(one_tie), 0);
   EXPECT_EQ(loosely_judged({127, 100.5}), 1);
+  // Without a tie, the declaration excuses no other width. This one is about 0.5%.
+  std::vector<double> no_tie(256, 0);
+  std::fill_n(no_tie.begin(), 100, 127);
+  EXPECT_EQ(loosely_judged(no_tie), 0);
+  EXPECT_EQ(loosely_judged(no_tie, {"rounded_partial_sums", "f16_accumulator"}), 1);
 }
 
 TEST(LowBit, TheSumOfTheOffsetsDoesNotWidenWhatIsRoundedWithoutIt) {

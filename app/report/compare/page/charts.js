@@ -96,9 +96,10 @@ function drawBudgets() {
 /** The ceilings of the types that the column's cases use, as {column, dtype, gflops, bandwidth}. */
 function roofsOf(column, shown) {
   const { gflops = {}, gbytes_per_s: bandwidth } = column.device.ceilings ?? {};
-  // Quantized activations may reach the ceiling of 4-bit weights, whatever the case's type.
+  // Quantized activations may reach the ceiling of 4-bit weights, or else that of bytes, whatever the case's type.
+  const narrowest = "q4_0" in gflops ? "q4_0" : "qasymm8_signed";
   const quantizes = ({ accuracy }) => accuracy?.declares?.some((word) => word.startsWith("int8_activations"));
-  const typesOf = ({ row, result }) => (quantizes(result) ? [row.dtype, "q4_0"] : [row.dtype]);
+  const typesOf = ({ row, result }) => (quantizes(result) ? [row.dtype, narrowest] : [row.dtype]);
   const used = new Set(shown.filter((cell) => cell.column === column).flatMap(typesOf));
   return Object.entries(gflops)
     .filter(([dtype, peak]) => dtype === "f32" || (used.has(dtype) && peak !== gflops.f32))
