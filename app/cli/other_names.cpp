@@ -39,6 +39,16 @@ constexpr NamesOfOne kOtherSpellings[]{
     {"--cases", "--max-examples --num-cases"},
     {"--time", "--duration --seconds"}};
 
+/// Switches that stand for a flag with its value.
+constexpr NamesOfOne kShorthands[]{{"--dtype=f32", "--fp32 --f32"},
+                                   {"--dtype=f16", "--fp16 --f16 --half"},
+                                   {"--dtype=bf16", "--bf16 --bfloat16"},
+                                   {"--dtype=int8", "--int8"},
+                                   {"--backend=gpu", "--gpu"},
+                                   {"--backend=cpu", "--cpu"},
+                                   {"--layout=nhwc", "--nhwc --channels-last"},
+                                   {"--activation=relu", "--relu"}};
+
 /// Here `meaning` is the advice.
 constexpr NamesOfOne kAdviceOnWords[]{
     {"`layercheck run model.onnx` imports a model and checks it, and `layercheck-import-onnx model.onnx -o model.json` "
@@ -104,6 +114,12 @@ const Option* find_option(const Command& command, std::string_view flag) {
 std::string help_of(const Option& option) {
   const std::string letter = option.name == "--report" ? "-o" : split(other_names_of(option.name), ' ').front();
   return letter.size() == 2 ? fmt::format("{} (also {})", option.help, letter) : option.help;
+}
+
+std::string_view meaning_of_shorthand(std::string_view flag) {
+  const auto* found =
+      std::ranges::find_if(kShorthands, [&](const NamesOfOne& row) { return is_listed(flag, row.words); });
+  return found == std::end(kShorthands) ? std::string_view() : found->meaning;
 }
 
 std::string_view advice_on(std::string_view word) {

@@ -23,4 +23,7 @@ bool is_output_flag(std::string_view flag);
 /// The option that writes such a file, by its ending. Throws InputError if the command has none.
 const Option& output_option(const Command& command, const std::string& file);
 
+/// "--dtype=f16" for --fp16; empty for most flags.
+std::string_view meaning_of_shorthand(std::string_view flag);
+
 }  // namespace layercheck

@@ -69,6 +69,13 @@ class Respeller {
   bool take_flag(const std::string& flag) {
     const Option* option = find_option(command_, flag);
     if (option != nullptr && is_listed(flag, option->name)) return take_option(*option);
+    if (const std::string_view meaning = meaning_of_shorthand(flag); !meaning.empty() && !attached_) {
+      rest_.emplace_back(meaning);
+      return true;
+    }
+    const std::string numbered = own_name_before_number(
+        layer_, flag, next_value(), [&](std::string_view key) { return fields_.key_of(key) == key; });
+    if (!numbered.empty()) return take_field(flag_name(numbered));
     const bool is_field = !fields_.key_of(flag).empty() || fields_.is_switch(flag);
     if (takes_fields() && names_target(flag, is_field)) {
       result_.insert(result_.begin(), take_value());
@@ -189,7 +196,7 @@ const LayerInfo* layer_named_in(const Command& command, const Words& arguments) 
       const Option* option = find_option(command, flag);
       const bool takes_next = flag == word && i + 1 < arguments.size() && !looks_like_flag(arguments[i + 1]) &&
                               (option != nullptr ? !option->is_switch() : word.size() == 2 || word.starts_with("--")) &&
-                              !is_listed(flag, "-h --help --json");
+                              !is_listed(flag, "-h --help --json") && meaning_of_shorthand(flag).empty();
       word = takes_next ? arguments[++i] : word.substr(std::min(flag.size() + 1, word.size()));
       if (!is_listed(flag, kTargetFlags) && !is_listed(flag, "--op")) continue;
     }

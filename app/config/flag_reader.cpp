@@ -151,8 +151,12 @@ void FlagReader::read_id_part(const std::string& part) {
 void FlagReader::fall_back_on(const FlagReader& id) {
   for (const auto& entry : id.settings_.items()) {
     Json value = entry.value();
-    if (has(entry.key()) && !(value.is_object() && settings_[entry.key()].is_object())) continue;
-    if (has(entry.key())) value.update(settings_[entry.key()]);
+    if (has(entry.key())) {
+      // Other operands keep what the id gives them, but no part of its tolerance may loosen a new one.
+      if (!is_listed(entry.key(), kKeysByOperand) || !value.is_object() || !settings_[entry.key()].is_object())
+        continue;
+      value.update(settings_[entry.key()]);
+    }
     settings_[entry.key()] = std::move(value);
   }
   with_ranges_.insert(with_ranges_.end(), id.with_ranges_.begin(), id.with_ranges_.end());
@@ -179,8 +183,10 @@ Words FlagReader::hints() const {
   }
   if (has_atol_or_rtol_) {
     const Json& given = settings_["tolerance"];
-    result.push_back(fmt::format("an element now passes within {} + {} * |reference|, in place of the derived budget",
-                                 flag_text(given.value("abs", Json(0))), flag_text(given.value("rel", Json(0)))));
+    result.push_back(
+        fmt::format("an element now passes within {} + {} * |reference|, in place of the derived budget; "
+                    "for integer outputs, in raw steps",
+                    flag_text(given.value("abs", Json(0))), flag_text(given.value("rel", Json(0)))));
   }
   return result;
 }

@@ -29,27 +29,56 @@ Json nested_from_flag(const Field& field, const std::string& text, int depth) {
   return std::holds_alternative<WordMember>(field.member) ? Json(text) : number_from_flag(text);
 }
 
+bool is_among(char letter, std::string_view letters) {
+  return letters.find(letter) != std::string_view::npos;
+}
+
+/// Without spaces, and with a comma where only spaces parted two items, as in NumPy's "[8 1000]".
+std::string with_commas_for_spaces(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == ' ') continue;
+    if (!result.empty() && text[i - 1] == ' ' && !is_among(result.back(), "([,+") && !is_among(text[i], ")],+"))
+      result += ',';
+    result += text[i];
+  }
+  return result;
+}
+
 /// Python's "(8, 1000)" and "[8, 1000]" as "8x1000". A list of lists becomes shapes, or else a sweep.
-std::string without_brackets(const std::string& text, int own_depth) {
+std::string without_brackets(std::string_view text, int own_depth) {
+  if (text.find_first_of("([])") == std::string_view::npos) return std::string(text);
+  if (constexpr std::string_view kSize = "torch.Size"; text.starts_with(kSize)) text.remove_prefix(kSize.size());
   std::string result;
   int depth = 0;
-  char last = 0;
-  for (const char letter : text) {
-    if (letter == ' ' && depth > 0) continue;
-    if (letter == '(' || letter == '[') {
-      ++depth;
-    } else if (letter == ')' || letter == ']') {
-      if (--depth < 0) break;
+  char last = ',';
+  for (const char letter : with_commas_for_spaces(text)) {
+    depth += is_among(letter, "([") ? 1 : is_among(letter, ")]") ? -1 : 0;
+    const bool joins_items =
+        (is_among(letter, "([") && !is_among(last, "([,+")) || (is_among(last, ")]") && !is_among(letter, ")],+"));
+    if (joins_items) throw InputError(R"(expected a list such as (8, 1000), got "{}")", text);
+    if (depth < 0) break;
+    if (is_among(letter, ")]")) {
       if (last == ',') result.pop_back();
-    } else if (letter == ',' && (last == ')' || last == ']')) {
+    } else if (letter == ',' && is_among(last, ")]")) {
       result += own_depth == 2 ? '+' : ',';
-    } else {
+    } else if (!is_among(letter, "([")) {
       result += letter == ',' && depth > 0 && own_depth > 0 ? 'x' : letter;
     }
     last = letter;
   }
   if (depth != 0) throw InputError(R"(the brackets of "{}" do not match)", text);
   return result;
+}
+
+/// JAX and Keras write one padding as ((top, bottom), (left, right)), which would be a sweep here.
+void refuse_pairs_of_pads(const Field& field, const std::string& text, const Words& parts) {
+  if (field.name != "pad" || parts.size() != 2 || text.find_first_of("([") != 0) return;
+  const Words rows = split(parts[0], 'x');
+  const Words columns = split(parts[1], 'x');
+  if (rows.size() != 2 || columns.size() != 2) return;
+  throw InputError("write {}x{}x{}x{} for top, left, bottom and right, or {} to sweep", rows[0], columns[0], rows[1],
+                   columns[1], join(parts, ","));
 }
 
 /// llama-bench's "1-8" and "64-512+64" as ranges.
@@ -108,6 +137,7 @@ Json value_from_flag(const Field& field, const std::string& text) {
 
 Json sweep_from_flag(const LayerInfo* layer, const Field& field, const std::string& text) {
   const Words parts = split(without_brackets(text, own_depth(field)), ',');
+  refuse_pairs_of_pads(field, text, parts);
   // It stays a range, since explore picks from ranges that are too long to list.
   if (std::holds_alternative<int64_t*>(field.member) && parts.size() == 1 && Range::is_one(with_dots(parts[0])))
     return with_dots(parts[0]);

@@ -74,8 +74,9 @@ void read_bare_shapes(const Words& shapes, const LayerInfo& layer, FlagReader& r
   if (shapes.empty()) return;
   const bool are_several = shapes.size() > 1 || shapes[0].find_first_of("+:") < shapes[0].find("..");
   const std::string key = are_several ? "shapes" : "shape";
+  const bool is_spaced_shape = are_several && std::ranges::all_of(shapes, is_bare_number);
   for (const std::string& word : shapes) {
-    const bool is_shape = word.find_first_of("0123456789([") == 0 && !(are_several && is_bare_number(word));
+    const bool is_shape = word.find_first_of("0123456789([") == 0 && !is_spaced_shape;
     if (is_shape && reader.key_of(key) == key && !reader.has(key)) continue;
     throw InputError(R"(unexpected "{0}" after the layer {1}: x joins the numbers of a value, and a comma sweeps, as )"
                      "in: layercheck run {1} {2}",

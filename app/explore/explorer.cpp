@@ -160,7 +160,9 @@ class Explorer {
 
   void run_tasks(std::deque<Task>& tasks, const std::vector<std::unique_ptr<WorkerProcess>>& workers,
                  const RunRecord& record) {
-    Schedule schedule{.memory_bytes = record_.memory_bytes, .is_time_up = [this] { return is_search_over(); }};
+    bool has_failure = false;
+    Schedule schedule{.memory_bytes = record_.memory_bytes,
+                      .is_time_up = [&] { return is_search_over() || (options_.fail_fast && has_failure); }};
     for (std::size_t i = 0; i < tasks.size(); ++i) schedule.groups.push_back({{i}, tasks[i].planned.memory_bytes});
     schedule.request = [&](std::size_t i, bool /*last*/) {
       return RunCase{tasks[i].planned.settings, tasks[i].subject->backend};
@@ -171,6 +173,7 @@ class Explorer {
       const double seconds = reply.seconds;
       task.entry = record.entry({&task.planned, task.subject->backend, 0},
                                 result_of(std::move(reply), task.planned.settings), seconds);
+      has_failure = has_failure || went_wrong(parse_status(task.entry["status"].get<std::string>()));
       show_progress(++done);
       return !spoils_worker(task.entry);
     };

@@ -1,6 +1,7 @@
 #include "layers/vocabulary/field_names.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/error.hpp"
 #include "core/spelling.hpp"
@@ -36,6 +37,8 @@ constexpr Synonyms kFieldSynonyms[]{
     {"type=v=", "cache_type_v ctv type_v", "attention"},
 
     {"shape", "input input_shape input_size in_shape size sizes shapes"},
+    {"shape", "n numel elements length", "activation elementwise convert"},
+    {"weight_shape", "weights_shape filter_shape"},
     {"shapes", "input input_shapes input_shape"},
     {"axis", "dim axes"},
     {"axes", "dim dims axis"},
@@ -51,7 +54,7 @@ constexpr Synonyms kFieldSynonyms[]{
     {"batch", "batch_size bs mb batch_count"},
     {"batch", "m", "fully_connected"},
     {"batch", "n", "convolution transposed_convolution pooling resize"},
-    {"in_channels", "ic cin channels num_channels input_channels c"},
+    {"in_channels", "in ic cin channels num_channels input_channels c"},
     {"height", "ih h"},
     {"width", "iw w"},
     {"out_channels", "oc cout filters num_filters output_channels"},
@@ -61,7 +64,7 @@ constexpr Synonyms kFieldSynonyms[]{
     {"cols", "columns hidden hidden_size hidden_dim features"},
 
     {"kernel", "kernel_size kernel_shape ksize filter_size pool_size window window_size"},
-    {"kernel", "k", "pooling"},
+    {"kernel", "k", "convolution transposed_convolution pooling"},
     {"stride", "strides s"},
     {"pad", "padding pads auto_pad p"},
     {"dilation", "dilations dilation_rate"},
@@ -72,13 +75,13 @@ constexpr Synonyms kFieldSynonyms[]{
     {"transpose_a", "trans_a ta"},
     {"transpose_b", "trans_b tb"},
 
-    {"heads", "num_heads n_heads n_head q_heads num_q_heads q_num_heads num_attention_heads"},
+    {"heads", "num_heads n_heads n_head q_heads num_q_heads q_num_heads num_attention_heads h"},
     {"kv_heads", "num_kv_heads n_kv_heads n_head_kv kv_num_heads num_key_value_heads"},
     {"head_size", "head_dim d_head hdim"},
     {"value_size", "v_head_dim value_dim head_dim_v"},
     {"queries", "q_len seq_len_q seq_q query_length"},
     {"keys", "kv_len k_len seq_len_k seq_len_kv seq_k seq_kv n_kv context context_length"},
-    {"seq_len", "seq sequence_length tokens"},
+    {"seq_len", "seq sequence_length tokens s"},
     {"embed_dim", "hidden_size d_model"},
     {"mask", "attn_mask attention_mask"},
     {"scale", "softmax_scale sm_scale"},
@@ -89,20 +92,32 @@ constexpr Synonyms kFieldSynonyms[]{
     {"position", "pos offset n_past"},
 
     {"size", "output_size out_size"},
+    {"scale_factor", "scale"},
     {"coordinates", "coordinate_transformation_mode"},
     {"pooled", "output_size"},
     {"boxes", "num_rois num_boxes"},
     {"constant_value", "value"},
+    {"indices_shape", "tokens num_tokens num_indices"},
     {"num_embeddings", "vocab vocab_size"},
     {"starts", "start begin"},
     {"ends", "end stop"},
     {"steps", "step", "slice"},
     {"alpha", "negative_slope slope", "activation"}};
 
+struct NumberSynonyms {
+  Synonyms names;
+  int least = 0;
+};
+
+/// These mean something else before a word or a smaller number: a backend, a file or an axis.
+constexpr NumberSynonyms kNumberSynonyms[]{{{"batch", "b"}},
+                                           {{"out_features", "out"}},
+                                           {{"out_channels", "out"}},
+                                           {{"cols", "dim", "layer_norm rms_norm"}, kMaxRank},
+                                           {{"embedding_dim", "dim"}, kMaxRank}};
+
 /// Here `meaning` is the advice.
 constexpr Synonyms kFieldAdvice[]{
-    {"it is the kernel elsewhere or the output channels; write --kernel or --out-channels", "k",
-     "convolution transposed_convolution"},
     {"write --kernel HxW", "kh kw", "convolution transposed_convolution pooling"},
     {"write --stride HxW", "sh sw", "convolution transposed_convolution pooling"},
     {"write --pad HxW", "ph pw", "convolution transposed_convolution pooling"},
@@ -116,19 +131,14 @@ constexpr Synonyms kFieldAdvice[]{
     {"write its inverse as --beta", "temperature", "softmax"},
     {"write --groups with the number of input channels, or name the layer depthwise_conv2d", "depthwise",
      "convolution"},
-    {"write --activation relu", "relu post_ops attr_post_ops"},
+    {"write --activation relu", "post_ops attr_post_ops"},
     {"FlashAttention's window of W earlier keys is --window W+1, which counts the query's own", "window_size",
      "attention"},
     {"layers are checked as in inference, so leave it out", "dropout dropout_p training"},
     {"halves are paired by default, as in NeoX; --interleaved pairs neighbours", "neox mode", "rope"},
     {"write --input weights=FILE.npy for data, or --type weights=q4_0 for a format", "weights weight",
      "convolution transposed_convolution"},
-    {"write --layout nhwc, and keep the shape in the order N, C, H, W", "nhwc channels_last"},
-    {"write --dtype f16", "fp16 f16 half"},
-    {"write --dtype bf16", "bf16 bfloat16"},
-    {"write --dtype int8", "int8"},
-    {"write --backend gpu", "gpu cuda"},
-    {"write --backend cpu", "cpu"}};
+    {"write --backend gpu for OpenCL on a GPU, or --backend torch:cuda", "cuda"}};
 
 struct ValueSynonyms {
   std::string_view field;
@@ -174,6 +184,18 @@ std::string own_field_name(const LayerInfo* layer, std::string_view name,
                            const std::function<bool(std::string_view)>& exists) {
   for (const Synonyms& row : kFieldSynonyms) {
     if (row.suits(layer) && is_listed(name, row.words) && exists(row.meaning.substr(0, row.meaning.find('='))))
+      return std::string(row.meaning);
+  }
+  return {};
+}
+
+std::string own_name_before_number(const LayerInfo* layer, std::string_view name, const std::string& value,
+                                   const std::function<bool(std::string_view)>& exists) {
+  if (value.find_first_of("0123456789") != 0 || value.find_first_not_of("0123456789,.:*x") != std::string::npos)
+    return {};
+  for (const auto& [row, least] : kNumberSynonyms) {
+    if (row.suits(layer) && is_listed(name, row.words) && exists(row.meaning) &&
+        std::strtod(value.c_str(), nullptr) >= least)
       return std::string(row.meaning);
   }
   return {};

@@ -12,6 +12,9 @@ namespace layercheck {
 /// Empty if there is none. A result such as "type=weights=" also gives the start of the value.
 std::string own_field_name(const LayerInfo* layer, std::string_view name,
                            const std::function<bool(std::string_view)>& exists);
+/// The same for a name that is a field's only before a number, as -b is in `-b 8` but not in `-b cpu`.
+std::string own_name_before_number(const LayerInfo* layer, std::string_view name, const std::string& value,
+                                   const std::function<bool(std::string_view)>& exists);
 /// Those that stand for this field alone.
 Words other_names_of(const LayerInfo* layer, std::string_view field);
 /// What to write in place of a field that has no counterpart, or several. Empty for most names.

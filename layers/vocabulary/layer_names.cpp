@@ -80,13 +80,24 @@ void clip_at_one(Terms& terms) {
 }
 
 void refuse_bare_shape(Terms& terms) {
-  if (!terms.has("shape")) return;
-  throw FieldError("shape", "{} has its axes in several orders; give --batch, --heads, --seq-len and --head-size",
+  if (!terms.has("shape") && !terms.has("shapes")) return;
+  throw FieldError("", "{} has its axes in several orders; give --batch, --heads, --seq-len and --head-size",
                    terms.layer());
 }
 
 void refuse_shape_of_batch(Terms& terms) {
   if (terms.has("shape")) throw FieldError("shape", "write --batch B --m M --n N --k K, or --shapes BxMxK+BxKxN");
+}
+
+void add_third_matrix(Terms& terms) {
+  terms.set_default("beta", "1");
+}
+
+void reverse_axes(Terms& terms) {
+  if (terms.has("order") || !terms.has("shape")) return;
+  Shape order(terms.numbers("shape").size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  terms.set("order", order);
 }
 
 struct OtherName {
@@ -104,11 +115,12 @@ constexpr OtherName kOtherNames[]{
     {"fully_connected", "fc inner_product ip"},
     {"gemm", "matmul mm"},
     {"gemm", "bmm batch_matmul batched_matmul", "", refuse_shape_of_batch},
+    {"gemm", "addmm", "", add_third_matrix},
     {"gemm", "sgemm", "dtype=f32"},
     {"gemm", "hgemm", "dtype=f16"},
     {"gemm", "gemv", "n=1"},
     {"concatenate", "concat cat"},
-    {"permute", "transpose"},
+    {"permute", "transpose", "", reverse_axes},
     {"convolution", "conv conv2d convolution2d"},
     {"convolution", "depthwise_conv2d depthwise depthwise_conv depthwise_convolution dwconv", "", nullptr,
      convolve_each_channel},
@@ -181,7 +193,7 @@ constexpr AbsentOperator kAbsentOperators[]{
     {"matmul_nbits", "write fully_connected --shape MxK --out-features N --type weights=int4:32"},
     {"qlinear_conv conv_integer", "write convolution --dtype qasymm8"},
     {"qlinear_matmul matmul_integer", "write gemm --dtype qasymm8"},
-    {"addmm baddbmm", "write gemm --m M --n N --k K --beta 1"},
+    {"baddbmm", "write gemm --batch B --m M --n N --k K --beta 1"},
     {"quantize quantize_linear", "write convert --shape 8x256 --type dst=qasymm8"},
     {"dequantize dequantize_linear", "write convert --shape 8x256 --type src=qasymm8"},
     {"flatten", "write reshape --shape NxCxHxW --to 0x-1"},
@@ -194,11 +206,39 @@ constexpr AbsentOperator kAbsentOperators[]{
     {"selu celu mish softsign softmin argmin topk dropout lstm gru rnn einsum cumsum where lrn",
      "`layercheck list layers` shows the layers that there are"}};
 
+/// PyTorch's operators that only share their name with a layer.
+constexpr AbsentOperator kPyTorchNamesakes[]{
+    {"glu", "it halves its input and gates with a sigmoid; write glu --activation sigmoid, with the shape of one half"},
+    {"gather", "it picks single elements, and no layer does; gather here is index_select"}};
+
+/// "torch" in "torch.nn.Conv2d"; empty if the word has no known module.
+std::string_view module_of(std::string_view word) {
+  const std::string_view module = word.substr(0, word.find_first_of(".:"));
+  return module.size() < word.size() && is_listed(module, "torch nn f aten tf onnx") ? module : std::string_view();
+}
+
 std::string_view without_module(std::string_view word) {
-  const std::size_t dot = word.find_last_of(".:");
-  const bool has_module =
-      dot != std::string_view::npos && is_listed(word.substr(0, word.find_first_of(".:")), "torch nn f aten tf onnx");
-  return has_module ? word.substr(dot + 1) : word;
+  return module_of(word).empty() ? word : word.substr(word.find_last_of(".:") + 1);
+}
+
+/// Refuses a name that its framework gives another meaning than it has here.
+void refuse_namesake(std::string_view word) {
+  const std::string_view module = module_of(word);
+  const std::string_view name = without_module(word);
+  if (name == "HardSigmoid") {
+    throw InputError(
+        "HardSigmoid is ambiguous: ONNX's is activation --activation hard_sigmoid:0.2:0.5, and PyTorch's hardsigmoid");
+  }
+  if (is_listed(module, "tf")) {
+    throw InputError(
+        "{}: shapes here are N, C, H, W, and defaults are PyTorch's or ONNX's; write {}, and spell out TensorFlow's "
+        "epsilon, alpha or keepdims",
+        word, name);
+  }
+  for (const AbsentOperator& each : kPyTorchNamesakes) {
+    if (is_listed(module, "torch nn f aten") && is_listed(name, each.names))
+      throw InputError("{}: {}", word, each.advice);
+  }
 }
 
 Words activations_as_layers() {
@@ -253,11 +293,10 @@ std::string LayerName::example() const {
 }
 
 LayerName find_layer_name(std::string_view word) {
-  if (word == "HardSigmoid") {
-    throw InputError(
-        "HardSigmoid is ambiguous: ONNX's is activation --activation hard_sigmoid:0.2:0.5, and PyTorch's hardsigmoid");
+  if (std::optional<LayerName> found = look_up_layer(word)) {
+    refuse_namesake(word);
+    return std::move(*found);
   }
-  if (std::optional<LayerName> found = look_up_layer(word)) return std::move(*found);
   if (const AbsentOperator* absent = find_absent_operator(word))
     throw InputError(R"(unknown layer "{}"; {})", word, absent->advice);
   Words others;

@@ -74,12 +74,15 @@ void pad_by_word(Terms& terms) {
   const Shape kernel = terms.numbers("kernel");
   const Shape stride = terms.numbers_or("stride", {1, 1});
   const Shape dilation = terms.numbers_or("dilation", {1, 1});
+  Shape output_pad = terms.numbers_or("output_pad", {0, 0});
   Shape pads(4);
   for (std::size_t side = 0; side < 2; ++side) {
     int64_t total = (kernel[side] - 1) * dilation[side] + 1 - stride[side];
     if (kIsTransposed) {
-      total += terms.numbers_or("output_pad", {0, 0})[side];
-      if (total < 0) throw FieldError("pad", "no pad gives the input times the stride; add output_pad {}", -total);
+      // A kernel that is shorter than the stride leaves the last outputs to output_pad.
+      if (!terms.has("output_pad")) output_pad[side] = std::max<int64_t>(-total, 0);
+      total += output_pad[side];
+      if (total < 0) throw FieldError("pad", "no pad gives the input times the stride; leave out output_pad");
     } else if (stride[side] > 1) {
       if (!terms.has("shape")) throw FieldError("pad", "with a stride, {} needs a shape; give numbers", word);
       const int64_t size = terms.image()[2 + side];
@@ -89,6 +92,7 @@ void pad_by_word(Terms& terms) {
     pads[2 + side] = total - pads[side];
   }
   terms.replace("pad", to_string(pads));
+  if (kIsTransposed) terms.set("output_pad", output_pad);
 }
 
 void choose_causal_form(Terms& terms) {
@@ -97,6 +101,48 @@ void choose_causal_form(Terms& terms) {
   throw FieldError("causal",
                    "unless there are as many queries as keys, say which: --causal bottom_right as in decoding with a "
                    "cache, or --causal top_left as PyTorch's is_causal");
+}
+
+std::vector<Shape> listed_shapes(const Terms& terms) {
+  std::vector<Shape> shapes;
+  for (const std::string& text : split(terms.text("shapes"), '+'))
+    shapes.push_back(Terms("", {{"shape", text}}).numbers("shape"));
+  return shapes;
+}
+
+void convolve_by_shapes(Terms& terms) {
+  const std::vector<Shape> shapes = listed_shapes(terms);
+  if (shapes.size() > 2) throw FieldError("shapes", "expected those of src and weights, as in 1x3x32x32+8x3x3x3");
+  terms.set("shape", shapes[0]);
+  if (shapes.size() == 2) terms.set("weight_shape", shapes[1]);
+}
+
+void convolve_by_weights(Terms& terms) {
+  const Shape weights = terms.numbers("weight_shape");
+  const int64_t channels = terms.image()[1];
+  // Groups are never inferred, since weights in another order would then pass for a grouped convolution.
+  const int64_t groups = terms.numbers_or("groups", {1}).front();
+  if (weights.size() != 4 || weights[1] != channels / groups) {
+    throw FieldError("weight_shape", "weights {} must be OUTx{}xHxW for {} channels in {} group(s)", to_string(weights),
+                     channels / groups, channels, groups);
+  }
+  terms.set("out_channels", Shape{weights[0]});
+  terms.set("kernel", Shape{weights[2], weights[3]});
+}
+
+void attend_by_shapes(Terms& terms) {
+  const std::vector<Shape> shapes = listed_shapes(terms);
+  terms.set("shape", shapes[0]);
+  if (shapes.size() == 1) return;
+  const Shape& q = shapes[0];
+  const Shape& k = shapes[1];
+  const Shape& v = shapes.back();
+  if (shapes.size() > 3 || q.size() != 4 || k.size() != 4 || v.size() != 4 || k[0] != q[0] || k[3] != q[3] ||
+      !std::equal(k.begin(), k.end() - 1, v.begin()))
+    throw FieldError("shapes", "expected q, k and v as batch, heads, length, size, as in 1x8x1x64+1x2x99x64+1x2x99x64");
+  terms.set("kv_heads", Shape{k[1]});
+  terms.set("keys", Shape{k[2]});
+  terms.set("value_size", Shape{v[3]});
 }
 
 void attend_within_shape(Terms& terms) {
@@ -134,9 +180,7 @@ void multiply_by_extents(Terms& terms) {
 }
 
 void multiply_by_shapes(Terms& terms) {
-  std::vector<Shape> factors;
-  for (const std::string& text : split(terms.text("shapes"), '+'))
-    factors.push_back(Terms("", {{"shape", text}}).numbers("shape"));
+  std::vector<Shape> factors = listed_shapes(terms);
   if (factors.size() != 2 || factors[0].size() < 2 || factors[1].size() < 2)
     throw FieldError("shapes", "expected two matrices, as in --shapes 64x128+128x32");
   const auto set_sides = [&](Shape& factor, const char* transpose, const char* rows, const char* columns) {
@@ -213,6 +257,10 @@ struct BorrowedField {
 
 /// Their rules run in this order.
 constexpr BorrowedField kBorrowedFields[]{
+    {"convolution", "shapes", ValueKind::shapes, "those of src and weights", convolve_by_shapes},
+    {"convolution", "weight_shape", ValueKind::shape, "out_channels, channels of a group, and kernel",
+     convolve_by_weights},
+    {"attention", "shapes", ValueKind::shapes, "those of q, k and v", attend_by_shapes},
     {"attention", "shape", ValueKind::shape, "that of q; there are as many keys unless given", attend_within_shape},
     {"attention", "seq_len", ValueKind::whole, "queries and keys, unless given", attend_within_sequence},
     {"attention", "embed_dim", ValueKind::whole, "heads times head_size", share_among_heads},

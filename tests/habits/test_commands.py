@@ -139,6 +139,11 @@ class Commands(ToolTest):
         self.assertEqual(json.loads((self.folder / "r.json").read_text())["summary"]["passed"], 2)
         self.assertTrue(self.report("run relu 8,9 --backend cpu --fail-fast")["complete"])
 
+    def test_explore_fails_fast_within_a_batch(self):
+        line = "explore softmax --shape 2x9 --dtype f32 --backend cpu -j1 --atol 0 --cases 30 -x"
+        statuses = [case["status"] for case in self.report(line, code=1)["cases"]]
+        self.assertEqual((statuses.count("failed"), statuses[-1]), (1, "failed"))
+
     def test_explore_takes_usual_names_and_skips_the_layers_that_a_python_file_lacks(self):
         cases = self.report("explore log_softmax --backend cpu --cases 10 -j1")["cases"]
         self.assertEqual({case["params"]["log"] for case in cases}, {True})
