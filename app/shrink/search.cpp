@@ -122,7 +122,7 @@ std::string tail_sentence(const std::string& name, const Shape& remainders, int6
   Words numbers;
   for (const int64_t remainder : remainders) numbers.push_back(std::to_string(remainder));
   const std::string rule = std::ssize(remainders) == block - 1
-                               ? fmt::format("no multiple of {}", block)
+                               ? fmt::format("not a multiple of {}", block)
                                : fmt::format("{} modulo {}", join(numbers, " or "), block);
   return fmt::format("it fails when {} is {}: look at the tail after blocks of {}", name, rule, block);
 }

@@ -93,7 +93,8 @@ TEST(Shrink, FindsAThresholdAndATailWithinASum) {
   };
   const Case smallest = shrunk("gemm --m 1000 --n 512 --k 1000 --batch 3", fails);
   EXPECT_EQ(case_id(smallest), "gemm m=301 n=1 k=1 dtype=f32");
-  EXPECT_THAT(find_tails(smallest, failing_when(fails)), ::testing::ElementsAre(HasSubstr("k is no multiple of 16")));
+  EXPECT_THAT(find_tails(smallest, failing_when(fails)),
+              ::testing::ElementsAre(HasSubstr("k is not a multiple of 16")));
 }
 
 TEST(Shrink, FindsATailThoughTheTiniestSizePasses) {
@@ -101,7 +102,7 @@ TEST(Shrink, FindsATailThoughTheTiniestSizePasses) {
     return item.problem().input().shape[0] > 1 && item.problem().input().shape[0] % 8 != 0;
   };
   EXPECT_THAT(find_tails(case_from("softmax --shape 2"), failing_when(fails)),
-              ::testing::ElementsAre(HasSubstr("shape[0] is no multiple of 8")));
+              ::testing::ElementsAre(HasSubstr("shape[0] is not a multiple of 8")));
 }
 
 TEST(Shrink, DropsAxesInputsAndSteps) {
