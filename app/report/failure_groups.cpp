@@ -37,12 +37,14 @@ struct FailureGroup {
 
 /// A sentence with an N for each word that differs among the cases that have it.
 struct SharedFinding {
+  std::string kind;  ///< With an N for every number.
   Words words;
   std::size_t position;
   std::size_t cases = 0;
 };
 
-/// Those of most cases, and any confusion, as it names the fault.
+/// Those of most cases, and any confusion, as it names the fault. Cases with none of them may have another cause, so
+/// one of those is told too.
 Words shared_findings(const FailureGroup& group) {
   constexpr std::size_t kMostFindings = 3;
   std::map<std::string, SharedFinding> kinds;
@@ -50,8 +52,8 @@ Words shared_findings(const FailureGroup& group) {
     for (std::size_t position = 0; position < each.findings.size(); ++position) {
       const std::string& sentence = each.findings[position];
       const Words words = split(sentence, ' ');
-      SharedFinding& finding =
-          kinds.try_emplace(without_numbers(sentence), SharedFinding{words, position}).first->second;
+      const std::string kind = without_numbers(sentence);
+      SharedFinding& finding = kinds.try_emplace(kind, SharedFinding{kind, words, position}).first->second;
       for (std::size_t i = 0; i < std::min(words.size(), finding.words.size()); ++i) {
         if (words[i] != finding.words[i]) finding.words[i] = without_numbers(words[i]);
       }
@@ -68,10 +70,22 @@ Words shared_findings(const FailureGroup& group) {
   findings.resize(std::min(findings.size(), kMostFindings));
   std::ranges::stable_sort(findings, {}, &SharedFinding::position);
   Words lines;
+  std::set<std::string> told;
   for (const SharedFinding& finding : findings) {
+    told.insert(finding.kind);
     lines.push_back((finding.cases < group.cases.size() ? fmt::format("in {} of them, ", finding.cases) : "") +
                     join(finding.words, " "));
   }
+  std::vector<const WrongCase*> untold;
+  for (const WrongCase& each : group.cases) {
+    const auto is_told = [&](const std::string& sentence) { return told.contains(without_numbers(sentence)); };
+    if (std::ranges::none_of(each.findings, is_told)) untold.push_back(&each);
+  }
+  if (untold.empty()) return lines;
+  std::string opening =
+      untold.size() == 1 ? "in 1 of them, " : fmt::format("{} of them differ; in one, ", untold.size());
+  if (lines.empty()) opening = "they differ; in one, ";
+  lines.push_back(opening + join(untold.front()->findings, "; "));
   return lines;
 }
 
@@ -154,7 +168,7 @@ class FailureGrouping {
     FailureGroup both = larger;
     both.cases.insert(both.cases.end(), group.cases.begin(), group.cases.end());
     describe(both);
-    if (both.traits.others_alike > std::max(larger.traits.others_alike, group.traits.others_alike)) return false;
+    if (both.traits.others_alike > larger.traits.others_alike) return false;
     larger = std::move(both);
     return true;
   }
@@ -181,9 +195,7 @@ std::string group_text(const FailureGroup& group, const Style& style) {
                          traits.others_alike == 0 ? "none" : std::to_string(traits.others_alike), group.passes));
   }
   const WrongCase& smallest = *std::ranges::min_element(group.cases, {}, &WrongCase::elements);
-  const Words findings = shared_findings(group);
-  for (const std::string& finding : findings) add_line(finding);
-  if (findings.empty()) add_line("they differ; in one, " + join(smallest.findings, "; "));
+  for (const std::string& finding : shared_findings(group)) add_line(finding);
   add_line((group.cases.size() > 1 && smallest.elements > 0 ? "smallest: " : "replay: ") + smallest.replay);
   return text;
 }

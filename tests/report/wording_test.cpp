@@ -106,5 +106,29 @@ TEST(FailureGroups, JoinLayersThatShareAFaultAndPartTwoFaultsOfOneLayer) {
   EXPECT_THAT(text, ::testing::ContainsRegex("24 failed.*\n    in common: shape is not a multiple of 4 "));
 }
 
+/// Of 32 sizes, which crash for the `reason` if there is one.
+std::string crashes_where(const std::function<std::string(int size, bool is_half)>& reason) {
+  std::vector<CaseEntry> cases;
+  for (int size = 1; size <= 32; ++size) {
+    for (const bool is_half : {false, true}) {
+      const Json entry{{"id", "softmax shape=" + std::to_string(size) + (is_half ? " dtype=f16" : " dtype=f32")},
+                       {"layer", "softmax"},
+                       {"reason", reason(size, is_half)}};
+      cases.push_back({reason(size, is_half).empty() ? Status::passed : Status::crashed, to_text(entry)});
+    }
+  }
+  return failure_groups_text(cases, Style(stdout));
+}
+
+TEST(FailureGroups, TellARareCauseBesideACommonOne) {
+  EXPECT_THAT(crashes_where([](int size, bool) { return size == 9 ? "aborted" : "bad address"; }),
+              ::testing::HasSubstr("in 62 of them, bad address\n    2 of them differ; in one, aborted\n"));
+  const std::string text = crashes_where([](int size, bool is_half) {
+    return is_half ? "bad address" : (size == 3 || size == 14 || size == 28 ? "aborted" : "");
+  });
+  EXPECT_THAT(text, ::testing::ContainsRegex("32 crashed.*\n    in common: dtype=f16 "));
+  EXPECT_THAT(text, ::testing::ContainsRegex("3 crashed.*\n    aborted\n"));
+}
+
 }  // namespace
 }  // namespace layercheck
