@@ -72,7 +72,7 @@ class TrendTest(HistoryTest):
             "last run before that: monday",
             "last seen in wednesday",
             "Incomplete: thursday",
-            "1 worse when last run",
+            "1 worse when last run; nothing is worse in the last report",
         ):
             self.assertIn(words, text)
 
@@ -119,6 +119,34 @@ class TrendTest(HistoryTest):
         self.plant({"gemm a": [10] * 4 + [17] * 3, "gemm b": [10] * 4 + [40] * 3}, share)
         self.assertEqual(self.changes(status=1), [("gemm b", "slower", "friday")])
         self.assertIn("1 case got slower lately", self.text(status=1))
+
+    def test_a_time_may_slow_recover_and_slow_again(self):
+        self.plant({"gemm a": [10, 10.1, 20, 10, 9.9, 20, 20.2], "gemm b": [10, 20, 20, 40, 40, 80, 80]})
+        self.assertEqual(
+            sorted(self.changes(status=1)),
+            [("gemm a", "faster", "thursday"), ("gemm a", "slower", "saturday"), ("gemm a", "slower", "wednesday")]
+            + [("gemm b", "slower", day) for day in ("saturday", "thursday", "tuesday")],
+        )
+
+    def test_two_reports_show_a_slowdown_that_differs_among_the_cases(self):
+        self.plant({f"gemm m={m}": [10, 12 + 2 * m] for m in range(10)})
+        self.assertEqual(self.trend(status=1)["regressions"], 10)
+
+    def test_one_bad_run_does_not_excuse_later_slowdowns(self):
+        self.plant({f"gemm m={m}": [10, 20, 10, 10, 15, 15, 15] for m in range(10)})
+        self.assertEqual(self.trend(status=1)["regressions"], 10)
+
+    def test_a_last_time_that_noise_may_explain_is_mentioned(self):
+        self.plant({"gemm a": [100, 106, 95, 104, 96, 103, 119]})
+        self.assertEqual(self.changes(), [])
+        self.assertIn("1 case got slower lately", self.text())
+
+    def test_every_time_of_a_case_may_be_disturbed(self):
+        def disturb(day, report):
+            report["cases"][0]["timing"] |= {"probe_us": 10, "spread": 0} if day == 0 else {"probe_us": 5, "spread": 1}
+
+        self.plant({"gemm a": [10, 10]}, disturb)
+        self.assertEqual(self.changes(), [])
 
     def test_the_threshold_can_be_set(self):
         self.plant({"gemm a": [100, 100, 107, 107]})

@@ -99,8 +99,7 @@ class SpeedChanges {
       best = worst = now;
     }
     const Observation& last = *series_.latest;
-    if (!series_.is_superseded && &seen(levels_.size() - 1) != &last &&
-        last.median_us > (1 + threshold_) * std::exp(levels_.back().value))
+    if (!series_.is_superseded && last.median_us > (1 + threshold_) * std::exp(levels_.back().value))
       found.has_late_spike = true;
   }
 
@@ -195,7 +194,7 @@ std::map<TimingKey, std::vector<TimedSeries>> timed_series(const History& histor
       series.latest = series.seen.back();
       series.is_superseded = series.latest->run < latest_start;
       drop_disturbed(series.seen, threshold);
-      pools[key].push_back(std::move(series));
+      if (!series.seen.empty()) pools[key].push_back(std::move(series));
     }
   }
   return pools;

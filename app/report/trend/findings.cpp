@@ -86,7 +86,7 @@ class Examiner {
     const int64_t worse = result_.regressions;
     result_.conclusion = (parts.empty() ? "" : join(parts, ", ") + "; ") +
                          (worse == 0 ? "nothing" : counted(worse, "case")) + (worse > 1 ? " are" : " is") +
-                         " worse now";
+                         (stale.empty() ? " worse now" : " worse in the last report");
   }
 
  private:

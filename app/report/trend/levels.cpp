@@ -25,15 +25,30 @@ struct OwnDeviation {
   double weight = 0;  ///< The differences that it rests on.
 };
 
+/// How many of the ordered `squares` to take for changes. A time that slows, recovers and slows again makes more than
+/// `usual` of them, but they are large and stand far out from the rest.
+std::size_t count_changes(const std::vector<double>& squares, std::size_t usual) {
+  constexpr std::size_t kMost = 5;
+  constexpr double kLeastJump = 0.2;
+  constexpr double kDeviations = 6;
+  for (std::size_t count = std::min(kMost, (squares.size() + 1) / 2); count > usual; --count) {
+    const auto first = squares.end() - static_cast<std::ptrdiff_t>(count);
+    const double rest = std::accumulate(squares.begin(), first, 0.0) / static_cast<double>(squares.size() - count - 1);
+    if (std::sqrt(*first) > std::max(kLeastJump, kDeviations * std::sqrt(rest))) return count;
+  }
+  return usual;
+}
+
 /// From the differences of neighbours, less their usual one, which is a drift, and the largest, which may be changes.
 OwnDeviation own_deviation(const LogTimes& times) {
   std::vector<double> steps;
   for (std::size_t i = 1; i < times.size(); ++i) steps.push_back(times[i].value - times[i - 1].value);
-  const std::size_t left_out = std::max<std::size_t>(2, steps.size() / 8);
+  std::size_t left_out = std::max<std::size_t>(2, steps.size() / 8);
   if (steps.size() < left_out + 2) return {};
   const double drift = quantile(steps, 0.5);
   for (double& step : steps) step = (step - drift) * (step - drift);
   std::ranges::sort(steps);
+  left_out = count_changes(steps, left_out);
   const auto kept = static_cast<double>(steps.size() - left_out);
   // The smallest share q of a normal distribution's squares has about this mean, to within a quarter.
   const double share = kept / static_cast<double>(steps.size());
@@ -42,13 +57,15 @@ OwnDeviation own_deviation(const LogTimes& times) {
   return {std::sqrt(sum / kept / expected / 2), kept - 1};
 }
 
-/// From how differently the cases moved from one run to the next, which even two runs can tell.
+/// From how differently the cases moved from one run to the next.
 double deviation_across_cases(const std::vector<LogTimes>& all) {
   std::map<uint32_t, std::vector<double>> steps_by_run;
   for (const LogTimes& times : all) {
     for (std::size_t i = 1; i < times.size(); ++i)
       steps_by_run[times[i].run].push_back(times[i].value - times[i - 1].value);
   }
+  // Two runs cannot tell that from a change that each case feels to its own degree.
+  if (steps_by_run.size() < 2) return 0;
   std::vector<double> distances;
   for (const auto& [run, steps] : steps_by_run) {
     const double usual = quantile(steps, 0.5);
@@ -195,11 +212,14 @@ RunToRunNoise::RunToRunNoise(const std::vector<LogTimes>& all) : cases_(static_c
     const bool may_look_quiet = 1.5 * std::log2(cases_) > static_cast<double>(times.size());
     const double least = kDeviationsOfASpike * (may_look_quiet ? usual_deviation_ : deviation(times));
     for (std::size_t i = 1; i + 1 < times.size(); ++i, ++inner_samples_) {
-      if (const float spike = spike_at(times, i); std::abs(spike) > least)
-        spikes_[spike > 0 ? 1 : 0].push_back(std::abs(spike));
+      const float spike = spike_at(times, i);
+      std::vector<float>& sizes = spikes_by_run_[times[i].run][spike > 0 ? 1 : 0];
+      if (std::abs(spike) > least) sizes.push_back(std::abs(spike));
     }
   }
-  for (std::vector<float>& sizes : spikes_) std::ranges::sort(sizes);
+  for (auto& run : spikes_by_run_) {
+    for (std::vector<float>& sizes : run.second) std::ranges::sort(sizes);
+  }
 }
 
 double RunToRunNoise::deviation(const LogTimes& times) const {
@@ -212,12 +232,22 @@ double RunToRunNoise::deviation(const LogTimes& times) const {
 }
 
 double RunToRunNoise::spike_rate(double height) const {
-  const std::vector<float>& sizes = spikes_[height > 0 ? 1 : 0];
+  // One or two that stand alone may be slowdowns that were put right at once. So may any number in a single run.
+  constexpr double kFew = 2;
   const auto count_from = [&](double size) {
-    return static_cast<double>(sizes.end() - std::lower_bound(sizes.begin(), sizes.end(), size));
+    double total = 0;
+    double most = 0;
+    double second_most = 0;
+    for (const auto& run : spikes_by_run_) {
+      const std::vector<float>& sizes = run.second[height > 0 ? 1 : 0];
+      const auto count = static_cast<double>(sizes.end() - std::lower_bound(sizes.begin(), sizes.end(), size));
+      total += count;
+      second_most = std::max(second_most, std::min(most, count));
+      most = std::max(most, count);
+    }
+    return spikes_by_run_.size() > 1 ? total - std::max(most - second_most - kFew, 0.0) : total;
   };
-  // One or two that stand alone may be slowdowns that were put right at once.
-  return count_from(std::abs(height) / 2) > 2 ? count_from(std::abs(height)) / inner_samples_ : 0;
+  return count_from(std::abs(height) / 2) > kFew ? count_from(std::abs(height)) / inner_samples_ : 0;
 }
 
 std::vector<Level> fit_levels(const LogTimes& times, const RunToRunNoise& noise, double threshold) {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 namespace layercheck {
@@ -33,7 +34,8 @@ class RunToRunNoise {
   double samples_ = 0;
   double inner_samples_ = 0;
   double usual_deviation_ = 0;
-  std::array<std::vector<float>, 2> spikes_;  ///< Their sizes in order: downward, and upward.
+  std::map<uint32_t, std::array<std::vector<float>, 2>>
+      spikes_by_run_;  ///< Their sizes in order: downward, and upward.
 };
 
 struct Level {
