@@ -11,7 +11,9 @@
 #include "layers/network.hpp"
 #include "layers/norms.hpp"
 #include "layers/permute.hpp"
+#include "layers/pooling.hpp"
 #include "layers/reduce.hpp"
+#include "layers/resize.hpp"
 #include "layers/roi_align.hpp"
 #include "reference/reference.hpp"
 #include "tests/cpu/kernel_run.hpp"
@@ -405,6 +407,31 @@ TEST(CpuKernels, LongRowsReduceInGroupsAndAlone) {
     layer->axes = {1};
     layer->op = op;
     check_layer(layer, {DType::f32});
+  }
+}
+
+// Three threads cut off a slab of channels that is narrower than a vector.
+TEST(CpuKernels, AnAverageAddsItsTapsInOneOrderInEverySlab) {
+  auto layer = std::make_shared<Pooling>();
+  layer->shape = {4, 67, 6, 6};
+  layer->op = PoolingOp::average;
+  layer->kernel = {5, 5};
+  layer->stride = {2, 2};
+  check_layer(layer, {DType::f32, Layout::nhwc});
+}
+
+TEST(CpuKernels, ManySmallPlanesArePooledAndResizedInSlabs) {
+  auto pooling = std::make_shared<Pooling>();
+  auto resize = std::make_shared<Resize>();
+  pooling->shape = resize->shape = {2, 131, 7, 5};
+  pooling->op = PoolingOp::max;
+  pooling->kernel = {3, 3};
+  pooling->pad = {1, 1, 0, 1};
+  resize->size = {9, 6};
+  resize->mode = ResizeMode::bilinear;
+  for (const DType dtype : {DType::f32, DType::bf16, DType::qasymm8}) {
+    check_layer(pooling, {dtype});
+    check_layer(resize, {dtype, Layout::nchw, {1, 2, 0, 1}});
   }
 }
 

@@ -18,7 +18,8 @@ LAYERCHECK_INLINE void with_tap_count(int64_t count, Action action) {
   action(count);
 }
 
-/// Of `read(tap)` for one tap or more.
+/// Of `read(tap)` for one tap or more. Both forms take the taps in order, since the threads' blocks decide between
+/// them. Callers mark their lambdas `always_inline`, because GCC's `flatten` stops at a helper that is.
 template <class Fold, class Count, class Read>
 LAYERCHECK_INLINE F32 fold_taps(Count count, Read read) {
   if constexpr (std::is_integral_v<Count>) {
@@ -26,9 +27,9 @@ LAYERCHECK_INLINE F32 fold_taps(Count count, Read read) {
     for (int64_t tap = 1; tap < count; ++tap) total = Fold::combine(total, read(tap));
     return total;
   } else {
-    const F32 two = Fold::combine(read(0), read(1));
-    if (count == 2) return two;
-    return Fold::combine(count == 3 ? two : Fold::combine(two, Fold::combine(read(3), read(4))), read(2));
+    if (count == 2) return Fold::combine(read(0), read(1));
+    const F32 three = Fold::combine_three(read(0), read(1), read(2));
+    return count == 3 ? three : Fold::combine_three(three, read(3), read(4));
   }
 }
 
@@ -44,9 +45,11 @@ template <class Codec, class Fold, bool kScales>
   const bool adjoin = from_stride == planes.columns && to_stride == planes.columns;
   const int64_t rows = adjoin ? 1 : planes.rows;
   const int64_t length = adjoin ? planes.rows * planes.columns : planes.columns;
-  const auto fold = [&](auto count_of_taps, int64_t at, int count) {
+  const auto fold = [&](auto count_of_taps, int64_t at, int count) __attribute__((always_inline)) {
     const F32 total = fold_taps<Fold>(
-        count_of_taps, [&](int64_t tap) { return Codec::decode(load(from + tap * step + at, count), zero_point); });
+        count_of_taps, [&](int64_t tap) __attribute__((always_inline)) {
+          return Codec::decode(load(from + tap * step + at, count), zero_point);
+        });
     store(to + at, kScales ? total * share : total, count);
   };
   if (length < kLanes) {
@@ -118,10 +121,11 @@ template <class Codec, class Fold>
   const auto* plane =
       static_cast<const typename Codec::Stored*>(block.src) + batch.channel * block.src_channel_stride + first;
   float* line = block.lines + (first - x.origin);
-  const auto fold = [&](auto taps, const TapRun& rows, int64_t at, int count) {
-    return fold_taps<Fold>(taps, [&](int64_t tap) {
-      return Codec::decode(load(plane + rows.offset + tap * step + at, count), zero_point);
-    });
+  const auto fold = [&](auto taps, const TapRun& rows, int64_t at, int count) __attribute__((always_inline)) {
+    return fold_taps<Fold>(
+        taps, [&](int64_t tap) __attribute__((always_inline)) {
+          return Codec::decode(load(plane + rows.offset + tap * step + at, count), zero_point);
+        });
   };
   const TapRun* const end = batch.rows + batch.count;
   if (width >= kLanes) {
@@ -162,9 +166,10 @@ template <class Fold, class Taps, class Read, class Sort>
   for (const TapRun *rows = batch.rows, *end = rows + batch.count; rows != end;
        ++rows, line += line_stride, to += dst_stride) {
     const auto counted_rows = static_cast<float>(rows->counted);
-    const auto result_at = [&](int64_t at, int count) {
-      const F32 total =
-          in_order(fold_taps<Fold>(taps, [&](int64_t tap) { return read(line + at * step + tap * tap_step, count); }));
+    const auto result_at = [&](int64_t at, int count) __attribute__((always_inline)) {
+      const F32 total = in_order(fold_taps<Fold>(
+          taps, [&](int64_t tap)
+                    __attribute__((always_inline)) { return read(line + at * step + tap * tap_step, count); }));
       return Fold::kDivides ? total / (load(counted + at) * counted_rows) : total;
     };
     if (outputs >= kLanes) {

@@ -6,8 +6,8 @@
 
 namespace layercheck::cpu {
 
-/// A kernel that makes each channel of `dst` from that channel of `src`, which it reads where it lies, in any type and
-/// layout. A task is a block of pixels and a slab of channels.
+/// A kernel that makes each channel of `dst` from that channel of `src`, in any type and layout.
+/// A task is a block of pixels and a slab of channels.
 class ImageBlockKernel : public CpuKernel {
  public:
   using CpuKernel::CpuKernel;
@@ -21,10 +21,16 @@ class ImageBlockKernel : public CpuKernel {
 
   /// The first step of `plan`.
   void take_views(const Problem& problem);
+  /// For rows too short to repay their loops. If the planes are small and many, `compute` then gets dense channels.
+  void transpose_small_planes();
+  /// Of pixels, in what `compute` gets. If not, the channels are dense.
+  bool has_dense_rows() const { return !is_transposed_ && src_.strides[2] == 1 && dst_.strides[2] == 1; }
+  /// Of dense channels. A transposed slab stays in the second cache.
+  int64_t widest_dense_slab() const;
   /// Of at most so many channels, such that the threads get equal shares.
   int64_t even_slab(int64_t most) const;
   /// The last, once `threads_`, `slab_` and `blocking_` are set and the kernel has reserved its own scratch.
-  void plan_results(bool has_dense_channels);
+  void plan_results();
 
   View src_;  ///< Channels last, as is the next.
   View dst_;
@@ -34,11 +40,13 @@ class ImageBlockKernel : public CpuKernel {
 
  private:
   int64_t slabs() const { return ceil_div(dst_.columns(), slab_); }
-  /// Floats that lie in the order of `dst`.
+  int64_t pixels_of_both_planes() const;
+  bool stages_results() const { return is_transposed_ || dst_.dtype != DType::f32; }
   View results_for(const View& dst, std::byte* scratch) const;
 
   Rescale writing_;
-  bool has_dense_channels_ = false;
+  bool is_transposed_ = false;
+  int64_t image_at_ = 0;
   int64_t results_at_ = 0;
 };
 

@@ -13,7 +13,6 @@ class PoolingKernel final : public ImageBlockKernel {
 
  private:
   static constexpr int64_t kMostLineFloats = 8 << 10;
-  static constexpr int64_t kWidestSlab = 512;
   /// Lines are filled and folded in turns of about this much, which is too short for the streams from memory to stall.
   static constexpr int64_t kTurnFloats = 1024;
 
@@ -27,7 +26,9 @@ class PoolingKernel final : public ImageBlockKernel {
     take_views(problem);
     const bool is_deep = !is_float(src_.dtype) && layer_.depth() > kExactByteSums;
     fold_ = layer_.op == PoolingOp::max ? PoolingFold::max : is_deep ? PoolingFold::deep_mean : PoolingFold::mean;
-    lanes_ = src_.strides[2] == 1 && dst_.strides[2] == 1 ? lanes_for_planes() : lanes_for_pixels();
+    // Along a row, these would leave lanes empty, or fill them one by one.
+    if (src_.extents[2] < isa_.lanes || layer_.stride[1] > 2) transpose_small_planes();
+    lanes_ = has_dense_rows() ? lanes_for_planes() : lanes_for_pixels();
     const double taps = static_cast<double>(dst_.elements()) * static_cast<double>(layer_.depth());
     threads_ = useful_threads(max_threads_, 2 * taps / isa_.lanes);
     plan_blocks();
@@ -35,7 +36,7 @@ class PoolingKernel final : public ImageBlockKernel {
 
   PoolingLanes lanes_for_pixels() const {
     const bool overlaps = layer_.kernel[1] > layer_.stride[1] && layer_.kernel[0] > 1;
-    const bool fits = layer_.span(1) * std::min(dst_.columns(), kWidestSlab) <= kMostLineFloats;
+    const bool fits = layer_.span(1) * widest_dense_slab() <= kMostLineFloats;
     return overlaps && fits && fold_ != PoolingFold::deep_mean ? PoolingLanes::channels_by_lines
                                                                : PoolingLanes::channels;
   }
@@ -65,14 +66,12 @@ class PoolingKernel final : public ImageBlockKernel {
     constexpr int64_t kNarrowestSlab = 64;
     // Results that are to be converted stay in the cache.
     const int64_t block_floats = dst_.dtype == DType::f32 ? 64 << 10 : 8 << 10;
-    const bool has_dense_channels = lanes_ == PoolingLanes::channels || lanes_ == PoolingLanes::channels_by_lines;
-    const int64_t channels = dst_.columns();
     const int64_t pixels = dst_.extents[1] * dst_.extents[2];
     // Few pixels leave only the channels to share among threads.
-    const int64_t each_thread = ceil_div(channels, max_threads_);
-    slab_ = !has_dense_channels      ? even_slab(block_floats / pixels)
-            : pixels >= max_threads_ ? std::min(channels, kWidestSlab)
-                                     : std::min({channels, kWidestSlab, round_up(each_thread, kNarrowestSlab)});
+    const int64_t each_thread = ceil_div(dst_.columns(), max_threads_);
+    slab_ = has_dense_rows()         ? even_slab(block_floats / pixels)
+            : pixels >= max_threads_ ? widest_dense_slab()
+                                     : std::min(widest_dense_slab(), round_up(each_thread, kNarrowestSlab));
     const bool has_lines = lanes_ == PoolingLanes::columns;
     blocking_ = Blocking(pixels_of(dst_), block_floats / slab_, [&](const Volume& block) {
       return !has_lines || (block[1] <= kMostPoolingLines && line_floats(block[2]) <= kMostLineFloats);
@@ -82,7 +81,7 @@ class PoolingKernel final : public ImageBlockKernel {
     if (lanes_ == PoolingLanes::channels_by_lines) line_stride_ = std::max(kTurnFloats, 4 * layer_.span(1) * slab_);
     line_count_ = has_lines ? std::min(ceil_div(kTurnFloats, line_stride_), rows) : 0;
     scratch_.reserve_floats((line_count_ + 1) * line_stride_);
-    plan_results(has_dense_channels);
+    plan_results();
   }
 
   PoolingSide side_of(int side, const View& image, Range outputs, const View& results) const {

@@ -16,20 +16,19 @@ class ResizeKernel final : public ImageBlockKernel {
 
  private:
   void plan(const Problem& problem) override {
-    constexpr int64_t kWidestSlab = 512;
     take_views(problem);
     blends_ = problem.as<Resize>().mode == ResizeMode::bilinear;
-    has_dense_rows_ = src_.strides[2] == 1 && dst_.strides[2] == 1;
+    if (blends_ || dst_.extents[2] < isa_.lanes) transpose_small_planes();
     threads_ = useful_threads(max_threads_, 3.0 * static_cast<double>(dst_.elements()) / isa_.lanes);
 
     // Results that are to be converted stay in the cache.
     const int64_t block_floats = dst_.dtype == DType::f32 ? 256 << 10 : 16 << 10;
     const int64_t pixels = dst_.extents[1] * dst_.extents[2];
-    slab_ = has_dense_rows_ ? even_slab(block_floats / pixels) : std::min(dst_.columns(), kWidestSlab);
+    slab_ = has_dense_rows() ? even_slab(block_floats / pixels) : widest_dense_slab();
     blocking_ = Blocking(pixels_of(dst_), block_floats / slab_, [](const Volume& /*block*/) { return true; });
     const auto [images, rows, columns] = blocking_.largest();
-    if (has_dense_rows_) scratch_.reserve_floats(2 * round_up(columns, isa_.lanes));
-    plan_results(!has_dense_rows_);
+    if (has_dense_rows()) scratch_.reserve_floats(2 * round_up(columns, isa_.lanes));
+    plan_results();
   }
 
   void compute(const View& image, const Block& block, const View& results, std::byte* scratch) const override {
@@ -40,13 +39,12 @@ class ResizeKernel final : public ImageBlockKernel {
     };
     family_.resize({image.data(), image.dtype, zero_point_, results.floats(), side_of(0, block.rows),
                     side_of(1, block.columns), image.extents[1], image.columns(), image.strides[2], results.strides[2],
-                    has_dense_rows_ ? reinterpret_cast<float*>(scratch) : nullptr, blends_});
+                    has_dense_rows() ? reinterpret_cast<float*>(scratch) : nullptr, blends_});
   }
 
   const ResizeFamily family_ = isa_.find<ResizeFamily>();
   std::array<ResizeTaps, 2> taps_;
   bool blends_ = false;
-  bool has_dense_rows_ = false;  ///< Of pixels. If not, the channels are dense.
 };
 
 const bool kHasResize = Kernels::add<Resize>({construct<ResizeKernel>, Mixing::any_formats});

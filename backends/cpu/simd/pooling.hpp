@@ -15,11 +15,25 @@ namespace {
 struct Largest {
   static constexpr bool kDivides = false;
   static constexpr float kNeutral = -__builtin_inff();
-  static F32 combine(F32 total, F32 value) { return larger(value, total); }
+  static F32 combine(F32 total, F32 value) { return larger(total, value); }
+  static F32 combine_three(F32 a, F32 b, F32 c) {
+#if LAYERCHECK_LANES == 8
+    // One comparison finds NaN in either of two vectors.
+    return _mm256_or_ps(max(max(a, b), c), _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+#else
+    return combine(combine(a, b), c);
+#endif
+  }
 
-  void add(F32 value) { total = combine(total, value); }
-  F32 each() const { return total; }
-  float all() const { return fold_lanes(total, combine)[0]; }
+  void add(F32 value) {
+    total = combine(total, value);
+  }
+  F32 each() const {
+    return total;
+  }
+  float all() const {
+    return fold_lanes(total, combine)[0];
+  }
 
   F32 total = splat(kNeutral);
 };
@@ -28,6 +42,7 @@ struct Sum {
   static constexpr bool kDivides = true;
   static constexpr float kNeutral = 0;
   static F32 combine(F32 total, F32 value) { return total + value; }
+  static F32 combine_three(F32 a, F32 b, F32 c) { return a + b + c; }
 
   void add(F32 value) { total += value; }
   F32 each() const { return total; }
