@@ -45,6 +45,7 @@ struct GroupSizes {
   double sum = 0;
   double squares = 0;
   double absolute = 0;
+  bool has_infinity = false;  ///< The sums leave it out.
 };
 
 /// What is subtracted from the codes of each group of weights, and the values of `src` that meet it.
@@ -65,7 +66,8 @@ class CodeOffsets {
     for (int64_t i = 0; i < std::ssize(src); ++i) {
       const double value = std::isfinite(src[i]) ? double{src[i]} * question.problem.input().quant.scale() : 0;
       GroupSizes& group = sizes_[i / terms_ * groups_ + i % terms_ / width_];
-      group = {group.sum + value, group.squares + value * value, group.absolute + std::abs(value)};
+      group = {group.sum + value, group.squares + value * value, group.absolute + std::abs(value),
+               group.has_infinity || std::isinf(src[i])};
     }
   }
 
@@ -100,6 +102,18 @@ class CodeOffsets {
   int64_t groups_;
   std::vector<GroupSizes> sizes_;
 };
+
+/// An infinite input enters the sum of the codes and that of their offsets, whose difference can be NaN.
+void allow_infinite_offset_sums(const Question& question, std::span<const WeightedSum> sums, Budget& budget) {
+  const auto is_infinite = [](const WeightedSum& sum) { return std::isinf(sum.value); };
+  if (!CodeOffsets::exist(question) || std::ranges::none_of(sums, is_infinite)) return;
+  const CodeOffsets all(question, multiplied_src(question));
+  all.for_each_output([&](int64_t index, std::span<const double> offsets, std::span<const GroupSizes> sizes) {
+    if (std::ranges::any_of(sizes, &GroupSizes::has_infinity) &&
+        std::ranges::any_of(offsets, [](double offset) { return offset != 0; }))
+      budget[index].may_overflow = true;
+  });
+}
 
 /// The square of what the roundings of the offsets themselves act on. They line up in a block, and where offsets are
 /// equal.
@@ -203,6 +217,7 @@ void add_offset_sizes(const Question& question, std::span<const float> src, std:
 
 void allow_low_bit_steps(const Question& question, std::span<const WeightedSum> sums, const Declarations& declared,
                          Budget& budget) {
+  allow_infinite_offset_sums(question, sums, budget);
   if (quantizes_src(question)) allow_other_codes(question, budget);
   if (has_low_bit_weights(question.problem) && declared.has(Rounding::rounded_weights))
     allow_rounded_weights(question, sums, budget);

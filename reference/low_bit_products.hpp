@@ -13,7 +13,7 @@ std::vector<float> multiplied_src(const Question& question);
 /// sizes of that larger arithmetic.
 void add_offset_sizes(const Question& question, std::span<const float> src, std::span<WeightedSum> sums);
 
-/// For activations that lie near a tie, and for Rounding::rounded_weights.
+/// For infinities that meet offsets, for activations that lie near a tie, and for Rounding::rounded_weights.
 void allow_low_bit_steps(const Question& question, std::span<const WeightedSum> sums, const Declarations& declared,
                          Budget& budget);
 

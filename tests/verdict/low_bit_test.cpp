@@ -172,6 +172,16 @@ TEST(LowBit, TheSumOfTheOffsetsDoesNotWidenWhatIsRoundedWithoutIt) {
   }
 }
 
+TEST(LowBit, AnInfiniteInputMayGiveNanOnlyWhereWeightsHaveOffsets) {
+  const std::string infinite = "--shape 30x512 --input src=sprinkled:inf --type weights=";
+  for (const std::string format : {"q4_0", "q4_k", "q6_k", "int4:32:zp", "qasymm8"})
+    EXPECT_EQ(low_bit_result(infinite + format, Quirk::offsets_summed_apart).status, Status::passed) << format;
+  // There the quirk subtracts zero times infinity.
+  for (const std::string format : {"q8_0", "mxfp4"})
+    EXPECT_EQ(low_bit_result(infinite + format, Quirk::offsets_summed_apart).status, Status::failed) << format;
+  EXPECT_EQ(low_bit_result(infinite + "q4_k", Quirk::lost_bias).status, Status::failed);
+}
+
 TEST(LowBit, WeightsThatSixteenBitsHoldExcuseNothing) {
   for (const std::string format : {"f8e4m3", "mxfp4"}) {
     const std::string flags = "--shape 2x4096 --dtype bf16 --declares rounded_weights --type dst=f32,weights=" + format;
