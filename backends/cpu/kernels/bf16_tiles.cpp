@@ -8,7 +8,7 @@
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
 
-#ifdef __ARM_FEATURE_BF16_VECTOR_ARITHMETIC
+#if defined(LAYERCHECK_NEON) && defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
 
 /// Three pairs make 24 sums, which leaves eight registers for the operands.
 constexpr int kPairedTileRows = 6;

@@ -86,7 +86,7 @@ struct IntegerTile {
     split += words * kVectors * kWordParts;
   }
 
-#ifdef __ARM_FEATURE_MATMUL_INT8
+#if defined(LAYERCHECK_NEON) && defined(__ARM_FEATURE_MATMUL_INT8)
   LAYERCHECK_INLINE void exchange_all_halves() {
     LAYERCHECK_UNROLL
     for (int i = 0; i < kRows; i += 2) {
@@ -311,7 +311,7 @@ double spin_integers(int64_t rounds) {
   for (int64_t round = 0; round < rounds; ++round) {
     LAYERCHECK_UNROLL
     for (I32& sum : sums) {
-#ifdef __ARM_FEATURE_MATMUL_INT8
+#if defined(LAYERCHECK_NEON) && defined(__ARM_FEATURE_MATMUL_INT8)
       sum = add_matrix_product(sum, factor.part[0], factor.part[0]);
 #else
       Factors changing;

@@ -6,7 +6,7 @@
 namespace layercheck::cpu::LAYERCHECK_ISA {
 namespace {
 
-#ifdef __ARM_FEATURE_FP16_FML
+#if defined(LAYERCHECK_NEON) && defined(__ARM_FEATURE_FP16_FML)
 
 /// A vector of the panel holds four columns' first values, then their second ones.
 struct F16Pairs : PlainWords<DType::f32> {

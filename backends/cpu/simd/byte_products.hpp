@@ -9,11 +9,11 @@ namespace {
 
 using U16 = VectorOf<uint16_t, 2 * kLanes>::Type;
 
-#if defined(__ARM_FEATURE_DOTPROD)
+#if defined(LAYERCHECK_NEON) && defined(__ARM_FEATURE_DOTPROD)
 #define LAYERCHECK_DOT_BYTES
 constexpr bool kSignedLeft = true;
 constexpr bool kSignedRight = true;
-#elif defined(__AVXVNNI__) || defined(__AVX512VNNI__)
+#elif (LAYERCHECK_LANES == 8 && defined(__AVXVNNI__)) || (LAYERCHECK_LANES == 16 && defined(__AVX512VNNI__))
 #define LAYERCHECK_DOT_BYTES
 constexpr bool kSignedLeft = false;
 constexpr bool kSignedRight = true;
@@ -50,7 +50,7 @@ LAYERCHECK_INLINE I32 wrapping_sum(I32 a, I32 b) {
 // kLeftWords 1, it takes the same lane of `left`. It may add an excess too, of the form f(left) + g(right).
 // order_columns puts a vector of the right operand into the order that this needs.
 
-#if defined(__ARM_FEATURE_DOTPROD)
+#if defined(LAYERCHECK_NEON) && defined(__ARM_FEATURE_DOTPROD)
 
 template <int kWord>
 LAYERCHECK_INLINE I32 add_products(I32 sum, const Factors& right, const Factors& left) {
@@ -139,7 +139,7 @@ LAYERCHECK_INLINE I32 order_columns(I32 words) {
 }
 #endif
 
-#ifdef __ARM_FEATURE_MATMUL_INT8
+#if defined(LAYERCHECK_NEON) && defined(__ARM_FEATURE_MATMUL_INT8)
 /// smmla multiplies two words of two rows by two words of two columns. So rows are packed in pairs, which take turns
 /// every two words, and the sums of four columns of two rows lie in two vectors of 2 x 2.
 constexpr bool kPairsRows = true;
