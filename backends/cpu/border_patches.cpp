@@ -4,13 +4,12 @@
 
 namespace layercheck::cpu {
 
-BorderPatches::BorderPatches(const Reach& reach, const View& image, const Pair& outputs, int32_t zero)
+BorderPatches::BorderPatches(const Reach& reach, const View& image, const Pair& outputs)
     : reach_(reach),
       size_{image.extents[0], image.extents[1]},
       outputs_(outputs),
       pixel_bytes_(image.columns() * size_of(image.dtype)),
-      row_bytes_(image.strides[0] * size_of(image.dtype)),
-      zero_(zero) {
+      row_bytes_(image.strides[0] * size_of(image.dtype)) {
   for (std::size_t side = 0; side < 2; ++side) {
     const auto outputs_before = [&](int64_t corner) {
       return std::min(outputs[side], ceil_div(std::max<int64_t>(corner + reach.pad[side], 0), reach.stride[side]));
@@ -49,7 +48,7 @@ void BorderPatches::copy_patch(const std::byte* image, const Pair& corner, std::
   const int64_t end = std::clamp<int64_t>(size_[1] - corner[1], first, width);
   for (int64_t y = corner[0]; y < corner[0] + reach_.kernel[0]; ++y, to += row_bytes_) {
     const bool is_inside = y >= 0 && y < size_[0] && first < end;
-    if (!is_inside || end - first < width) std::memset(to, zero_, width * pixel_bytes_);
+    if (!is_inside || end - first < width) std::memset(to, 0, width * pixel_bytes_);
     if (is_inside) {
       std::memcpy(to + first * pixel_bytes_, image + y * row_bytes_ + (corner[1] + first) * pixel_bytes_,
                   (end - first) * pixel_bytes_);

@@ -9,8 +9,8 @@ namespace layercheck::cpu {
 /// patch, whose rows lie as far apart as the image's, so that the same offsets lead through all patches.
 class BorderPatches {
  public:
-  /// `image` is [H, W, C], with dense rows of pixels. There is no dilation, and each byte of a zero is `zero`.
-  BorderPatches(const Reach& reach, const View& image, const Pair& outputs, int32_t zero);
+  /// `image` is [H, W, C], of floats, with dense rows of pixels. There is no dilation.
+  BorderPatches(const Reach& reach, const View& image, const Pair& outputs);
 
   /// Whether the copies take less than half as long as one of the whole image.
   bool save_time() const;
@@ -32,7 +32,6 @@ class BorderPatches {
   std::array<Range, 2> inner_{};  ///< The outputs that reach no padding.
   int64_t pixel_bytes_;
   int64_t row_bytes_;
-  int32_t zero_;
 };
 
 }  // namespace layercheck::cpu

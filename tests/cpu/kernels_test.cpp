@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <thread>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "backends/host/host_buffer.hpp"
 #include "layers/activation.hpp"
 #include "layers/attention.hpp"
 #include "layers/convolution.hpp"
@@ -307,6 +309,18 @@ TEST(CpuKernels, ProductsOf16BitsTakeEveryShapeOfTile) {
   }
 }
 
+// The features fill whole words, but a pixel's channels do not.
+TEST(CpuKernels, ProductsOf16BitsPadEachPixelOfAnImage) {
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    for (const int64_t channels : {3, 9, 10, 12}) {
+      auto layer = std::make_shared<FullyConnected>();
+      layer->shape = {3, channels, 2, 2};
+      layer->out_features = 5;
+      check_layer(layer, {dtype, Layout::nhwc});
+    }
+  }
+}
+
 TEST(CpuKernels, PointwiseConvolutionsOfPlanesMatchTheReference) {
   for (const auto& [channels, outputs, activation] :
        {std::tuple{5, 150, "identity"}, {600, 7, "relu"}, {130, 13, "swish"}}) {
@@ -364,6 +378,36 @@ TEST(CpuKernels, LargePaddedImagesAreReadInPlaceButForTheirBorder) {
       layer->pad = pad;
       check_layer(layer, {dtype, Layout::nhwc});
     }
+  }
+}
+
+// The last window inside the image ends with the image's buffer, and a row of them on the padding follows it.
+TEST(CpuKernels, ByteConvolutionsStayInTheirImageWhereverTheWorkspaceLies) {
+  auto layer = convolution_layer({1, 40, 48, 48}, 5, {3, 3});
+  layer->stride = {3, 3};
+  layer->pad = {0, 0, 3, 0};
+  Problem problem = make_problem(layer, {DType::qasymm8, Layout::nhwc});
+  const std::vector<Tensor> inputs = random_inputs(problem, 1);
+  for (const std::string& instruction_set : cpu::instruction_sets()) {
+    const auto kernel = prepare(instruction_set, 1, problem, inputs);
+    const int64_t bytes = std::max(kernel->workspace_bytes(), problem.input().storage_bytes());
+    const std::array buffers{allocate_host_buffer(bytes, Guard::after, "first"),
+                             allocate_host_buffer(bytes, Guard::after, "second")};
+    Problem at_end = problem;
+    at_end.operands[0].desc.own_offset = bytes - problem.input().storage_bytes();
+    ASSERT_TRUE(kernel->reconfigure(at_end));
+    std::vector<Tensor> results;
+    for (const int image : {0, 1}) {
+      const auto dst = allocate_host_buffer(problem.output().storage_bytes(), Guard::after, "dst");
+      std::memset(buffers[image]->handle(), 77, bytes);
+      Arguments arguments(at_end);
+      arguments.operands.front() = buffers[image].get();
+      arguments.operands.back() = dst.get();
+      arguments.workspace = buffers[1 - image].get();
+      kernel->run(arguments);
+      dst->read(results.emplace_back(Tensor::zeros(problem.output())).bytes());
+    }
+    EXPECT_TRUE(same_bits(results[0], results[1])) << instruction_set;
   }
 }
 

@@ -2,6 +2,7 @@
 // channels at fixed offsets from the pixel's corner in the window.
 
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "backends/cpu/border_patches.hpp"
@@ -86,9 +87,11 @@ class GemmConvolution final : public CpuKernel {
 
   std::optional<BorderPatches> patches_for(const Convolution& layer) const {
     constexpr int64_t kMostUses = 200;  // Of an input. Beyond that a copy costs little, and serves as a prefetch.
+    // Integer tiles take all rows from one buffer, to know how far they may read.
+    if (std::is_same_v<Sum, IntegerSum>) return {};
     const int64_t uses = element_count(layer.kernel) * outputs_ / element_count(layer.stride);
     if (uses > kMostUses || src_.strides[2] != channels_ || groups_ > 1 || layer.dilation != Pair{1, 1}) return {};
-    const BorderPatches patches(reach_, src_.at(0, 0), layer.output_size(), sum_.input_format().rescale.to_zero);
+    const BorderPatches patches(reach_, src_.at(0, 0), layer.output_size());
     if (!patches.save_time() || patches.bytes({1, 1, kBlockRows}) > kMaxStagingBytes) return {};
     return patches;
   }

@@ -105,8 +105,8 @@ class FullyConnectedKernel final : public CpuKernel {
     const View& src = src_.sheet;
     const int64_t rows = src.extents[0];
     channels_ = has_channels_last ? format.padded(src.columns()) : 0;
-    const bool in_place =
-        src.dtype == format.dtype && src.common_stride(1, src.rank) == 1 && format.padded(features) == features;
+    const int64_t run = has_channels_last ? src.columns() : features;  // The weights are padded after each.
+    const bool in_place = src.dtype == format.dtype && src.common_stride(1, src.rank) == 1 && format.padded(run) == run;
     staged_row_ = in_place ? 0 : channels_ > 0 ? features / src.columns() * channels_ : format.padded(features);
     const int64_t row_bytes = staged_row_ * size_of(format.dtype);
     const int64_t most_rows = rows_that_fit(row_bytes);
