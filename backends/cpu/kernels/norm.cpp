@@ -45,10 +45,12 @@ struct NormPasses {
     F32 plains[kChains] = {};
     F32 squares[kChains] = {};
     for (int64_t start = 0, channel = 0; start < job.length; start += stretch, ++channel) {
-      LAYERCHECK_UNROLL
-      for (int i = 0; i < kChains && kWrites && repeats; ++i) {
-        store(repeated[0] + i * kLanes, splat(first_scale[channel]));
-        store(repeated[1] + i * kLanes, splat(first_bias[channel]));
+      if (kWrites && repeats) {
+        LAYERCHECK_UNROLL
+        for (int i = 0; i < kChains; ++i) {
+          store(repeated[0] + i * kLanes, splat(first_scale[channel]));
+          store(repeated[1] + i * kLanes, splat(first_bias[channel]));
+        }
       }
       const int64_t to = written * job.stride + start;
       const int64_t from = measured * job.stride + start;
