@@ -73,7 +73,8 @@ std::vector<Table> closing_tables(const Json& header, const std::vector<CaseEntr
 std::string accuracy_text(const Json& entry, Status status) {
   constexpr double kBoundless = 1e30;  // How a report writes the share of a NaN, or of an error where none is allowed.
   const Json& accuracy = entry["accuracy"];
-  const double used = accuracy["budget_used"].get<double>();
+  double used = accuracy["budget_used"].get<double>();
+  if (used == 1 && accuracy.value("mismatches", int64_t{0}) > 0) used = 1.001;  // The report has rounded it.
   const std::string limit = accuracy["tolerance"] == "user" ? "the tolerance" : "the budget";
   std::string text = format_budget_share(used) + (used > 1 ? "x " : " of ") + limit;
   if (used >= kBoundless) text = "far outside " + limit;
