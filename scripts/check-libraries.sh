@@ -1,0 +1,1 @@
+ci/check-libraries.sh

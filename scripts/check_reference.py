@@ -1,0 +1,1 @@
+frameworks/check_reference.py

@@ -1,0 +1,1 @@
+bench/estimate_neon.py

@@ -1,0 +1,1 @@
+bench/measure_sweeps.py

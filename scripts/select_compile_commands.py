@@ -1,0 +1,1 @@
+ci/select_compile_commands.py
