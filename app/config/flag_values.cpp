@@ -73,7 +73,7 @@ std::string without_brackets(std::string_view text, int own_depth) {
 
 /// JAX and Keras write one padding as ((top, bottom), (left, right)), which would be a sweep here.
 void refuse_pairs_of_pads(const Field& field, const std::string& text, const Words& parts) {
-  if (field.name != "pad" || parts.size() != 2 || text.find_first_of("([") != 0) return;
+  if (!std::holds_alternative<Sides*>(field.member) || parts.size() != 2 || text.find_first_of("([") != 0) return;
   const Words rows = split(parts[0], 'x');
   const Words columns = split(parts[1], 'x');
   if (rows.size() != 2 || columns.size() != 2) return;
