@@ -22,11 +22,10 @@ def plain(line):
 
 
 def missing_line(shown, printed):
-    """The first line that is not printed, in order. `...` stands for any text, and other lines may lie between."""
-    rest = iter(map(plain, printed))
+    """The first line that is not printed. `...` stands for any text. Cases may end in any order."""
     for line in shown:
         pattern = ".*".join(re.escape(plain(part)) for part in line.split("..."))
-        if line.strip() not in ("", "...") and not any(re.fullmatch(pattern, other) for other in rest):
+        if line.strip() not in ("", "...") and not any(re.fullmatch(pattern, plain(other)) for other in printed):
             return line
     return None
 
