@@ -31,7 +31,8 @@ class QuantizedTest(ImportTest):
         model = build(NETWORK, IMAGE, {name: floats(*shape) for name, shape in WEIGHTS.items()}, opset)
         model.graph.output[0].type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, [1, 3]))
         del model.opset_import[1:]
-        quantize(model, self.folder / "quantized.onnx", *arguments, **options)
+        # Without VNNI, the runtime that gives the expected outputs saturates on weights of more than 7 bits.
+        quantize(model, self.folder / "quantized.onnx", *arguments, reduce_range=True, **options)
         return onnx.load(self.folder / "quantized.onnx")
 
     def test_static_quantization_gives_8_bit_layers_with_the_models_scales(self):

@@ -5,6 +5,7 @@ import numpy
 from ..job import EIGHT_BIT, FLOATS
 from .functions import activated_output, times
 from .graph import Graph
+from .session import sums_saturate
 
 BLOCK_OF_8BIT_WEIGHTS = 32
 
@@ -68,6 +69,8 @@ def gemm(graph: Graph) -> str:
         return graph.add("Gemm", *map(graph.real, "abc"), alpha=alpha, beta=beta, **turns)
 
     graph.prefer_unsigned("a", "dst")
+    if sums_saturate():  # The runtime does this by itself only for a constant.
+        graph.prefer_unsigned("b")
 
     def factor(name: str) -> str:
         value, order = graph.stored(name), [0, 2, 1] if len(graph.shape(name)) == 3 else [1, 0]
