@@ -5,6 +5,7 @@ scripts/bench-cpu.sh installs what this needs and runs it.
 
 import argparse
 import json
+import math
 import os
 import random
 import re
@@ -15,7 +16,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from cpu_table import COPY, OURS, PEAK, STREAMING, TABLES, Case, Cases, markdown
+from cpu_table import COPY, OURS, PEAK, STREAMING, TABLES, Case, Cases, fastest_peer, markdown
 from draw_model_shapes import drawn_config
 
 CONFIG = Path(__file__).resolve().parents[2] / "configs/bench-cpu.json"
@@ -38,7 +39,8 @@ PEERS = {
 # Cases that are held against our own kernels only.
 OURS_ALONE = ".*qasymm8|fully_connected.*dtype=b?f16|convolution(?!.*nhwc)"
 # ggml's attention sums f16 values in f16, which fails the budget. It still counts as a peer.
-GGML_TOLERANCE = "0.1:0.1"
+GGML_TOLERANCE = ("--tolerance", "0.1:0.1")
+CONTENDS_WITHIN = 2
 ENVIRONMENT = {
     "ORT_DISABLE_TELEMETRY": "1",
     # Freed memory stays mapped, so that a peer which allocates its output pays for no page faults.
@@ -87,35 +89,49 @@ class Round:
         times = self.cases.setdefault(case_id, Case(case_id, entry["tags"])).times
         times[contender] = min(time, times.get(contender, time))
 
-    def time(self, backends: list[str], tags: set[str], *flags: str) -> list[Entry]:
-        entries = self.bench(backends, [*self.configs, *(f"--tag={tag}" for tag in tags), *flags]) if tags else []
+    def time(self, backends: list[str], selection: list[str], *flags: str) -> list[Entry]:
+        entries = self.bench(backends, [*self.configs, *selection, *flags]) if selection else []
         for entry in entries:
             self.note(entry, entry["backend"], shortest_us(entry))
             if entry["backend"] == OURS:
                 self.note(entry, PEAK, entry["timing"]["flops"] / entry["ceilings"]["gflops"]["f32"] / 1e3)
-        return entries
+        return [entry for entry in entries if entry["backend"] == OURS]
 
-    def run(self, tags: set[str], peers: list[str]) -> None:
-        tags_by_peers = defaultdict(set)
+    def run_all(self, tags: set[str], peers: list[str]) -> None:
+        tags_by_peers = defaultdict(list)
         for tag in tags:
-            tags_by_peers[tuple(peer for peer in peers if tag in PEERS[peer])].add(tag)
-        entries = self.time([OURS], tags, f"--filter=^(?:{OURS_ALONE})")
-        for rivals, their_tags in tags_by_peers.items():
-            entries += self.time([OURS, *rivals], their_tags, f"--filter=^(?!{OURS_ALONE})")
+            tags_by_peers[tuple(peer for peer in peers if tag in PEERS[peer])].append(f"--tag={tag}")
+        ours = self.time([OURS], [f"--tag={tag}" for tag in tags], f"--filter=^(?:{OURS_ALONE})")
+        for rivals, selection in tags_by_peers.items():
+            ours += self.time([OURS, *rivals], selection, f"--filter=^(?!{OURS_ALONE})")
         if "ggml" in peers:
-            self.time(["ggml"], tags & ATTENTION, "--tolerance", GGML_TOLERANCE)
-        ours = [entry for entry in entries if entry["backend"] == OURS]
-        self.time_copies([entry for entry in ours if not {*COPIES, *STREAMING}.isdisjoint(entry["tags"])])
+            self.time(["ggml"], [f"--tag={tag}" for tag in tags & ATTENTION], *GGML_TOLERANCE)
+        self.time_copies(ours)
+
+    def run_contenders(self, earlier: Cases) -> None:
+        """Only the peers that came near the fastest one, since the slow ones take most of a round."""
+        ids_by_peers, loosely_judged = defaultdict(list), []
+        for case in earlier.values():
+            limit = CONTENDS_WITHIN * (fastest_peer(case, earlier) or 0)
+            rivals = [peer for peer in PEERS if case.times.get(peer, math.inf) <= limit]
+            if "ggml" in rivals and case.id.startswith("attention"):
+                rivals.remove("ggml")
+                loosely_judged.append(f"--filter=^{case.id} tolerance")
+            ids_by_peers[tuple(rivals)].append(f"--id={case.id}")
+        ours = [entry for rivals, ids in ids_by_peers.items() for entry in self.time([OURS, *rivals], ids)]
+        self.time(["ggml"], loosely_judged, *GGML_TOLERANCE)
+        self.time_copies(ours)
 
     def time_copies(self, entries: list[Entry]) -> None:
         """The fastest of memcpy, PyTorch's copy and ours, over as many bytes read and written."""
         by_floats = defaultdict(list)
         for entry in entries:
-            by_floats[entry["timing"]["bytes"] // 8].append(entry)
+            if not {*COPIES, *STREAMING}.isdisjoint(entry["tags"]):
+                by_floats[entry["timing"]["bytes"] // 8].append(entry)
         reshape = ["reshape", "--shape", ",".join(map(str, by_floats)), "--to=-1"]
-        for copy in self.bench([OURS, NUMPY_PEER.stem, "torch"], reshape) if entries else ():
+        for copy in self.bench([OURS, NUMPY_PEER.stem, "torch"], reshape) if by_floats else ():
             for entry in by_floats[copy["timing"]["bytes"] // 8]:
-                self.note(entry, COPY, shortest_us(copy))
+                self.note(entry, COPY, copy["timing"]["min_us"])  # Here the copy of the result is the work.
 
 
 def present_peers(binary: str) -> list[str]:
@@ -151,7 +167,11 @@ def main() -> None:
         # A case's rounds lie minutes apart, so that one slow spell of the machine cannot spoil them all.
         for _ in range(options.rounds):
             for threads, cases in by_threads.items():
-                Round(options, [str(CONFIG), drawn.name], threads, cases).run(tags, peers)
+                this_round = Round(options, [str(CONFIG), drawn.name], threads, cases)
+                if earlier := cases or by_threads[options.threads[0]]:
+                    this_round.run_contenders(earlier)
+                else:
+                    this_round.run_all(tags, peers)
                 for case in cases.values() if options.verbose else ():
                     times = " ".join(f"{name}={time:.1f}" for name, time in case.times.items())
                     print(f"threads={threads} {case.id}: {times}", file=sys.stderr, flush=True)
