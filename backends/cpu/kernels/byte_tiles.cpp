@@ -36,7 +36,7 @@ LAYERCHECK_INLINE I32 load_words(const std::byte* from) {
   return load(reinterpret_cast<const int32_t*>(from));
 }
 
-LAYERCHECK_INLINE I32 splat_one_word(const std::byte* from) {
+[[maybe_unused]] LAYERCHECK_INLINE I32 splat_one_word(const std::byte* from) {
   int32_t word;
   __builtin_memcpy(&word, from, sizeof word);
   return splat(word);
