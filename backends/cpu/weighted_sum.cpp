@@ -8,8 +8,8 @@ namespace {
 
 /// Sums that cannot go straight to `dst` are gathered this many columns at a time.
 constexpr int64_t kSlabColumns = 256;
-/// Up to here, reading 16-bit weights once a row beats widening them first.
-constexpr std::size_t kMostNarrowRows = 2;
+/// Up to here, each tile widening 16-bit weights for itself beats widening them first.
+constexpr int64_t kMostWideningTiles = 2;
 
 DType packed_type(const WeightedSum::Weights& weights, const HalfTiles* half_tiles) {
   return weights.keep_narrow || half_tiles != nullptr ? weights.view.dtype : DType::f32;
@@ -67,17 +67,20 @@ Panel WeightedSum::widened(const Panel& panel, const Chunk& chunk, std::byte* sc
   const int64_t width = panel.stride / size_of(panel.dtype);
   isa_.conversions.convert({panel.data, 0, scratch + panel_at_, 0, 1, chunk.depth.count * width}, panel.dtype,
                            DType::f32, {});
-  return {scratch + panel_at_, width * kWordBytes, DType::f32, nullptr};
+  return {scratch + panel_at_, width * kWordBytes, DType::f32, panel.next};
 }
 
 void WeightedSum::run(std::span<const std::byte* const> rows, const int64_t* segment_offsets, int64_t group,
                       Range columns, const View& dst, std::byte* scratch) const {
   const int last = dst.rank - 1;
   const bool direct = OutputStage::can_sum_into(dst) && dst.common_stride(0, last) >= 0;
-  const bool widens = has_narrow_panels() && rows.size() > kMostNarrowRows;
+  const auto widens_first = [&](int64_t width) {
+    const int64_t tile_rows = width == panel_width(isa_) ? kMostWideningRows : 1;
+    return has_narrow_panels() && std::ssize(rows) > kMostWideningTiles * tile_rows;
+  };
   const auto panel_of = [&](const Chunk& chunk, Range part) {
     const Panel panel = packed_.panel(group, chunk, part);
-    return widens ? widened(panel, chunk, scratch) : panel;
+    return widens_first(part.count) ? widened(panel, chunk, scratch) : panel;
   };
   const int64_t step = direct ? columns.count : kSlabColumns;
   for (int64_t first = columns.first; first < columns.end(); first += step) {
@@ -94,7 +97,7 @@ void WeightedSum::run(std::span<const std::byte* const> rows, const int64_t* seg
                           .dst_stride = sums.common_stride(0, last),
                           .addend = output_.bias(channel),
                           .bounds = output_.bounds(),
-                          .has_adjacent_panels = !widens,
+                          .has_adjacent_panels = !widens_first(panel_width(isa_)),
                           .half_tiles = half_tiles_,
                           .scratch = scratch + product_at_};
     multiply(isa_, product, panel_of, [&](Range done) {

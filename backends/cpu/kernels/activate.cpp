@@ -40,7 +40,7 @@ void activate(const Planes& planes, const ActivationFunction& function) {
     case ActivationKind::elu:
       return map_floats(planes, [=](F32 x) { return x < 0 ? a * expm1_nonpositive(minus_abs(x)) : x; });
     case ActivationKind::sigmoid:
-      return map_floats(planes, [](F32 x) { return sigmoid(x); });
+      return map_floats(planes, [](F32 x) { return times_sigmoid(splat(1.0F), x * -kLog2OfE); });
 #ifdef LAYERCHECK_HAS_PICK_OF_32
     case ActivationKind::tanh:
       return map_floats(planes, piecewise_tanh(a, b));
@@ -55,7 +55,7 @@ void activate(const Planes& planes, const ActivationFunction& function) {
     case ActivationKind::softplus:
       return map_floats(planes, [](F32 x) { return max(F32{}, x) + log1p_unit(exp_nonpositive(minus_abs(x))); });
     case ActivationKind::swish:
-      return map_floats(planes, [=](F32 x) { return x * sigmoid(a * x); });
+      return map_floats(planes, [=](F32 x) { return times_sigmoid(x, x * (a * -kLog2OfE)); });
     case ActivationKind::hard_swish:
       return map_floats(planes, [](F32 x) { return x * min(splat(1.0F), max(F32{}, x + 3.0F) * (1.0F / 6)); });
     case ActivationKind::abs:

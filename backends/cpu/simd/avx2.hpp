@@ -58,6 +58,12 @@ LAYERCHECK_INLINE Vector<T> narrow(I32 value) {
 LAYERCHECK_INLINE F32 from_f16(Vector<uint16_t> half) {
   return _mm256_cvtph_ps(bits_as<__m128i>(half));
 }
+/// The load fills both halves for free, which leaves one shuffle where widening and shifting are two or three steps.
+LAYERCHECK_INLINE F32 from_bf16(Vector<uint16_t> bits) {
+  constexpr U32 kPlaces{0x01008080, 0x03028080, 0x05048080, 0x07068080, 0x09088080, 0x0b0a8080, 0x0d0c8080, 0x0f0e8080};
+  return bits_as<F32>(
+      _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(bits_as<__m128i>(bits)), bits_as<__m256i>(kPlaces)));
+}
 LAYERCHECK_INLINE Vector<uint16_t> to_f16(F32 value) {
   __m128i halves = _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT);
   asm("" : "+x"(halves));  // On AMD, the form that converts straight to memory takes twice as long.

@@ -115,16 +115,25 @@ LAYERCHECK_INLINE F32 log1p_unit(F32 x) {
   return s * polynomial(s * s, 2, 0.666664183F, 0.400215328F, 0.280017257F, 0.280124128F);
 }
 
-LAYERCHECK_INLINE F32 sigmoid(F32 x) {
-  const F32 small = exp_nonpositive(minus_abs(x));
-  return (x > 0 ? splat(1.0F) : small) / (small + 1.0F);
+/// factor * sigmoid(t), given y = -t log2(e). Rounding that product is as if t were off by up to 2u |t|.
+LAYERCHECK_INLINE F32 times_sigmoid(F32 factor, F32 y) {
+  F32 divisor[1] = {y};
+  one_plus_exp2(divisor);
+  return factor / divisor[0];
 }
 
-/// a * tanh(b * x)
+/// a * tanh(b * x). With 2 b x as (n + f) ln(2), the formula for a sum joins (2^n - 1) / (2^n + 1) and a polynomial in
+/// f, in one division. The fit is within 1.4u.
 LAYERCHECK_INLINE F32 scaled_tanh(F32 x, F32 a, F32 b) {
-  const F32 doubled = x * b * 2.0F;
-  const F32 less_one = expm1_nonpositive(minus_abs(doubled));
-  return less_one / (-2.0F - less_one) * with_sign_flipped_by(a, doubled);
+  const F32 slope = b * (2 * kLog2OfE);
+  const F32 saturated = 32 / abs(slope);
+  const F32 bounded = clamp(x, -saturated, saturated);
+  const F32 shifted = fma(bounded, slope, splat(kExponentShift));
+  const F32 f = fma(bounded, slope, -(shifted - kExponentShift));
+  const F32 of_f = f * polynomial(f * f, 0.346573561F, -0.013874908F, 0.000654689211F);
+  const F32 above = power_of_two(shifted) + 1.0F;
+  const F32 below = -(1.0F - power_of_two(shifted));  // This way round, the result keeps the sign of a zero.
+  return fma(above, of_f, below) / fma(below, of_f, above) * a;
 }
 
 /// max(x, 0) - |x| Q(|x|), where the normal distribution's tail Q is 2 to a polynomial, which needs no division.
@@ -178,7 +187,7 @@ LAYERCHECK_INLINE F32 error_function(F32 x) {
 
 /// (1 + tanh(t)) / 2 is sigmoid(2t).
 LAYERCHECK_INLINE F32 gelu_tanh(F32 x) {
-  return x * sigmoid(x * fma(x * x, splat(0.0713548163F), splat(1.59576912F)));
+  return times_sigmoid(x, x * polynomial(x * x, -1.59576912F * kLog2OfE, -0.0713548163F * kLog2OfE));
 }
 
 }  // namespace layercheck::cpu::LAYERCHECK_ISA

@@ -179,7 +179,7 @@ constexpr int most_tile_rows(int vectors) {
   // A panel of AVX-512 is wide enough by itself.
   if (vectors > kTileVectors && kLanes == 16) return 0;
   if (vectors > kTileVectors) return vectors > 2 * kTileVectors ? 1 : Words::kWidens ? 2 : 3;
-  if (Words::kWidens) return 1;
+  if (Words::kWidens) return vectors == kTileVectors ? kMostWideningRows : 1;
   // Narrow tiles have registers to spare, and need more rows to repay their fixed costs.
   return 2 * vectors <= kTileVectors ? kMaxTileRows : kTileRows;
 }

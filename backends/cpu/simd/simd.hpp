@@ -191,6 +191,8 @@ LAYERCHECK_INLINE F32 to_float(I32 value) {
   return __builtin_convertvector(value, F32);
 }
 
+/// A template, so that an instruction set's own comes first.
+template <class = void>
 LAYERCHECK_INLINE F32 from_bf16(Vector<uint16_t> bits) {
   return bits_as<F32>(bits_as<U32>(widen(bits)) << 16);
 }
