@@ -13,15 +13,6 @@
 namespace layercheck {
 namespace {
 
-/// Empty unless the value is one.
-std::string rule_word_in(const LayerInfo& layer, const std::string& key, const Json& value) {
-  if (!value.is_string()) return {};
-  for (const std::string& word : rule_words_of(layer, key)) {
-    if (is_listed(value.get<std::string>(), word)) return word;
-  }
-  return {};
-}
-
 bool is_foreign(const LayerInfo& layer, const Json& settings) {
   for (const auto& entry : settings.items()) {
     if (std::ranges::count(keys_of(layer), entry.key()) == 0) return true;
@@ -31,6 +22,14 @@ bool is_foreign(const LayerInfo& layer, const Json& settings) {
 }
 
 }  // namespace
+
+std::string rule_word_in(const LayerInfo& layer, const std::string& key, const Json& value) {
+  if (!value.is_string()) return {};
+  for (const std::string& word : rule_words_of(layer, key)) {
+    if (is_listed(value.get<std::string>(), word)) return word;
+  }
+  return {};
+}
 
 std::optional<Json> in_own_terms(const LayerName& name, const Json& settings) {
   const LayerInfo& layer = *name.info;

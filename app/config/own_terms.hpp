@@ -9,6 +9,9 @@
 
 namespace layercheck {
 
+/// A word such as "same", which stands for a value that follows from other fields. Empty unless `value` is one.
+std::string rule_word_in(const LayerInfo& layer, const std::string& key, const Json& value);
+
 /// The settings of one case or step, with the layer's own name, fields and values in place of other frameworks'.
 /// Empty if they are so already. Throws FieldError.
 std::optional<Json> in_own_terms(const LayerName& name, const Json& settings);

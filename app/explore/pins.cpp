@@ -2,6 +2,7 @@
 
 #include "app/config/choices.hpp"
 #include "app/config/field_json.hpp"
+#include "app/config/own_terms.hpp"
 #include "app/config/settings.hpp"
 
 namespace layercheck::explore {
@@ -30,7 +31,12 @@ std::function<void(Case&)> Pins::pick_fields(const LayerInfo& layer, Dice& dice)
     if (!has(key)) continue;
     try {
       const Choices choices(key, flags_.values->at(key), &fields[i]);
-      read_field(fields[i], picks.emplace_back(i, choices.at(dice.roll(0, choices.size() - 1))).second);
+      const Json& value = picks.emplace_back(i, choices.at(dice.roll(0, choices.size() - 1))).second;
+      if (const std::string word = rule_word_in(layer, key, value); !word.empty()) {
+        throw InputError("explore pins a value, not a rule such as {}; `layercheck run {} --help` lists the values",
+                         word, layer.name);
+      }
+      read_field(fields[i], value);
     } catch (const InputError& error) {
       throw InputError("{}: {}", flags_.place(key), error.what());
     }

@@ -191,7 +191,8 @@ void Terminal::show(const Json& entry) {
   progress_.update(counts_.total(), total_, counts_.to_string());
 }
 
-void Terminal::finish(const Json& header, const std::vector<CaseEntry>& cases, double seconds, bool can_resume) {
+void Terminal::finish(const Json& header, const std::vector<CaseEntry>& cases, double seconds, bool failed_fast,
+                      bool can_resume) {
   const StatusCounts counts = count_statuses(cases);
   for (const Table& table : closing_tables(header, cases, shows_every_case_)) print(terminal_table(table, style_));
   for (const auto& [reason, count] : unsupported_) print(fmt::format("{} unsupported on {}\n", count, reason));
@@ -199,7 +200,7 @@ void Terminal::finish(const Json& header, const std::vector<CaseEntry>& cases, d
     print(fmt::format("{} more cases have warnings; --verbose or --report shows them\n", hidden_warnings_));
   if (counts.wrong() > shown_failures_) print(failure_groups_text(cases, style_));
   if (counts.total() < total_) {
-    print(fmt::format("interrupted after {} of {} cases{}\n", counts.total(), total_,
+    print(fmt::format("{} after {} of {} cases{}\n", failed_fast ? "stopped" : "interrupted", counts.total(), total_,
                       can_resume ? "; add --resume to continue" : ""));
   }
   const std::string partial = printable_line(partial_verdict(header, counts));

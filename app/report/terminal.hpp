@@ -20,7 +20,8 @@ class Terminal {
   /// `header` is the report's; `resumed` counts the entries of an earlier run.
   void start(const Json& header, int64_t total, const StatusCounts& resumed);
   void show(const Json& entry);
-  void finish(const Json& header, const std::vector<CaseEntry>& cases, double seconds, bool can_resume);
+  void finish(const Json& header, const std::vector<CaseEntry>& cases, double seconds, bool failed_fast,
+              bool can_resume);
 
  private:
   void print(const std::string& text);

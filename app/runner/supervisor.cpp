@@ -53,7 +53,8 @@ class Supervisor {
     record_.header["run"]["seconds"] = std::round(clock_.seconds() * 1e3) / 1e3;
     record_.header["complete"] = outcome.counts.total() == std::ssize(entries_);
     add_up_totals(record_.header, results_);
-    terminal_.finish(record_.header, results_, clock_.seconds(), (was_interrupted() || has_failed_fast_) && journal_);
+    terminal_.finish(record_.header, results_, clock_.seconds(), has_failed_fast_,
+                     (was_interrupted() || has_failed_fast_) && journal_);
     if (!options_.report.empty()) write_report(options_.report, record_.header, results_);
     if (!options_.junit.empty()) write_junit(options_.junit, record_.header, results_);
     if (journal_ && record_.header["complete"] == true) journal_->remove();

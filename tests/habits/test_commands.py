@@ -131,7 +131,8 @@ class Commands(ToolTest):
         self.assertEqual(json.loads(self.tool("run relu 8 --backend cpu --json").stdout)["summary"]["passed"], 1)
 
     def test_fail_fast_stops_at_the_first_failure_and_can_be_resumed(self):
-        self.assertIn("--resume", self.tool(f"{ONE_FAILS} --fail-fast -o r.json", code=1).stdout)
+        printed = self.tool(f"{ONE_FAILS} --fail-fast -o r.json", code=1).stdout
+        self.assertIn("stopped after 2 of 3 cases; add --resume", printed)
         report = json.loads((self.folder / "r.json").read_text())
         self.assertEqual([case["status"] for case in report["cases"]], ["passed", "failed"])
         self.assertFalse(report["complete"])
