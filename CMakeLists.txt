@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(layercheck VERSION 0.1.0 DESCRIPTION "Checks and times neural-network layer kernels" LANGUAGES C CXX)
+project(layercheck VERSION 0.2.0 DESCRIPTION "Checks and times neural-network layer kernels" LANGUAGES C CXX)
 
 option(LAYERCHECK_OPENCL "Build the OpenCL backend" ON)
 option(LAYERCHECK_TESTS "Build the tests" OFF)
