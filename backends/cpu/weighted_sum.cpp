@@ -9,7 +9,7 @@ namespace {
 /// Sums that cannot go straight to `dst` are gathered this many columns at a time.
 constexpr int64_t kSlabColumns = 256;
 /// Up to here, each tile widening 16-bit weights for itself beats widening them first.
-constexpr int64_t kMostWideningTiles = 2;
+constexpr int64_t kMostWideningTiles = 3;
 
 DType packed_type(const WeightedSum::Weights& weights, const HalfTiles* half_tiles) {
   return weights.keep_narrow || half_tiles != nullptr ? weights.view.dtype : DType::f32;
@@ -75,7 +75,7 @@ void WeightedSum::run(std::span<const std::byte* const> rows, const int64_t* seg
   const int last = dst.rank - 1;
   const bool direct = OutputStage::can_sum_into(dst) && dst.common_stride(0, last) >= 0;
   const auto widens_first = [&](int64_t width) {
-    const int64_t tile_rows = width == panel_width(isa_) ? kMostWideningRows : 1;
+    const int64_t tile_rows = width == panel_width(isa_) ? isa_.float_tiles.rows : 1;
     return has_narrow_panels() && std::ssize(rows) > kMostWideningTiles * tile_rows;
   };
   const auto panel_of = [&](const Chunk& chunk, Range part) {

@@ -84,7 +84,8 @@ std::shared_ptr<FullyConnected> dense_layer(int64_t rows, int64_t features, int6
 
 TEST(CpuKernels, FewRowsSpanSeveralPanels) {
   for (const DType dtype : {DType::f32, DType::f16, DType::bf16}) {
-    for (int64_t rows = 1; rows <= 9; ++rows) check_layer(dense_layer(rows, 1030 + rows, 64 + 32 + 16 + 5), {dtype});
+    for (const int64_t rows : {1, 2, 3, 4, 5, 6, 13, 19})
+      check_layer(dense_layer(rows, 1030 + rows, 64 + 32 + 16 + 5), {dtype});
   }
 }
 

@@ -53,7 +53,14 @@ void copy_rows(const Planes& planes, int64_t element_bytes) {
     return;
   }
   const int64_t rows_ahead = (kAheadBytes + bytes - 1) / bytes;
-  for (int64_t left = planes.rows; left > 0; --left, from += from_stride, to += to_stride) {
+  int64_t left = planes.rows;
+  // As a product packs its panels. The loop below would take longer to start each row than to copy it.
+  for (; bytes == kLineBytes && to_stride == bytes && left > 0; --left, from += from_stride, to += to_stride) {
+    __builtin_prefetch(from + smaller(rows_ahead, left - 1) * from_stride);
+    LAYERCHECK_UNROLL
+    for (int64_t at = 0; at < kLineBytes; at += kVectorBytes) __builtin_memcpy(to + at, from + at, kVectorBytes);
+  }
+  for (; left > 0; --left, from += from_stride, to += to_stride) {
     const int64_t lead = smaller(rows_ahead, left - 1);
     const auto copy_vector = [&](int64_t at) {
       __builtin_prefetch(from + lead * from_stride + at);

@@ -6,8 +6,6 @@
 namespace layercheck::cpu {
 
 constexpr int kMaxTileRows = 8;
-/// Of a tile that widens a whole panel of 16-bit floats as it goes. Narrower ones have one row.
-constexpr int kMostWideningRows = 4;
 /// How far tiles prefetch along their panel. That much must be mapped after it, or each prefetch walks the page table.
 constexpr int64_t kPanelAhead = 2048;
 
@@ -42,7 +40,7 @@ using Spin = double (*)(int64_t rounds);
 struct FloatTileFamily {
   int rows;  ///< Of the widest tile.
   int vectors;
-  /// `panel` is f32, f16 or bf16.
+  /// `panel` is f32; or f16 or bf16, of which less than a whole panel has tiles of one row only.
   const TileKernels& (*of_width)(DType panel, int vectors);
   Spin spin;
 };

@@ -139,23 +139,30 @@ struct Accumulator {
   }
 };
 
+/// Calls `visit(sum, place, count)` with each sum's place in a matrix.
+template <int kRows, int kVectors, class Float, class Visit>
+LAYERCHECK_INLINE void visit_places(F32 (&sums)[kRows][kVectors], Float* row, int64_t stride, int tail, Visit visit) {
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kRows; ++i, row += stride) {
+    forget_origin(row);
+    LAYERCHECK_UNROLL
+    for (int v = 0; v < kVectors; ++v) visit(sums[i][v], row + v * kLanes, v + 1 < kVectors ? kLanes : tail);
+  }
+}
+
 /// Scales, adds, clamps and stores the sums of the tile whose first row is `top`.
 template <int kRows, int kVectors>
 LAYERCHECK_INLINE void finish_tile(F32 (&sums)[kRows][kVectors], const Tile& tile, int64_t top) {
   const auto tail = static_cast<int>(tile.columns) - (kVectors - 1) * kLanes;
-  const float* addend = static_cast<const float*>(tile.addend) + top * tile.addend_stride;
-  for_each_sum(sums, tail, [&](auto& sum, int row, int column, int count) {
-    sum = fma(sum, splat(tile.alpha), load(addend + row * tile.addend_stride + column, count));
-  });
+  visit_places(sums, static_cast<const float*>(tile.addend) + top * tile.addend_stride, tile.addend_stride, tail,
+               [&](F32& sum, const float* from, int count) { sum = fma(sum, splat(tile.alpha), load(from, count)); });
   if (tile.bounds != nullptr) {
     for_each_sum(sums, tail, [&](F32& sum, int, int, int) {
       sum = clamp(sum, splat(tile.bounds->lowest), splat(tile.bounds->highest));
     });
   }
-  const int64_t stride = tile.dst_stride;
-  float* const dst = static_cast<float*>(tile.dst) + top * stride;
-  for_each_sum(sums, tail,
-               [=](auto& sum, int row, int column, int count) { store(dst + row * stride + column, sum, count); });
+  visit_places(sums, static_cast<float*>(tile.dst) + top * tile.dst_stride, tile.dst_stride, tail,
+               [](F32 sum, float* to, int count) { store(to, sum, count); });
 }
 
 template <class Words, int kRows, int kVectors>
@@ -179,7 +186,7 @@ constexpr int most_tile_rows(int vectors) {
   // A panel of AVX-512 is wide enough by itself.
   if (vectors > kTileVectors && kLanes == 16) return 0;
   if (vectors > kTileVectors) return vectors > 2 * kTileVectors ? 1 : Words::kWidens ? 2 : 3;
-  if (Words::kWidens) return vectors == kTileVectors ? kMostWideningRows : 1;
+  if (Words::kWidens) return vectors == kTileVectors ? kTileRows : 1;
   // Narrow tiles have registers to spare, and need more rows to repay their fixed costs.
   return 2 * vectors <= kTileVectors ? kMaxTileRows : kTileRows;
 }
