@@ -37,6 +37,9 @@ function(layercheck_variants name header lanes)
   target_compile_options(
     ${target} PRIVATE ${optimize} -fno-math-errno ${flags}
                       "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+  if(LAYERCHECK_SANITIZE) # Marking the scope of every inlined vector takes a sixth of the compile time.
+    target_compile_options(${target} PRIVATE -fno-sanitize-address-use-after-scope)
+  endif()
   if(arg_NEEDS MATCHES "avx512|avxvnni")
     # A test program may bring its own build of these: see tests/cpu/Emulated.cmake.
     set_property(TARGET ${target} PROPERTY NEEDS ${arg_NEEDS})

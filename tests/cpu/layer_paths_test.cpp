@@ -35,7 +35,8 @@ TEST(CpuKernels, FittedActivationsHoldAcrossTheirPiecesInF32) {
   for (int step = -24000; step <= 24000; ++step) values.push_back(step / 2048.0);
   for (int exponent = -120; exponent <= 120; ++exponent)
     values.push_back(std::ldexp(exponent % 2 == 0 ? 1.3 : -1.3, exponent));
-  for (const char* name : {"tanh", "tanh:-2:0.7", "tanh:3:-40", "gelu", "gelu_tanh", "sigmoid", "swish:-1.7"}) {
+  for (const char* name : {"tanh", "tanh:-2:0.7", "tanh:3:-40", "gelu", "gelu_tanh", "sigmoid", "swish:-1.7",
+                           "tanh:1:3e38", "swish:3e38"}) {
     SCOPED_TRACE(name);
     auto layer = std::make_shared<Activation>();
     layer->shape = {std::ssize(values)};
@@ -43,6 +44,15 @@ TEST(CpuKernels, FittedActivationsHoldAcrossTheirPiecesInF32) {
     Problem problem = make_problem(layer, {DType::f32});
     check_against_reference(problem, {Tensor::from_raw(problem.input(), values)});
   }
+}
+
+TEST(CpuKernels, ATanhOfTheGentlestSlopeStillSaturates) {
+  auto layer = std::make_shared<Activation>();
+  layer->shape = {4};
+  layer->activation = parse_activation("tanh:1:1e-40");
+  Problem problem = make_problem(layer, {DType::f32});
+  check_against_reference(problem,
+                          {Tensor::from_raw(problem.input(), std::vector<double>{INFINITY, -INFINITY, 0x1p127, 0})});
 }
 
 TEST(CpuKernels, TranspositionsOfEveryKindMatchTheReference) {

@@ -48,14 +48,15 @@ void activate(const Planes& planes, const ActivationFunction& function) {
       return map_floats(planes, piecewise_gelu());
 #else
     case ActivationKind::tanh:
-      return map_floats(planes, [=](F32 x) { return scaled_tanh(x, a, b); });
+      if (function.a == 1 && function.b == 1) return map_floats(planes, [](F32 x) { return tanh(x); });
+      return map_floats(planes, [=](F32 x) { return a * tanh(b * x); });
     case ActivationKind::gelu:
       return map_floats(planes, [](F32 x) { return gelu(x); });
 #endif
     case ActivationKind::softplus:
       return map_floats(planes, [](F32 x) { return max(F32{}, x) + log1p_unit(exp_nonpositive(minus_abs(x))); });
     case ActivationKind::swish:
-      return map_floats(planes, [=](F32 x) { return times_sigmoid(x, x * (a * -kLog2OfE)); });
+      return map_floats(planes, [rate = sigmoid_rate(function.a)](F32 x) { return times_sigmoid(x, x * rate); });
     case ActivationKind::hard_swish:
       return map_floats(planes, [](F32 x) { return x * min(splat(1.0F), max(F32{}, x + 3.0F) * (1.0F / 6)); });
     case ActivationKind::abs:

@@ -14,7 +14,7 @@ namespace {
 
 /// The sigmoid is 1 / (1 + 2^y).
 template <DType kType, bool kIsCubic>
-[[gnu::flatten, gnu::noinline]] void gate_row(GluRow row, float linear, float cubic) {
+[[gnu::flatten, gnu::noinline]] void gate_row(GluRow row, F32 linear, F32 cubic) {
   constexpr int kTogether = 4;
   constexpr int kStep = kTogether * kLanes;
   row.gate.dtype = row.up.dtype = row.dst.dtype = kType;
@@ -22,7 +22,7 @@ template <DType kType, bool kIsCubic>
     LAYERCHECK_UNROLL
     for (int i = 0; i < kCount; ++i) {
       const F32 x = load_floats(row.gate, at + i * kLanes, count);
-      divisors[i] = x * (kIsCubic ? fma(x * x, splat(cubic), splat(linear)) : splat(linear));
+      divisors[i] = x * (kIsCubic ? fma(x * x, cubic, linear) : linear);
     }
     one_plus_exp2(divisors);
   };
@@ -46,7 +46,7 @@ template <DType kType, bool kIsCubic>
 
 void gate_by_sigmoid(const GluRow& row, float linear, float cubic) {
   with_float_type(row.dst.dtype, [&]<DType kType>() {
-    (cubic != 0 ? gate_row<kType, true> : gate_row<kType, false>)(row, -linear * kLog2OfE, -cubic * kLog2OfE);
+    (cubic != 0 ? gate_row<kType, true> : gate_row<kType, false>)(row, sigmoid_rate(linear), sigmoid_rate(cubic));
   });
 }
 

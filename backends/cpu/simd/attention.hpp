@@ -53,7 +53,7 @@ LAYERCHECK_INLINE F32 accumulate(F32 sum, F32 a, F32 b) {
 LAYERCHECK_INLINE void cap_scores(float* scores, int64_t count, float softcap) {
   const F32 cap = splat(softcap);
   const F32 inverse = splat(1 / softcap);
-  map_interleaved(scores, scores, count, [=](F32 score, int) { return scaled_tanh(score, cap, inverse); });
+  map_interleaved(scores, scores, count, [=](F32 score, int) { return cap * tanh(score * inverse); });
 }
 
 LAYERCHECK_INLINE F32 biased(F32 score, F32 bias, TileBias kind) {

@@ -115,25 +115,28 @@ LAYERCHECK_INLINE F32 log1p_unit(F32 x) {
   return s * polynomial(s * s, 2, 0.666664183F, 0.400215328F, 0.280017257F, 0.280124128F);
 }
 
-/// factor * sigmoid(t), given y = -t log2(e). Rounding that product is as if t were off by up to 2u |t|.
+/// What turns x into the y of sigmoid(slope * x) = 1 / (1 + 2^y). It stays finite, so that 0 gives 0.
+LAYERCHECK_INLINE F32 sigmoid_rate(float slope) {
+  return clamp(splat(slope * -kLog2OfE), splat(-__FLT_MAX__), splat(__FLT_MAX__));
+}
+
+/// factor / (1 + 2^y). Rounding y is as if the sigmoid's argument were off by up to 2u of itself.
 LAYERCHECK_INLINE F32 times_sigmoid(F32 factor, F32 y) {
   F32 divisor[1] = {y};
   one_plus_exp2(divisor);
   return factor / divisor[0];
 }
 
-/// a * tanh(b * x). With 2 b x as (n + f) ln(2), the formula for a sum joins (2^n - 1) / (2^n + 1) and a polynomial in
-/// f, in one division. The fit is within 1.4u.
-LAYERCHECK_INLINE F32 scaled_tanh(F32 x, F32 a, F32 b) {
-  const F32 slope = b * (2 * kLog2OfE);
-  const F32 saturated = 32 / abs(slope);
-  const F32 bounded = clamp(x, -saturated, saturated);
-  const F32 shifted = fma(bounded, slope, splat(kExponentShift));
-  const F32 f = fma(bounded, slope, -(shifted - kExponentShift));
+/// With 2 x as (n + f) ln(2), the formula for a sum joins (2^n - 1) / (2^n + 1) and a polynomial in f, in one division.
+/// The fit is within 1.4u.
+LAYERCHECK_INLINE F32 tanh(F32 x) {
+  const F32 bounded = clamp(x, splat(-11.0F), splat(11.0F));
+  const F32 shifted = fma(bounded, splat(2 * kLog2OfE), splat(kExponentShift));
+  const F32 f = fma(bounded, splat(2 * kLog2OfE), -(shifted - kExponentShift));
   const F32 of_f = f * polynomial(f * f, 0.346573561F, -0.013874908F, 0.000654689211F);
   const F32 above = power_of_two(shifted) + 1.0F;
   const F32 below = -(1.0F - power_of_two(shifted));  // This way round, the result keeps the sign of a zero.
-  return fma(above, of_f, below) / fma(below, of_f, above) * a;
+  return fma(above, of_f, below) / fma(below, of_f, above);
 }
 
 /// max(x, 0) - |x| Q(|x|), where the normal distribution's tail Q is 2 to a polynomial, which needs no division.
