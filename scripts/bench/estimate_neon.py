@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 
 ROOT = Path(__file__).resolve().parents[2]
 LLVM_MCA = os.environ.get("LLVM_MCA", "llvm-mca-19")
@@ -32,7 +33,6 @@ class Loop:
     file: str  # In kernels/.
     multiply: str  # A regular expression for the start of the mnemonic.
     function: str = ""  # A regular expression for a part of the demangled name.
-    has_target: bool = True  # Otherwise only spills count.
 
 
 LOOPS = [
@@ -44,16 +44,15 @@ LOOPS = [
     Loop("8-bit", "neon_i8mm", "byte_tiles.cpp", "smmla", "run_integer_tiles"),
     Loop("8-bit", "neon_dot", "byte_tiles.cpp", "sdot", "run_integer_tiles"),
     Loop("8-bit", "neon", "byte_tiles.cpp", "smlal", "run_integer_tiles<.*true>"),
-    # Block formats, by their PanelFormat. The scaling of each block or group takes turns in the same pipes. For the
-    # K-quants, llvm-mca's bound leaves out the turns of the mla, so their share is that of the dot products alone.
+    # Block formats, by their PanelFormat. The scaling of each block or group uses the same pipes.
     *(
-        Loop(title, name, "block_products.cpp", f"{dot}|{scaling}", rf"Format\){index}, .*Unpacked.*::multiply", target)
+        Loop(title, name, "block_products.cpp", f"{dot}|{scaling}", rf"Format\){index}, .*Unpacked.*::multiply")
         for name, dot in [("neon_dot", "sdot"), ("neon_i8mm", "smmla")]
-        for title, index, scaling, target in [
-            ("q4_0", 0, "fadd|fmul|fmla", True),
-            ("q8_0", 3, "fadd|fmul|fmla", True),
-            ("q4_k", 4, "mla", False),
-            ("q6_k", 5, "mla", False),
+        for title, index, scaling in [
+            ("q4_0", 0, "fadd|fmul|fmla"),
+            ("q8_0", 3, "fadd|fmul|fmla"),
+            ("q4_k", 4, "mla"),
+            ("q6_k", 5, "mla"),
         ]
     ),
 ]
@@ -117,10 +116,13 @@ def busiest_loop(build: Path, loop: Loop) -> list[str]:
 
 
 def simulate(lines: list[str], processor: str) -> tuple[float, float]:
-    """Cycles per pass, and the cycles that its instructions keep the busiest pipe occupied."""
+    """Cycles per pass, and the cycles that its instructions keep a pipe occupied, as a mean of the pipes they use."""
     command = [LLVM_MCA, "-mtriple=aarch64", f"-mcpu={processor}", f"-iterations={ITERATIONS}", "-json"]
-    summary = json.loads(output_of(command, "\n".join(lines)))["CodeRegions"][0]["SummaryView"]
-    return summary["TotalCycles"] / ITERATIONS, summary["BlockRThroughput"]
+    region = json.loads(output_of(command, "\n".join(lines)))["CodeRegions"][0]
+    totals = len(region["Instructions"])  # The row after the last instruction.
+    pressures = region["ResourcePressureView"]["ResourcePressureInfo"]
+    occupied = fmean(each["ResourceUsage"] for each in pressures if each["InstructionIndex"] == totals)
+    return region["SummaryView"]["TotalCycles"] / ITERATIONS, occupied
 
 
 def report(loop: Loop, body: list[str]) -> bool:
@@ -137,7 +139,7 @@ def report(loop: Loop, body: list[str]) -> bool:
     cells = [loop.title, loop.instruction_set, ", ".join(f"{count} {name}" for name, count in mnemonics.items())]
     cells += [str(others), str(spills), *(f"{shares[each]:.0%}" if each in shares else "" for each in PROCESSORS)]
     print("| " + " | ".join(cells) + " |", flush=True)
-    return spills == 0 and (min(shares.values()) >= TARGET_SHARE or not loop.has_target)
+    return spills == 0 and min(shares.values()) >= TARGET_SHARE
 
 
 def main() -> int:

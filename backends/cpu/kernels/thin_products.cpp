@@ -79,6 +79,10 @@ void add_band(Planes band, ThinOperand left) {
     for (int i = 0; i < kRows; ++i) factors[k * kRows + i] = left.data[i * left.row_stride + k * left.depth_stride];
   }
   int64_t at = 0;
+  if constexpr (kRows <= 2 && kLanes < kLineFloats) {  // Two vectors of so few rows would wait on their own sums.
+    for (; at + 4 * kLanes <= band.columns; at += 4 * kLanes)
+      add_band_columns<kRows, 4>(band, at, kLanes, factors, left.alpha);
+  }
   for (; at + 2 * kLanes <= band.columns; at += 2 * kLanes)
     add_band_columns<kRows, 2>(band, at, kLanes, factors, left.alpha);
   for (; at < band.columns; at += kLanes)
