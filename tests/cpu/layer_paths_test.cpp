@@ -69,6 +69,15 @@ TEST(CpuKernels, TranspositionsOfEveryKindMatchTheReference) {
   }
 }
 
+TEST(CpuKernels, TranspositionsFollowRowsThatShareSetsOfTheCache) {
+  for (const Shape& shape : {Shape{512, 21}, Shape{21, 512}, Shape{1024, 8}, Shape{512, 512}}) {
+    auto layer = std::make_shared<Permute>();
+    layer->shape = shape;
+    layer->order = {1, 0};
+    check_layer(layer, {DType::f32});
+  }
+}
+
 TEST(CpuKernels, AttentionTakesEveryGroupOfRowsThroughPartsOfItsKeys) {
   for (const int64_t heads : {1, 2, 3, 7, 25}) {
     auto layer = std::make_shared<Attention>();

@@ -60,7 +60,7 @@ TEST(CpuKernels, EachWayThroughGemmMatchesTheReference) {
                                  {20, 1100, 9},     // Sums are staged in several slabs.
                                  {20, 16, 1100},    // `b` is read in place, but for its end.
                                  {11, 2100, 50},    // Thin, in several slabs and bands.
-                                 {3, 1024, 70},    {2, 1024, 21}};
+                                 {3, 1024, 70},    {2, 1024, 21}, {1, 125, 30}};
   for (const Shape& size : sizes) {
     for (const DType dtype : {DType::f32, DType::f16}) {
       SCOPED_TRACE(to_string(size));

@@ -190,13 +190,20 @@ template <class T, int kSide = kWidestSquare<T>>
 void transpose_elements(Planes planes) {
   constexpr int64_t kLine = kLineBytes / sizeof(T);
   // A wide band makes long runs on both sides. A piece that fits the cache needs none, and fewer streams are faster.
-  const int64_t band_width = planes.rows * planes.columns <= 32 << 10 ? kLine : 64;
+  int64_t band_width = planes.rows * planes.columns <= 32 << 10 ? kLine : 64;
+  bool sweeps_rows = planes.rows > planes.columns;
+  // Rows a multiple of 2 KB apart crowd two sets of L1, which have room for just one square of them.
+  const auto is_crowded = [](int64_t stride) { return stride * sizeof(T) % 2048 == 0; };
+  if (kSide > kSquareSide<T> && is_crowded(planes.to_stride) != is_crowded(planes.from_stride)) {
+    band_width = kSide;
+    sweeps_rows = is_crowded(planes.to_stride);
+  }
   if (smaller(planes.rows, planes.columns) < kSide)
     return kSide > kSquareSide<T> ? transpose_elements<T, kSquareSide<T>>(planes) : transpose_narrow<T>(planes);
   const TransposedSide rows{planes.rows, planes.from_stride, 1};
   const TransposedSide columns{planes.columns, 1, planes.to_stride};
-  const TransposedSide along = rows.length > columns.length ? rows : columns;
-  const TransposedSide across = rows.length > columns.length ? columns : rows;
+  const TransposedSide along = sweeps_rows ? rows : columns;
+  const TransposedSide across = sweeps_rows ? columns : rows;
   for (int64_t band = 0; band < across.length; band += band_width) {
     for (int64_t i = 0; i < along.length; i += kSide) {
       const int64_t at = smaller(i, along.length - kSide);
