@@ -28,8 +28,9 @@ double own_rounding(const ActivationFunction& function, double x, double y) {
       return 6 * y;  // OpenCL allows 3 ulps.
     case ActivationKind::linear:
       return 2 * (std::abs(function.a * x) + std::abs(y));
+    // OpenCL allows 5 ulps, and there are two products. A subnormal b x has few bits or is flushed, however large `a`.
     case ActivationKind::tanh:
-      return 16 * std::abs(y);  // OpenCL allows 5 ulps, and there are two products.
+      return std::abs(function.b * x) < 0x1p-126 ? std::abs(y) / kUnitRoundoff + 16 * std::abs(y) : 16 * std::abs(y);
     case ActivationKind::elu:
       return x < 0 ? 8 * std::abs(function.a) : 0;
     case ActivationKind::sigmoid:

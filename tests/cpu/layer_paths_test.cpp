@@ -36,7 +36,7 @@ TEST(CpuKernels, FittedActivationsHoldAcrossTheirPiecesInF32) {
   for (int exponent = -120; exponent <= 120; ++exponent)
     values.push_back(std::ldexp(exponent % 2 == 0 ? 1.3 : -1.3, exponent));
   for (const char* name : {"tanh", "tanh:-2:0.7", "tanh:3:-40", "gelu", "gelu_tanh", "sigmoid", "swish:-1.7",
-                           "tanh:1:3e38", "swish:3e38"}) {
+                           "tanh:1:3e38", "tanh:1e30:1e-30", "swish:3e38"}) {
     SCOPED_TRACE(name);
     auto layer = std::make_shared<Activation>();
     layer->shape = {std::ssize(values)};
