@@ -34,14 +34,15 @@ add_library() {
   file=$(tool gcc -print-file-name="$1")
   for folder in "${@:2}"; do [ ! -e "$folder/$1" ] || { file=$folder/$1 && break; }; done
   cp -L "$file" "$bundle/lib/$1"
-  add_libraries_of "$file"
+  add_libraries_of "$file" "${@:2}"
 }
 
+# add_libraries_of FILE [FOLDER...]. A fetched library has no path of its own to those beside it.
 add_libraries_of() {
   local name folders run_path
   run_path=$(dynamic_entries "$1" 'RUNPATH|RPATH')
   IFS=: read -ra folders <<<"${run_path//\$ORIGIN/"$(dirname "$1")"}"
-  for name in $(dynamic_entries "$1" NEEDED); do add_library "$name" "${folders[@]}"; done
+  for name in $(dynamic_entries "$1" NEEDED); do add_library "$name" "${folders[@]}" "${@:2}"; done
 }
 
 add_binary() {
