@@ -3,6 +3,8 @@
 #include <thread>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "layers/convolution.hpp"
+#include "layers/fully_connected.hpp"
 #include "layers/network.hpp"
 #include "tests/cpu/layer_checks.hpp"
 
