@@ -189,9 +189,15 @@ struct TransposedSide {
 template <class T, int kSide = kWidestSquare<T>>
 void transpose_elements(Planes planes) {
   constexpr int64_t kLine = kLineBytes / sizeof(T);
+  constexpr int64_t kLongestShortRow = 64;
   // A wide band makes long runs on both sides. A piece that fits the cache needs none, and fewer streams are faster.
   int64_t band_width = planes.rows * planes.columns <= 32 << 10 ? kLine : 64;
   bool sweeps_rows = planes.rows > planes.columns;
+  // Short dense rows are written in order, as one stream.
+  if (planes.to_stride == planes.rows && planes.rows <= kLongestShortRow) {
+    band_width = planes.rows;
+    sweeps_rows = false;
+  }
   // Rows a multiple of 2 KB apart crowd two sets of L1, which have room for just one square of them.
   const auto is_crowded = [](int64_t stride) { return stride * sizeof(T) % 2048 == 0; };
   if (kSide > kSquareSide<T> && is_crowded(planes.to_stride) != is_crowded(planes.from_stride)) {
