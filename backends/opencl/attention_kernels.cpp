@@ -101,15 +101,15 @@ AttentionKernel warp_attention(const Target& target, const Attention& layer, con
   return {spec, "nvidia_mma", 16 * warps, keys, channels.values, warps == 1 ? decoding[1] : 2, 2 * keys};
 }
 
-AttentionKernel warpgroup_attention(DType dtype, const PaddedChannels& channels) {
+AttentionKernel warpgroup_attention(const Shape& limits, DType dtype, const PaddedChannels& channels) {
   constexpr int64_t kRows = 128;
   constexpr int64_t kRoom = kHopperLocalBytes - (17 << 10);  // The rest is for storing, and the barriers.
-  const int64_t keys = std::max(channels.head, channels.values) <= 128 ? 128 : 64;
+  const int64_t keys = std::max(channels.head, channels.values) <= 128 ? limits[0] : 64;
   const int64_t stage_bytes = keys * std::max(channels.head_bytes(), channels.value_bytes());
   const int64_t query_stages = 2 * kRows * channels.head_bytes() + 4 * stage_bytes <= kRoom ? 2 : 1;
   KernelSpec spec{"attention_wgmma.cl", "attention_wgmma", kWgmmaGroup};
   spec.define("QUERY_STAGES", query_stages);
-  spec.define("STAGES", std::min<int64_t>((kRoom - query_stages * kRows * channels.head_bytes()) / stage_bytes, 8));
+  spec.define("STAGES", std::min((kRoom - query_stages * kRows * channels.head_bytes()) / stage_bytes, limits[1]));
   define_wgmma(spec, "MULTIPLY_KEYS", {dtype, keys});
   define_wgmma(spec, "MULTIPLY_VALUES",
                {.dtype = dtype, .columns = channels.values, .b_along_lines = true, .a_in_registers = true});
@@ -127,7 +127,7 @@ AttentionKernel attention_kernel(const Target& target, const Problem& problem) {
   const PaddedChannels channels{round_up(layer.head_size, step), round_up(layer.value_size, step)};
   const DType dtype = problem.input().dtype;
   AttentionKernel kernel = target.has_wgmma() && layer.group() * layer.queries > 64
-                               ? warpgroup_attention(dtype, channels)
+                               ? warpgroup_attention(target.tuning["attention.prefill"], dtype, channels)
                                : warp_attention(target, layer, channels);
   kernel.spec.define("HEAD", channels.head).define("VALUES", channels.values).define("KEYS", kernel.keys);
   kernel.spec.define("MMA_TYPE", type_code(dtype));

@@ -30,8 +30,12 @@ void plan_direct(Plan& plan, const Problem& problem, const PackedWeights& packed
   const Shape& sizes = plan.target().tuning[in_quads ? "direct.quads" : "direct.singles"];
   const bool shares_rows = plan.is_large() && tap_count(layer) <= kMostUnrolledTaps && layer.dilation[0] == 1 &&
                            layer.stride[0] < layer.kernel[0];
+  // Unrolled, a large filter's loads would wait for each other. Its longer columns also serve more rows.
+  const bool goes_by_columns =
+      shares_rows && plan.target().is_gpu() && tap_count(layer) > 9 && problem.input().elements() > 0;
+  const int64_t most_rows = goes_by_columns ? 2 * sizes[1] : sizes[1];
   const int64_t strip =
-      shares_rows ? ceil_div(height, ceil_div(height, ceil_div(sizes[1], layer.stride[0]))) : sizes[1];
+      shares_rows ? ceil_div(height, ceil_div(height, ceil_div(most_rows, layer.stride[0]))) : sizes[1];
   const DirectParams params{.src = src.access(in_quads),
                             .weights = packed.b.access(in_quads),
                             .dst = dst.access(in_quads),
@@ -50,7 +54,9 @@ void plan_direct(Plan& plan, const Problem& problem, const PackedWeights& packed
   KernelSpec spec{"direct.cl", "direct", sizes[0]};
   spec.define("INTEGER", !is_float(problem.dtype)).define("WIDE", packed.epilogue.is_wide).define("STRIP", strip);
   spec.define("TAP_ROWS", shares_rows ? layer.kernel[0] : 1).define("OUTPUT_STEP", shares_rows ? layer.stride[0] : 1);
-  spec.define("UNROLL_COLUMNS", shares_rows ? fmt::format("_Pragma(\"unroll {}\")", layer.kernel[1]) : "");
+  spec.define("UNROLL_COLUMNS",
+              shares_rows ? fmt::format("_Pragma(\"unroll {}\")", goes_by_columns ? 1 : layer.kernel[1]) : "");
+  spec.define("READS_ALWAYS", goes_by_columns);
   if (shares_rows) spec.fix("windows.tap_rows", layer.kernel[0]).fix("windows.tap_columns.divisor", layer.kernel[1]);
   spec.fix("width", params.width).refine("channels_first", params.channels_first);
   fix_function(spec, params.function);

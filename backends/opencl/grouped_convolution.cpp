@@ -16,18 +16,19 @@ int64_t patch_side(const Convolution& layer, const Pair& tile, int side) {
   return (tile[side] - 1) * layer.stride[side] + (layer.kernel[side] - 1) * layer.dilation[side] + 1;
 }
 
-/// The one with the least copying and multiplying for an image; zeros if no patch fits.
-Pair grouped_tile(const Convolution& layer) {
+/// The one with the least copying and multiplying for an image; zeros if none fits local memory with its patch.
+Pair grouped_tile(const Target& target, const Convolution& layer) {
   constexpr int64_t kFixedPixels = 64;  // Starting a tile takes as long as so many do.
+  const int64_t room = target.tuning["grouped"][0];
   const auto [height, width] = layer.output_size();
   Pair best{};
   int64_t least = INT64_MAX;
-  for (Pair tile{1, 1}; tile[0] <= std::min<int64_t>(height, kGroupedTilePixels); ++tile[0]) {
-    for (tile[1] = 1; tile[1] <= width && tile[0] * tile[1] <= kGroupedTilePixels; ++tile[1]) {
+  for (Pair tile{1, 1}; tile[0] <= std::min(height, room); ++tile[0]) {
+    for (tile[1] = 1; tile[1] <= width; ++tile[1]) {
       const int64_t patch_width = patch_side(layer, tile, 1);
-      if (patch_side(layer, tile, 0) > kGroupedPatchPixels / patch_width) break;
-      const int64_t each =
-          patch_side(layer, tile, 0) * patch_width + 2 * round_up(tile[0] * tile[1], 16) + kFixedPixels;
+      const int64_t results = round_up(tile[0] * tile[1], 16);
+      if (patch_side(layer, tile, 0) > (room - results) / patch_width) break;
+      const int64_t each = patch_side(layer, tile, 0) * patch_width + 2 * results + kFixedPixels;
       const int64_t cost = ceil_div(height, tile[0]) * ceil_div(width, tile[1]) * each;
       if (cost < least) std::tie(best, least) = std::pair{tile, cost};
     }
@@ -55,7 +56,12 @@ Memory upload_grouped_weights(const Target& target, const Convolution& layer, co
 void plan_grouped(Plan& plan, const Problem& problem, const Memory& weights, const Memory& bias) {
   const auto& layer = problem.as<Convolution>();
   const auto [height, width] = layer.output_size();
-  const Pair tile = grouped_tile(layer);
+  const Shape& sizes = plan.target().tuning["grouped"];
+  const Pair tile = grouped_tile(plan.target(), layer);
+  const int64_t slabs = ceil_div(layer.out_channels, 64);
+  const int64_t tiles = layer.shape[0] * ceil_div(height, tile[0]) * ceil_div(width, tile[1]);
+  const int64_t groups = sizes[1] * plan.target().device.hardware().compute_units;
+  const int64_t turns = std::max<int64_t>(ceil_div(tiles, std::max<int64_t>(groups / slabs, 1)), 1);
   const View src = input_view(problem);
   const View dst = output_view(problem);
   const GroupedParams params{.src = src.access(true),
@@ -69,18 +75,22 @@ void plan_grouped(Plan& plan, const Problem& problem, const Memory& weights, con
                              .out_width = narrow(width),
                              .tile_height = narrow(tile[0]),
                              .tile_width = divider(tile[1]),
+                             .tile_pixels = narrow(tile[0] * tile[1]),
                              .patch_width = divider(patch_side(layer, tile, 1)),
                              .patch_pixels = narrow(patch_side(layer, tile, 0) * patch_side(layer, tile, 1)),
-                             .slabs = divider(ceil_div(layer.out_channels, 64)),
+                             .even_strides = layer.stride[0] % 2 == 0 && layer.stride[1] % 2 == 0,
+                             .tiles = narrow(tiles),
+                             .turns = narrow(turns),
+                             .slabs = divider(slabs),
                              .tiles_across = divider(ceil_div(width, tile[1])),
                              .tiles_down = divider(ceil_div(height, tile[0]))};
   KernelSpec spec{"grouped_mma.cl", "grouped_mma", 256};
   spec.define("CHANNELS", group_channels(layer)).define("CHUNKS", grouped_chunks(layer));
+  spec.define("PIXELS", sizes[0]);
   fix_function(spec.define("MMA_TYPE", params.src.type), params.function);
   plan.declarations.add(Rounding::truncating_accumulator);
   plan.describe(fmt::format("nvidia_grouped[{}]", to_string(tile)));
-  plan.launch(spec, {src.buffer, weights, bias, dst.buffer}, params,
-              layer.shape[0] * params.slabs.divisor * params.tiles_across.divisor * params.tiles_down.divisor);
+  plan.launch(spec, {src.buffer, weights, bias, dst.buffer}, params, slabs * ceil_div(tiles, turns));
 }
 
 }  // namespace
@@ -92,7 +102,8 @@ bool suits_grouped_kernel(const Target& target, const Problem& problem) {
   return target.has_ptx() && is_float16(problem.dtype) && !problem.mixes_formats && layer.groups > 1 &&
          layer.out_channels == layer.shape[1] && layer.out_channels % 8 == 0 &&
          (channels == 4 || channels == 8 || channels == 16) && grouped_chunks(layer) <= kMostChunks &&
-         input_view(problem).is_aligned(1, 8) && output_view(problem).is_aligned(1, 8) && grouped_tile(layer) != Pair{};
+         input_view(problem).is_aligned(1, 8) && output_view(problem).is_aligned(1, 8) &&
+         grouped_tile(target, layer) != Pair{};
 }
 
 Planner prepare_grouped(Target& target, const Problem& problem, const Constants& constants) {

@@ -121,6 +121,7 @@ void set_epilogue(ProductParams& params, const Product& product) {
 void fix_output(KernelSpec& spec, const ProductParams& params) {
   spec.refine("dst_has_pixels", params.dst_has_pixels).fix("dst_along_rows", params.dst_along_rows);
   spec.fix("has_c", params.has_c).fix("has_scales", params.has_scales);
+  if (params.alpha == 1) spec.refine("alpha", 1);
   fix_function(spec, params.function);
   fix_access(spec, "dst", params.dst);
   fix_access(spec, "c", params.c);

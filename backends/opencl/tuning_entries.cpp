@@ -84,6 +84,16 @@ const char* decoding_rule(const Shape& numbers, const Hardware& /*hardware*/) {
   return exists ? nullptr : "a buffer has 4, 8 or 16 KB, and a compute unit at least one work-group";
 }
 
+const char* prefill_rule(const Shape& numbers, const Hardware& /*hardware*/) {
+  const bool exists = (numbers[0] == 64 || numbers[0] == 128) && numbers[1] >= 4 && numbers[1] <= 8;
+  return exists ? nullptr : "a tile has 64 or 128 keys, and 4 to 8 buffers are in flight";
+}
+
+const char* grouped_rule(const Shape& numbers, const Hardware& /*hardware*/) {
+  const bool exists = numbers[0] >= 64 && numbers[0] <= 336 && numbers[1] >= 1;
+  return exists ? nullptr : "local memory holds 64 to 336 pixels, and a compute unit at least one work-group";
+}
+
 const char* slices_rule(const Shape& /*numbers*/, const Hardware& /*hardware*/) {
   return nullptr;
 }
@@ -148,6 +158,8 @@ const std::vector<Knob>& knobs() {
       {"strips", strips_rule, nullptr, everywhere({32, 16})},
       {"norm.held", held_norm_rule, nullptr, everywhere({128, 22})},
       {"attention.decode", decoding_rule, nullptr, everywhere({16, 4})},
+      {"attention.prefill", prefill_rule, nullptr, everywhere({128, 8})},
+      {"grouped", grouped_rule, nullptr, everywhere({316, 8})},
       {"slices", slices_rule, nullptr, everywhere({0})},
   };
   return all;

@@ -95,6 +95,12 @@ std::vector<TuningSearch> gpu_searches(const std::string& vendor_paths) {
   searches.push_back(
       {"norm.held", {}, size_pairs({64, 128, 256}, {15, 22}), {group_norm, group_norm + " --layout nhwc"}});
   searches.push_back({"attention.decode", {}, size_pairs({8, 16}, {2, 4, 8}), {decoding + " --dtype f16"}});
+  const std::string grouped =
+      "convolution --shape 24x256x29x28 --out-channels 256 --kernel 3 --pad 1 --layout nhwc --dtype f16";
+  searches.push_back({"grouped",
+                      {},
+                      size_pairs({208, 316}, {3, 4, 8}),
+                      {grouped + " --groups 32", grouped + " --groups 16 --stride 2"}});
   add_tile_searches(searches, "mma",
                     {{{128, 128, 64, 64, 64, 2}, {128, 128, 64, 64, 32, 3}, {128, 256, 64, 64, 64, 2}},
                      {{128, 64, 128, 64, 32, 2}, {128, 64, 64, 32, 64, 4}, {256, 64, 64, 64, 64, 2}},
@@ -102,6 +108,10 @@ std::vector<TuningSearch> gpu_searches(const std::string& vendor_paths) {
                      {{64, 64, 64, 32, 32, 4}, {64, 64, 128, 32, 32, 2}, {64, 128, 64, 32, 64, 4}},
                      {{32, 64, 128, 32, 32, 4}, {32, 128, 128, 32, 32, 2}, {32, 32, 128, 16, 32, 4}}});
   if (!vendor_paths.ends_with("wgmma")) return searches;
+  searches.push_back({"attention.prefill",
+                      {},
+                      size_pairs({64, 128}, {4, 8}),
+                      {"attention --heads 16 --queries 1001 --keys 1001 --head-size 64 --dtype f16"}});
   add_tile_searches(searches, "wgmma",
                     {{{128, 256, 3}, {128, 192, 8}}, {{256, 128, 3}, {256, 64, 8}}, {{64, 256, 4}, {64, 128, 8}}});
   return searches;

@@ -131,6 +131,8 @@ TEST_F(OpenClTool, RefusesBadTuningFilesByLine) {
            {"strips 8 16", "1 to all share the depth"},
            {"norm.held 96 4", "a work-group has 32, 64"},
            {"attention.decode 64 4", "a buffer has 4, 8 or 16 KB"},
+           {"attention.prefill 96 8", "a tile has 64 or 128 keys"},
+           {"grouped 400 4", "local memory holds 64 to 336 pixels"},
            {"pooling 1 16", "at most 4 rows"},
            {"version 2\nfuture 1", "sizes.txt:1: version 2 needs a newer layercheck"},
            {std::string("\xFF\xFEv\0", 4), "sizes.txt:1: it holds zero bytes (save the file as UTF-8"},

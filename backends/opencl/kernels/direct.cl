@@ -8,6 +8,14 @@
 /// A column of SPAN pixels serves TAP_ROWS rows of taps at once. Among them, outputs lie OUTPUT_STEP apart.
 #define SPAN ((STRIP - 1) * OUTPUT_STEP + TAP_ROWS)
 
+/// NVIDIA's compiler keeps a long column's loads in flight together only if none has a condition. With READS_ALWAYS a
+/// pixel of the padding therefore reads the first element, and drops it.
+INLINE Sum4 read_pixel(const DirectParams* p, SOURCE src, int at, bool exists) {
+  if (!READS_ALWAYS) return decode_terms(p->src, fetch(p->src, src, at, 1, exists ? p->width : 0));
+  const uint4 bits = fetch(p->src, src, exists ? at : 0, 1, p->width);
+  return decode_terms(p->src, exists ? bits : fetch(p->src, src, 0, 1, 0));
+}
+
 KERNEL direct(SOURCE src, SOURCE weights, global const Sum* restrict bias, global const float* restrict scales,
               TARGET dst, DirectParams p) {
   SPECIALIZE
@@ -32,8 +40,8 @@ KERNEL direct(SOURCE src, SOURCE weights, global const Sum* restrict bias, globa
         const int origin = pixel_at(w.strides, image, first_channel + c, top, src_x);
         Sum4 pixels[SPAN];
         UNROLL for (int i = 0; i < SPAN; ++i) {
-          const int count = (within(top + i * row_step, w.height) & within(src_x, w.width)) ? p.width : 0;
-          pixels[i] = decode_terms(p.src, fetch(p.src, src, origin + i * row_step * w.strides.y, 1, count));
+          const bool exists = within(top + i * row_step, w.height) & within(src_x, w.width);
+          pixels[i] = read_pixel(&p, src, origin + i * row_step * w.strides.y, exists);
         }
         UNROLL for (int row = 0; row < TAP_ROWS; ++row) {
           const int at = ((c * w.tap_rows + tap_row + row) * tap_columns + column) * p.out_channels + channel;

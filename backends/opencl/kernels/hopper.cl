@@ -33,12 +33,13 @@ INLINE uint full_barrier(Ring ring, uint turn) {
   return ring.barriers + turn % ring.count * 16;
 }
 
-/// All work-items call this, and then meet.
+/// The multiplying work-items call this, and then all meet. Each warp takes few barriers, since its lanes take turns.
 INLINE void start_ring(Ring ring, uint fillers, uint reading_warps) {
-  if (ITEM >= 2 * ring.count) return;
+  const uint barrier = LANE * 8 + (ITEM - WARPGROUP) / 32;
+  if (ITEM < WARPGROUP || barrier >= 2 * ring.count) return;
   __asm__ volatile("mbarrier.init.shared.b64 [%0], %1;"
                    :
-                   : "r"(ring.barriers + ITEM * 8), "r"(ITEM % 2 == 0 ? fillers : reading_warps)
+                   : "r"(ring.barriers + barrier * 8), "r"(barrier % 2 == 0 ? fillers : reading_warps)
                    : "memory");
   __asm__ volatile(HOPPER "fence.mbarrier_init.release.cluster;" : : : "memory");
 }

@@ -96,8 +96,6 @@ typedef struct {
   Divider group_outputs;
 } DirectParams;
 
-enum { kGroupedPatchPixels = 204, kGroupedTilePixels = 112 };
-
 typedef struct {
   Access src;
   Access dst;
@@ -110,8 +108,12 @@ typedef struct {
   int out_width;
   int tile_height;
   Divider tile_width;
+  int tile_pixels;
   Divider patch_width;
   int patch_pixels;
+  int even_strides;
+  int tiles;  ///< Of one slab of 64 channels.
+  int turns;  ///< Tiles for each work-group.
   Divider slabs;
   Divider tiles_across;
   Divider tiles_down;

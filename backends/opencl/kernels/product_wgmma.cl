@@ -14,6 +14,8 @@
 
 #define EACH_TILE(number) \
   _Pragma("nounroll") for (int number = get_group_id(0); number < p->tiles; number += (int)get_num_groups(0))
+/// The copiers join this only once they know their first addresses, which takes as long as the ring takes to start.
+#define AWAIT_RING __asm__ volatile("bar.sync 0, 384;" : : : "memory")
 
 INLINE void copy_tiles(const ProductParams* p, SOURCE a, SOURCE b, Ring ring) {
   uint turn = 0;
@@ -23,6 +25,7 @@ INLINE void copy_tiles(const ProductParams* p, SOURCE a, SOURCE b, Ring ring) {
     int a_reached = 0, b_reached = 0;
     place_chunks(p, &p->a, p->windowed, a, tile.batch, tile.row, ROWS, a_chunks);
     if (!PACKED) place_chunks(p, &p->b, false, b, tile.batch, tile.column, COLUMNS, b_chunks);
+    if (number == get_group_id(0)) AWAIT_RING;
     _Pragma("nounroll") for (int depth = tile.depth_begin; depth < tile.depth_end; depth += DEPTH, ++turn) {
       const uint left = await_free(ring, turn), right = left + ROWS * DEPTH_BYTES;
       if (PACKED && ITEM == turn % 4 * 32) {  // It takes long, so the warps take turns.
@@ -110,14 +113,14 @@ KERNEL product_wgmma(PRODUCT_ARGUMENTS) {
   local uint4 memory[(STAGES * STAGE_BYTES + 8 * EXCHANGE_BYTES) / 16 + STAGES] __attribute__((aligned(1024)));
   local uint4* exchanges = memory + STAGES * STAGE_BYTES / 16;
   const Ring ring = {(uint)(size_t)memory, (uint)(size_t)exchanges + 8 * EXCHANGE_BYTES, STAGES, STAGE_BYTES};
-  start_ring(ring, COPIERS + PACKED, ALTERNATES ? 4 : 8);
-  SYNC_GROUP;
   const uint warpgroup = warpgroup_number();
   const bool needs_registers = (SLABS + (BYTES == 1)) * COLUMNS / 2 > 128;
   if (warpgroup == 0) {
     if (needs_registers) SHED_REGISTERS;
     copy_tiles(&p, a, b, ring);
   } else {
+    start_ring(ring, COPIERS + PACKED, ALTERNATES ? 4 : 8);
+    AWAIT_RING;
     if (needs_registers) GAIN_REGISTERS;
     const Outputs out = OUTPUTS;
     multiply_tiles(&p, out, ring, warpgroup - 1, exchanges + (ITEM / 32 - 4) * (EXCHANGE_BYTES / 16));
