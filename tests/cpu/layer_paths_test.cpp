@@ -4,6 +4,7 @@
 
 #include "layers/activation.hpp"
 #include "layers/attention.hpp"
+#include "layers/glu.hpp"
 #include "layers/norms.hpp"
 #include "layers/permute.hpp"
 #include "layers/pooling.hpp"
@@ -43,6 +44,20 @@ TEST(CpuKernels, FittedActivationsHoldAcrossTheirPiecesInF32) {
     layer->activation = parse_activation(name);
     Problem problem = make_problem(layer, {DType::f32});
     check_against_reference(problem, {Tensor::from_raw(problem.input(), values)});
+  }
+}
+
+TEST(CpuKernels, TheSteepestSwishGatesTinyValues) {
+  std::vector<double> gates;
+  for (int step = -100; step <= 100; ++step) gates.push_back(step * 1.2e-39 * (step % 2 == 0 ? 1 : 10));
+  for (const char* name : {"swish:3.4e38", "swish:-3e38", "swish:1.9e38"}) {
+    SCOPED_TRACE(name);
+    auto layer = std::make_shared<Glu>();
+    layer->shape = {std::ssize(gates)};
+    layer->activation = parse_activation(name);
+    Problem problem = make_problem(layer, {DType::f32});
+    check_against_reference(problem, {Tensor::from_raw(problem.input(0), gates),
+                                      Tensor::from_raw(problem.input(1), std::vector<double>(gates.size(), 1e30))});
   }
 }
 

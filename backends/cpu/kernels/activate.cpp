@@ -56,6 +56,8 @@ void activate(const Planes& planes, const ActivationFunction& function) {
     case ActivationKind::softplus:
       return map_floats(planes, [](F32 x) { return max(F32{}, x) + log1p_unit(exp_nonpositive(minus_abs(x))); });
     case ActivationKind::swish:
+      if (__builtin_fabsf(function.a) > kSteepestFoldedSlope)
+        return map_floats(planes, [=](F32 x) { return times_sigmoid(x, x * a * sigmoid_rate(1)); });
       return map_floats(planes, [rate = sigmoid_rate(function.a)](F32 x) { return times_sigmoid(x, x * rate); });
     case ActivationKind::hard_swish:
       return map_floats(planes, [](F32 x) { return x * min(splat(1.0F), max(F32{}, x + 3.0F) * (1.0F / 6)); });

@@ -5,6 +5,9 @@
 
 namespace layercheck::cpu {
 
+/// Beyond this, a slope times log2(e) would overflow.
+constexpr float kSteepestFoldedSlope = 2e38F;
+
 struct ActivationFamily {
   /// On floats; may work in place.
   void (*activate)(const Planes&, const ActivationFunction&);

@@ -54,7 +54,7 @@ LAYERCHECK_INLINE void multiply_paired_tile(const Tile& tile, int64_t top, const
   if (tile.words % (2 * kStepWords) != 0) step();
 
   F32 sums[kRows][kVectors];
-  for_each_sum(sums, kLanes, [&](F32& sum, int row, int column, int) {
+  for_each_sum(sums, [&](F32& sum, int row, int column) {
     const F32 first = squares[row / 2][column / 2];
     const F32 second = squares[row / 2][column / 2 + 1];
     sum = row % 2 == 0 ? __builtin_shufflevector(first, second, 0, 1, 4, 5)

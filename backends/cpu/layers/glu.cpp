@@ -1,5 +1,8 @@
 #include "layers/glu.hpp"
 
+#include <cmath>
+
+#include "backends/cpu/kernels/activate.hpp"
 #include "backends/cpu/kernels/glu.hpp"
 #include "backends/cpu/layers/layers.hpp"
 #include "backends/cpu/transfer.hpp"
@@ -35,7 +38,8 @@ class GluKernel final : public CpuKernel {
     views_ = ViewPair{View::of(problem.input()), View::of(problem.output())}.simplified();
     up_type_ = problem.input(1).dtype;
     is_fused_ = (function_.kind == ActivationKind::swish || function_.kind == ActivationKind::gelu_tanh) &&
-                up_type_ == views_.from.dtype && up_type_ == views_.to.dtype;
+                std::abs(function_.a) <= kSteepestFoldedSlope && up_type_ == views_.from.dtype &&
+                up_type_ == views_.to.dtype;
     threads_ = useful_threads(max_threads_, 9.0 * static_cast<double>(views_.to.elements()) / isa_.lanes);
   }
 

@@ -115,9 +115,9 @@ LAYERCHECK_INLINE F32 log1p_unit(F32 x) {
   return s * polynomial(s * s, 2, 0.666664183F, 0.400215328F, 0.280017257F, 0.280124128F);
 }
 
-/// What turns x into the y of sigmoid(slope * x) = 1 / (1 + 2^y). It stays finite, so that 0 gives 0.
+/// What turns x into the y of sigmoid(slope * x) = 1 / (1 + 2^y).
 LAYERCHECK_INLINE F32 sigmoid_rate(float slope) {
-  return clamp(splat(slope * -kLog2OfE), splat(-__FLT_MAX__), splat(__FLT_MAX__));
+  return splat(slope * -kLog2OfE);
 }
 
 /// factor / (1 + 2^y). Rounding y is as if the sigmoid's argument were off by up to 2u of itself.

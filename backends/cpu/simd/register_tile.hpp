@@ -36,13 +36,13 @@ LAYERCHECK_INLINE F32 splat_word(const std::byte* word) {
   return splat(value);
 }
 
-/// Calls `visit(sum, row, column, count)`.
+/// Calls `visit(sum, row, column)`.
 template <class Sums, int kRows, int kVectors, class Visit>
-LAYERCHECK_INLINE void for_each_sum(Sums (&sums)[kRows][kVectors], int tail, Visit visit) {
+LAYERCHECK_INLINE void for_each_sum(Sums (&sums)[kRows][kVectors], Visit visit) {
   LAYERCHECK_UNROLL
   for (int i = 0; i < kRows; ++i) {
     LAYERCHECK_UNROLL
-    for (int v = 0; v < kVectors; ++v) visit(sums[i][v], i, v * kLanes, v + 1 < kVectors ? kLanes : tail);
+    for (int v = 0; v < kVectors; ++v) visit(sums[i][v], i, v * kLanes);
   }
 }
 
@@ -157,9 +157,8 @@ LAYERCHECK_INLINE void finish_tile(F32 (&sums)[kRows][kVectors], const Tile& til
   visit_places(sums, static_cast<const float*>(tile.addend) + top * tile.addend_stride, tile.addend_stride, tail,
                [&](F32& sum, const float* from, int count) { sum = fma(sum, splat(tile.alpha), load(from, count)); });
   if (tile.bounds != nullptr) {
-    for_each_sum(sums, tail, [&](F32& sum, int, int, int) {
-      sum = clamp(sum, splat(tile.bounds->lowest), splat(tile.bounds->highest));
-    });
+    for_each_sum(
+        sums, [&](F32& sum, int, int) { sum = clamp(sum, splat(tile.bounds->lowest), splat(tile.bounds->highest)); });
   }
   visit_places(sums, static_cast<float*>(tile.dst) + top * tile.dst_stride, tile.dst_stride, tail,
                [](F32 sum, float* to, int count) { store(to, sum, count); });
@@ -168,7 +167,7 @@ LAYERCHECK_INLINE void finish_tile(F32 (&sums)[kRows][kVectors], const Tile& til
 template <class Words, int kRows, int kVectors>
 LAYERCHECK_INLINE void multiply_tile(const Tile& tile, int64_t top, const std::byte*& prefetch) {
   Accumulator<Words, kRows, kVectors> accumulator;
-  for_each_sum(accumulator.sums, kLanes, [](F32& sum, int, int, int) { sum = F32{}; });
+  for_each_sum(accumulator.sums, [](F32& sum, int, int) { sum = F32{}; });
   accumulator.multiply(tile, top, prefetch);
   finish_tile(accumulator.sums, tile, top);
 }
