@@ -30,7 +30,7 @@ bench() {
 }
 tags=("${@:2}")
 wants() { [ ${#tags[@]} = 0 ] || [[ " ${tags[*]} " = *" $1 "* ]]; }
-rm -f "$folder"/{shard-*,clblast.json,flash.json}
+rm -f "$folder"/{shard-*,clblast.json,flash.json,cudnn.json}
 running=()
 for shard in $(seq "$shards"); do
   bench "shard-$shard" --shard "$shard/$shards" --backend opencl,torch:cuda --backend-option torch.sdpa=cudnn \
@@ -47,6 +47,10 @@ if wants prefill; then
 fi
 status=0
 for process in "${running[@]}"; do wait "$process" || status=1; done
+# Other shards can mislead cuDNN's search for its fastest algorithm, so in f16 it gets a second try, alone.
+if wants convolution || wants model_convolution; then
+  bench cudnn --backend torch:cuda --tag convolution --tag model_convolution --filter dtype=f16 || status=1
+fi
 "$LAYERCHECK" merge "$folder"/shard-*.json --report "$folder/main.json" || status=1
 $PYTHON scripts/bench/gpu_table.py "$folder" | tee "$folder/table.md"
 exit $status

@@ -123,7 +123,7 @@ class GraphCheck {
       const Node& node = graph.nodes[index];
       std::shared_ptr<NodeData> data = data_.of_node(graph, index, rounds_done_, round.values);
       Trial trial = try_kernel({backend_, node.problem, managed_.kernel(index), *data},
-                               {item_.declares, item_.tolerance}, options_.memory_checks, options_.timing.has_value());
+                               {item_.declares, item_.tolerance}, options_.memory_checks);
       if (is_dumping()) dump(node, data->first(), trial);
       keep_result(node, data->first(), trial);
       if (result_.status != Status::passed) return chain_ && fail(step_title(node), std::string(result_.reason));

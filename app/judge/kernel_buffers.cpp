@@ -23,7 +23,7 @@ KernelBuffers::KernelBuffers(Device& device, const Problem& problem, const Kerne
     arguments_.workspace = add(round_up(kernel.workspace_bytes(), unit), "the workspace");
 }
 
-RunOutcome KernelBuffers::run(std::span<const Tensor> inputs, const Poison& poison, bool takes_turn) {
+RunOutcome KernelBuffers::run(std::span<const Tensor> inputs, const Poison& poison) {
   std::list<Tensor> rearranged;
   std::vector<const Tensor*> sent;
   for (std::size_t i = 0; i < problem_.count(Role::input); ++i) {
@@ -41,12 +41,8 @@ RunOutcome KernelBuffers::run(std::span<const Tensor> inputs, const Poison& pois
   }
   if (arguments_.workspace != nullptr) poison_buffer(*arguments_.workspace, poison.workspace);
 
-  {
-    std::optional<TimingScope> turn;
-    if (takes_turn) turn.emplace(device_);
-    kernel_.run(arguments_);
-    device_.finish();
-  }
+  kernel_.run(arguments_);
+  device_.finish();
 
   RunOutcome outcome;
   for (std::size_t i = 0; watches_ && i < sent.size(); ++i) {

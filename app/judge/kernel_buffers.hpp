@@ -27,9 +27,8 @@ class KernelBuffers {
  public:
   KernelBuffers(Device& device, const Problem& problem, const Kernel& kernel, Guard guard);
 
-  /// `inputs` are row-major, in the order of Problem::inputs(). With `takes_turn`, no other process times on the device
-  /// meanwhile.
-  RunOutcome run(std::span<const Tensor> inputs, const Poison& poison, bool takes_turn = false);
+  /// `inputs` are row-major, in the order of Problem::inputs().
+  RunOutcome run(std::span<const Tensor> inputs, const Poison& poison);
   /// Writes outside the buffers, by any run so far.
   Words canary_faults() const;
 

@@ -177,16 +177,14 @@ std::string index_text(const Shape& coordinates) {
   return "[" + join(parts, ", ") + "]";
 }
 
-Trial try_kernel(const Candidate& candidate, Criterion criterion, bool memory_checks, bool will_be_timed) {
+Trial try_kernel(const Candidate& candidate, Criterion criterion, bool memory_checks) {
   Device& device = candidate.backend.device();
   const Oracle& first = candidate.data.first();
   criterion.declared = candidate.kernel.declarations().add(criterion.declared);
 
   std::optional<KernelBuffers> buffers(std::in_place, device, candidate.problem, candidate.kernel,
                                        memory_checks ? Guard::after : Guard::none);
-  // A library may race its own algorithms in its first run. On the host it may also start threads, which would stay
-  // pinned.
-  RunOutcome outcome = buffers->run(first.inputs(), Poison::all(kFirstPoison), will_be_timed && !device.is_host());
+  RunOutcome outcome = buffers->run(first.inputs(), Poison::all(kFirstPoison));
   Assessment assessment = assess(first, outcome.outputs, criterion);
   Trial trial{criterion, std::move(outcome.outputs), std::move(assessment), std::move(outcome.faults)};
   if (!memory_checks) {

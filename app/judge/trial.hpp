@@ -29,7 +29,7 @@ struct Trial {
 
 /// With `memory_checks` it runs three times: on the first data with a guard after each buffer, then on the second and
 /// on the first again with a guard before each.
-Trial try_kernel(const Candidate& candidate, Criterion criterion, bool memory_checks, bool will_be_timed = false);
+Trial try_kernel(const Candidate& candidate, Criterion criterion, bool memory_checks);
 
 bool passes_on_second_data(const Candidate& candidate, const Criterion& criterion, std::span<const Tensor> outputs);
 

@@ -19,7 +19,9 @@ CacheLock::CacheLock(const std::string& name) {
 }
 
 CacheLock::~CacheLock() {
-  if (file_ >= 0) close(file_);
+  if (file_ < 0) return;
+  flock(file_, LOCK_UN);  // Closing would leave the lock with any child that a kernel has forked meanwhile.
+  close(file_);
 }
 
 }  // namespace layercheck

@@ -31,8 +31,7 @@ void plan_direct(Plan& plan, const Problem& problem, const PackedWeights& packed
   const bool shares_rows = plan.is_large() && tap_count(layer) <= kMostUnrolledTaps && layer.dilation[0] == 1 &&
                            layer.stride[0] < layer.kernel[0];
   // Unrolled, a large filter's loads would wait for each other. Its longer columns also serve more rows.
-  const bool goes_by_columns =
-      shares_rows && plan.target().is_gpu() && tap_count(layer) > 9 && problem.input().elements() > 0;
+  const bool goes_by_columns = shares_rows && plan.target().is_gpu() && tap_count(layer) > 9;
   const int64_t most_rows = goes_by_columns ? 2 * sizes[1] : sizes[1];
   const int64_t strip =
       shares_rows ? ceil_div(height, ceil_div(height, ceil_div(most_rows, layer.stride[0]))) : sizes[1];

@@ -43,6 +43,8 @@ void add_tile_searches(std::vector<TuningSearch>& searches, const std::string& f
 
 std::vector<TuningSearch> gpu_searches(const std::string& vendor_paths) {
   const std::string depthwise = "convolution --shape 16x96x57x56 --out-channels 96 --groups 96 --kernel 3 --pad 1";
+  const std::string wide_depthwise =
+      "convolution --shape 8x192x29x28 --out-channels 192 --groups 192 --kernel 7 --pad 3";
   const std::string pooling = "pooling --shape 16x64x111x112 --op max --kernel 3 --stride 2 --pad 1 --dtype f16";
   const std::string decoding = "attention --heads 32 --kv-heads 8 --queries 1 --keys 8001 --head-size 128";
   const Shape groups{64, 128, 256};
@@ -69,8 +71,11 @@ std::vector<TuningSearch> gpu_searches(const std::string& vendor_paths) {
        {},
        size_pairs(groups, {1, 2, 4}),
        {"attention --heads 8 --queries 601 --keys 601 --head-size 64", decoding}},
-      {"direct.quads", {}, size_pairs(groups, {2, 4, 8}), {depthwise + " --layout nhwc"}},
-      {"direct.singles", {}, size_pairs(groups, {2, 4, 8}), {depthwise}},
+      {"direct.quads",
+       {},
+       size_pairs(groups, {2, 4, 8}),
+       {depthwise + " --layout nhwc", wide_depthwise + " --layout nhwc"}},
+      {"direct.singles", {}, size_pairs(groups, {2, 4, 8}), {depthwise, wide_depthwise}},
       {"gemm.rows", {}, size_pairs(groups, {1, 2, 4}), {"fully_connected --shape 1x4100 --out-features 4090"}}};
   add_tile_searches(
       searches, "gemm",
@@ -108,10 +113,8 @@ std::vector<TuningSearch> gpu_searches(const std::string& vendor_paths) {
                      {{64, 64, 64, 32, 32, 4}, {64, 64, 128, 32, 32, 2}, {64, 128, 64, 32, 64, 4}},
                      {{32, 64, 128, 32, 32, 4}, {32, 128, 128, 32, 32, 2}, {32, 32, 128, 16, 32, 4}}});
   if (!vendor_paths.ends_with("wgmma")) return searches;
-  searches.push_back({"attention.prefill",
-                      {},
-                      size_pairs({64, 128}, {4, 8}),
-                      {"attention --heads 16 --queries 1001 --keys 1001 --head-size 64 --dtype f16"}});
+  const std::string prefill = "attention --heads 16 --queries 1001 --keys 1001 --dtype f16 --head-size ";
+  searches.push_back({"attention.prefill", {}, size_pairs({64, 128}, {4, 8}), {prefill + "64", prefill + "128"}});
   add_tile_searches(searches, "wgmma",
                     {{{128, 256, 3}, {128, 192, 8}}, {{256, 128, 3}, {256, 64, 8}}, {{64, 256, 4}, {64, 128, 8}}});
   return searches;

@@ -41,18 +41,19 @@ def without(setting: str, case_id: str) -> str:
     return re.sub(rf" {setting}=\S+", "", case_id)
 
 
-def best_times(path: Path, backend: str) -> Times:
-    """A peer gets its better layout, and a dense cache in place of a paged one."""
+def best_times(backend: str, *paths: Path) -> Times:
+    """A peer gets its better layout and run, and a dense cache in place of a paged one."""
     times: Times = {}
-    for case in passed_cases(path, backend):
+    for case in (case for path in paths for case in passed_cases(path, backend)):
         key = without("(layout|page_size)", case["id"])
         times[key] = min(case["timing"]["median_us"], times.get(key, float("inf")))
     return times
 
 
 def timed_cases(folder: Path, copy_rate: float) -> list[Timed]:
-    own, pytorch = (best_times(folder / "main.json", backend) for backend in ("opencl", "torch"))
-    clblast, flash = best_times(folder / "clblast.json", "clblast"), best_times(folder / "flash.json", "torch")
+    own = best_times("opencl", folder / "main.json")
+    pytorch = best_times("torch", folder / "main.json", folder / "cudnn.json")
+    clblast, flash = best_times("clblast", folder / "clblast.json"), best_times("torch", folder / "flash.json")
     cases = []
     for case in passed_cases(folder / "main.json", "opencl"):
         key = without("(layout|page_size)", case["id"])

@@ -5,7 +5,7 @@
 
 namespace layercheck::cpu {
 
-/// Beyond this, a slope times log2(e) would overflow.
+/// Up to here, a slope times log2(e) is finite.
 constexpr float kSteepestFoldedSlope = 2e38F;
 
 struct ActivationFamily {

@@ -10,7 +10,8 @@
 #define STEPS ((CHUNKS + 1) / 2)
 #define PITCH 9  // Of a pixel, in chunks. The spare one spreads neighbours over the banks.
 
-/// Under even strides neighbouring outputs read every other pixel, so only those get a spare chunk.
+/// Under even strides neighbouring outputs read every other pixel, so only those get a spare chunk. Their
+/// corners are then even, so that the chunks of a corner and of a tap still add up.
 INLINE uint patch_chunk(const GroupedParams* p, uint pixel) {
   return pixel * 8 + (pixel >> p->even_strides);
 }

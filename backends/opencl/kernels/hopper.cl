@@ -33,7 +33,7 @@ INLINE uint full_barrier(Ring ring, uint turn) {
   return ring.barriers + turn % ring.count * 16;
 }
 
-/// The multiplying work-items call this, and then all meet. Each warp takes few barriers, since its lanes take turns.
+/// At least the multiplying warps call this, and then all meet. Each takes few barriers, as it starts one at a time.
 INLINE void start_ring(Ring ring, uint fillers, uint reading_warps) {
   const uint barrier = LANE * 8 + (ITEM - WARPGROUP) / 32;
   if (ITEM < WARPGROUP || barrier >= 2 * ring.count) return;

@@ -15,7 +15,7 @@
 #define EACH_TILE(number) \
   _Pragma("nounroll") for (int number = get_group_id(0); number < p->tiles; number += (int)get_num_groups(0))
 /// The copiers join this only once they know their first addresses, which takes as long as the ring takes to start.
-#define AWAIT_RING __asm__ volatile("bar.sync 0, 384;" : : : "memory")
+#define AWAIT_RING __asm__ volatile("barrier.sync 0;" : : : "memory")
 
 INLINE void copy_tiles(const ProductParams* p, SOURCE a, SOURCE b, Ring ring) {
   uint turn = 0;
