@@ -1,6 +1,7 @@
 // An f32 gemm with so few rows that it waits on `b`, which it therefore reads once, in the order of its memory.
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/kernels/thin_products.hpp"
 #include "backends/cpu/layers/gemm_operands.hpp"
@@ -16,9 +17,16 @@ class ThinGemm final : public CpuKernel {
   explicit ThinGemm(const Target& target) : CpuKernel(target, "gemm/thin") {}
 
   void run(const Arguments& arguments) const override {
-    parallel_for(threads_, operands_.dst.extents[0] * slabs_, [&](int64_t task, int) {
+    parallel_for(threads_, operands_.dst.extents[0] * slabs_, [&](int64_t task, int thread) {
       const Range columns = share_of(operands_.dst.columns(), slabs_, task % slabs_, panel_width(isa_));
-      multiply(operands_.in(arguments, task / slabs_).columns(columns));
+      GemmOperands slab = operands_.in(arguments, task / slabs_).columns(columns);
+      if (sums_stride_ == 0 || slabs_ == 1) return multiply(slab);
+      // Every band of `b` rewrites the sums, and in `dst` a neighbouring thread's prefetches would keep taking them
+      // away.
+      const View dst =
+          std::exchange(slab.dst, slab.dst.packed_at(scratch_of(arguments, thread), DType::f32, sums_stride_));
+      multiply(slab);
+      transfer(isa_, slab.dst, dst);
     });
   }
 
@@ -31,6 +39,9 @@ class ThinGemm final : public CpuKernel {
     threads_ = useful_threads(max_threads_, product_cycles(isa_, layer.m, layer.flops()));
     slabs_ = ceil_div(layer.n, kWidestSlab);
     if (layer.batch % threads_ != 0) slabs_ = round_up(slabs_, threads_);
+    sums_stride_ =
+        by_dot_products_ || threads_ == 1 ? 0 : round_up(std::min(layer.n, kWidestSlab), kLineFloats) + kLineFloats;
+    scratch_.reserve_floats(layer.m * sums_stride_);
   }
 
   void multiply(const GemmOperands& slab) const {
@@ -55,6 +66,7 @@ class ThinGemm final : public CpuKernel {
   GemmOperands operands_;
   bool by_dot_products_ = false;
   int64_t slabs_ = 1;
+  int64_t sums_stride_ = 0;  ///< Of a thread's own sums; 0 if they lie in `dst`.
 };
 
 }  // namespace
