@@ -59,7 +59,9 @@ void plan_grouped(Plan& plan, const Problem& problem, const Memory& weights, con
   const Shape& sizes = plan.target().tuning["grouped"];
   const Pair tile = grouped_tile(plan.target(), layer);
   const int64_t slabs = ceil_div(layer.out_channels, 64);
-  const int64_t tiles = layer.shape[0] * ceil_div(height, tile[0]) * ceil_div(width, tile[1]);
+  const int64_t tiles_down = ceil_div(height, tile[0]);
+  const int64_t tiles_across = ceil_div(width, tile[1]);
+  const int64_t tiles = layer.shape[0] * tiles_down * tiles_across;
   const int64_t groups = sizes[1] * plan.target().device.hardware().compute_units;
   const int64_t turns = std::max<int64_t>(ceil_div(tiles, std::max<int64_t>(groups / slabs, 1)), 1);
   const View src = input_view(problem);
@@ -75,15 +77,14 @@ void plan_grouped(Plan& plan, const Problem& problem, const Memory& weights, con
                              .out_width = narrow(width),
                              .tile_height = narrow(tile[0]),
                              .tile_width = divider(tile[1]),
-                             .tile_pixels = narrow(tile[0] * tile[1]),
                              .patch_width = divider(patch_side(layer, tile, 1)),
                              .patch_pixels = narrow(patch_side(layer, tile, 0) * patch_side(layer, tile, 1)),
                              .even_strides = layer.stride[0] % 2 == 0 && layer.stride[1] % 2 == 0,
                              .tiles = narrow(tiles),
                              .turns = narrow(turns),
                              .slabs = divider(slabs),
-                             .tiles_across = divider(ceil_div(width, tile[1])),
-                             .tiles_down = divider(ceil_div(height, tile[0]))};
+                             .tiles_across = divider(tiles_across),
+                             .tiles_down = divider(tiles_down)};
   KernelSpec spec{"grouped_mma.cl", "grouped_mma", 256};
   spec.define("CHANNELS", group_channels(layer)).define("CHUNKS", grouped_chunks(layer));
   spec.define("PIXELS", sizes[0]);

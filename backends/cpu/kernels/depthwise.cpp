@@ -130,12 +130,6 @@ struct PiecewiseRow {
   }
 };
 
-template <int kPixels, int kVectors, class Visit>
-LAYERCHECK_INLINE void for_each_pixel_sum(GroupSums<kPixels, kVectors>& sums, Visit visit) {
-  LAYERCHECK_UNROLL
-  for (int i = 0; i < kPixels * kVectors; ++i) visit(sums[i / kVectors][i % kVectors], i % kVectors);
-}
-
 template <class Row, bool kAtEdge, int kPixels, int kVectors>
 LAYERCHECK_INLINE void convolve_channels(const PixelGroup& group, const Window& window, const DepthwiseFilter& filter,
                                          const OutputBlock& dst, int64_t channel, int count) {
@@ -146,14 +140,14 @@ LAYERCHECK_INLINE void convolve_channels(const PixelGroup& group, const Window& 
     const float* from = static_cast<const float*>(window.data) + y.offset + channel;
     const float* weights = filter.weights + y.first * weights_step + channel;
     GroupSums<kPixels, kVectors> sums;
-    for_each_pixel_sum(sums, [&](F32& sum, int v) { sum = load(dst.bias + channel + v * kLanes, count); });
+    for_each_sum(sums, [&](F32& sum, int, int column) { sum = load(dst.bias + channel + column, count); });
     for (int64_t tap = 0; tap < y.count; ++tap, from += row_step, weights += weights_step)
       Row::template add<kAtEdge>(sums, from, weights, filter, window.x, group.left, count);
     if (dst.bounds != nullptr) {
-      for_each_pixel_sum(
-          sums, [&](F32& sum, int) { sum = clamp(sum, splat(dst.bounds->lowest), splat(dst.bounds->highest)); });
+      for_each_sum(
+          sums, [&](F32& sum, int, int) { sum = clamp(sum, splat(dst.bounds->lowest), splat(dst.bounds->highest)); });
     } else if (filter.integer_sums) {
-      for_each_pixel_sum(sums, [](F32& sum, int) { sum = bits_as<F32>(__builtin_convertvector(sum, I32)); });
+      for_each_sum(sums, [](F32& sum, int, int) { sum = bits_as<F32>(__builtin_convertvector(sum, I32)); });
     }
     float* to = group.to + row * dst.row_stride + channel;
     LAYERCHECK_UNROLL

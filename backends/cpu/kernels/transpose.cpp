@@ -185,31 +185,36 @@ struct TransposedSide {
   int64_t to_step;
 };
 
-/// Bands across the shorter side sweep along the longer. Squares at the edges overlap their neighbours.
+/// Bands of `band_width` elements sweep along one side.
+struct Sweep {
+  TransposedSide along;
+  TransposedSide across;
+  int64_t band_width;
+};
+
+template <class T, int kSide>
+Sweep choose_sweep(const Planes& planes) {
+  constexpr int64_t kLongestShortRow = 64;
+  const TransposedSide rows{planes.rows, planes.from_stride, 1};
+  const TransposedSide columns{planes.columns, 1, planes.to_stride};
+  // Rows a multiple of 2 KB apart crowd two sets of L1, which have room for just one square of them.
+  const auto is_crowded = [](int64_t stride) { return stride * sizeof(T) % 2048 == 0; };
+  if (kSide > kSquareSide<T> && is_crowded(planes.to_stride) != is_crowded(planes.from_stride))
+    return is_crowded(planes.to_stride) ? Sweep{rows, columns, kSide} : Sweep{columns, rows, kSide};
+  // Short dense rows are written in order, as one stream.
+  if (planes.to_stride == planes.rows && planes.rows <= kLongestShortRow) return {columns, rows, planes.rows};
+  // A wide band makes long runs on both sides. A piece that fits the cache needs none, and fewer streams are faster.
+  const int64_t band_width = planes.rows * planes.columns <= 32 << 10 ? kLineBytes / sizeof(T) : 64;
+  return planes.rows > planes.columns ? Sweep{rows, columns, band_width} : Sweep{columns, rows, band_width};
+}
+
+/// Squares at the edges overlap their neighbours.
 template <class T, int kSide = kWidestSquare<T>>
 void transpose_elements(Planes planes) {
   constexpr int64_t kLine = kLineBytes / sizeof(T);
-  constexpr int64_t kLongestShortRow = 64;
-  // A wide band makes long runs on both sides. A piece that fits the cache needs none, and fewer streams are faster.
-  int64_t band_width = planes.rows * planes.columns <= 32 << 10 ? kLine : 64;
-  bool sweeps_rows = planes.rows > planes.columns;
-  // Short dense rows are written in order, as one stream.
-  if (planes.to_stride == planes.rows && planes.rows <= kLongestShortRow) {
-    band_width = planes.rows;
-    sweeps_rows = false;
-  }
-  // Rows a multiple of 2 KB apart crowd two sets of L1, which have room for just one square of them.
-  const auto is_crowded = [](int64_t stride) { return stride * sizeof(T) % 2048 == 0; };
-  if (kSide > kSquareSide<T> && is_crowded(planes.to_stride) != is_crowded(planes.from_stride)) {
-    band_width = kSide;
-    sweeps_rows = is_crowded(planes.to_stride);
-  }
   if (smaller(planes.rows, planes.columns) < kSide)
     return kSide > kSquareSide<T> ? transpose_elements<T, kSquareSide<T>>(planes) : transpose_narrow<T>(planes);
-  const TransposedSide rows{planes.rows, planes.from_stride, 1};
-  const TransposedSide columns{planes.columns, 1, planes.to_stride};
-  const TransposedSide along = sweeps_rows ? rows : columns;
-  const TransposedSide across = sweeps_rows ? columns : rows;
+  const auto [along, across, band_width] = choose_sweep<T, kSide>(planes);
   for (int64_t band = 0; band < across.length; band += band_width) {
     for (int64_t i = 0; i < along.length; i += kSide) {
       const int64_t at = smaller(i, along.length - kSide);

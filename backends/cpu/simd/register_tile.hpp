@@ -36,16 +36,6 @@ LAYERCHECK_INLINE F32 splat_word(const std::byte* word) {
   return splat(value);
 }
 
-/// Calls `visit(sum, row, column)`.
-template <class Sums, int kRows, int kVectors, class Visit>
-LAYERCHECK_INLINE void for_each_sum(Sums (&sums)[kRows][kVectors], Visit visit) {
-  LAYERCHECK_UNROLL
-  for (int i = 0; i < kRows; ++i) {
-    LAYERCHECK_UNROLL
-    for (int v = 0; v < kVectors; ++v) visit(sums[i][v], i, v * kLanes);
-  }
-}
-
 template <class Words, int kRows, int kVectors>
 struct Accumulator {
   static constexpr bool kSpansPanels = kVectors >= 2 * kTileVectors;

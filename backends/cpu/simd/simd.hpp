@@ -182,6 +182,16 @@ LAYERCHECK_INLINE float sum_of_lanes(F32 value) {
   return fold_lanes(value, [](F32 a, F32 b) { return a + b; })[0];
 }
 
+/// Calls `visit(sum, row, column)`.
+template <class Sums, int kRows, int kVectors, class Visit>
+LAYERCHECK_INLINE void for_each_sum(Sums (&sums)[kRows][kVectors], Visit visit) {
+  LAYERCHECK_UNROLL
+  for (int i = 0; i < kRows; ++i) {
+    LAYERCHECK_UNROLL
+    for (int v = 0; v < kVectors; ++v) visit(sums[i][v], i, v * kLanes);
+  }
+}
+
 /// NaN stays NaN.
 LAYERCHECK_INLINE F32 clamp(F32 value, F32 lowest, F32 highest) {
   return min(highest, max(lowest, value));

@@ -8,8 +8,8 @@
 /// A column of SPAN pixels serves TAP_ROWS rows of taps at once. Among them, outputs lie OUTPUT_STEP apart.
 #define SPAN ((STRIP - 1) * OUTPUT_STEP + TAP_ROWS)
 
-/// On an H100, long columns are up to 1.7 times as fast if no load has a condition. With READS_ALWAYS a pixel of the
-/// padding therefore reads the first element, and drops it.
+/// With READS_ALWAYS a pixel of the padding reads the first element, and drops it, so that no load has a condition. On
+/// an H100 that makes long columns up to 1.7 times as fast, but slows 3x3 filters.
 INLINE Sum4 read_pixel(const DirectParams* p, SOURCE src, int at, bool exists) {
   if (!READS_ALWAYS) return decode_terms(p->src, fetch(p->src, src, at, 1, exists ? p->width : 0));
   const uint4 bits = fetch(p->src, src, exists ? at : 0, 1, p->width);

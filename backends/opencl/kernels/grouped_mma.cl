@@ -33,6 +33,10 @@ INLINE float4 sum_fragment(uint pixel, const uint* taps, const uint2* weights) {
   return CHANNELS >= 8 ? vload4(0, sums[0]) + vload4(0, sums[1]) : is_first ? vload4(0, sums[0]) : vload4(0, sums[1]);
 }
 
+INLINE int tile_pixels(const GroupedParams* p) {
+  return p->tile_height * p->tile_width.divisor;
+}
+
 /// The image, and the top and left of the tile's outputs.
 INLINE int4 place_tile(const GroupedParams* p, int number) {
   const int left = peel(&number, p->tiles_across) * p->tile_width.divisor;
@@ -54,7 +58,7 @@ INLINE void copy_patch(const GroupedParams* p, SOURCE src, local uint4* patch, i
 }
 
 INLINE void store_results(const GroupedParams* p, TARGET dst, local const uint4* results, int4 tile, int channel) {
-  for (int pixel = ITEM / 8; pixel < p->tile_pixels; pixel += GROUP / 8) {
+  for (int pixel = ITEM / 8; pixel < tile_pixels(p); pixel += GROUP / 8) {
     int y = pixel;
     const int x = peel(&y, p->tile_width) + tile.z;
     y += tile.y;
@@ -92,8 +96,8 @@ KERNEL grouped_mma(SOURCE src, global const uint2* restrict packed, global const
   _Pragma("nounroll") for (const int end = min(number + p.turns, p.tiles); number < end; ++number) {
     AWAIT_ALL_BUT(0);
     SYNC_GROUP;
-    _Pragma("nounroll") for (int first = 0; first < p.tile_pixels; first += 16) {
-      int y = min(first + (int)LANE % 16, p.tile_pixels - 1);
+    _Pragma("nounroll") for (int first = 0; first < tile_pixels(&p); first += 16) {
+      int y = min(first + (int)LANE % 16, tile_pixels(&p) - 1);
       const int x = peel(&y, p.tile_width);
       const uint chunk = patch_chunk(&p, y * w.stride_y * p.patch_width.divisor + x * w.stride_x);
       const float4 sums = sum_fragment((uint)(size_t)(patch + chunk + warp / OCTETS * OCTETS), taps, weights);

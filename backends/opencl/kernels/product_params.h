@@ -108,7 +108,6 @@ typedef struct {
   int out_width;
   int tile_height;
   Divider tile_width;
-  int tile_pixels;
   Divider patch_width;
   int patch_pixels;
   int even_strides;
