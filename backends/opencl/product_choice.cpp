@@ -45,6 +45,7 @@ double estimate_product(const Target& target, DType dtype, const ProductSize& si
 double estimate_warpgroups(const Target& target, DType dtype, const ProductSize& size, const WarpgroupTile& tile,
                            bool b_is_packed, int64_t slices) {
   constexpr double kCostPerMicrosecond = 2e5;
+  constexpr int64_t kCachedBytes = 25'000'000;  // Each half of L2 keeps its own copy.
   const int64_t tiles = size.batch * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * slices;
   const auto rounds = static_cast<double>(ceil_div(tiles, target.device.hardware().compute_units));
   const auto stages =
@@ -52,11 +53,15 @@ double estimate_warpgroups(const Target& target, DType dtype, const ProductSize&
   const auto rows = static_cast<double>(tile.rows);
   const auto columns = static_cast<double>(tile.columns);
   const double multiplying = 1.85e-5 * rows * columns;
-  const double copying = 0.066 + 1.16e-3 * rows + (b_is_packed ? 3.5e-4 : 1.16e-3) * columns;
-  const double summing = 0.14 + stages * std::sqrt(std::hypot(multiplying * multiplying, copying * copying));
+  const auto summing = [&](bool b_goes_fast) {
+    const double copying = 0.066 + 1.16e-3 * rows + (b_goes_fast ? 3.5e-4 : 1.16e-3) * columns;
+    return 0.14 + stages * std::sqrt(std::hypot(multiplying * multiplying, copying * copying));
+  };
   const double storing = (tile.alternates ? 8.8e-5 : 3.7e-5) * rows * columns;
-  const double later_round = tile.alternates ? std::max(summing, (summing + storing) / 2) : summing + storing;
-  return kCostPerMicrosecond * (0.7 + summing + storing + (rounds - 1) * later_round);
+  // After the first round, weights that the cache cannot hold come no faster than the rows.
+  const double later = summing(b_is_packed && size.depth * size.columns * size_of(dtype) <= kCachedBytes);
+  const double later_round = tile.alternates ? std::max(later, (later + storing) / 2) : later + storing;
+  return kCostPerMicrosecond * (0.7 + summing(b_is_packed) + storing + (rounds - 1) * later_round);
 }
 
 /// Only packed weights come in tiles of any width.
