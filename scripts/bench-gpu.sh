@@ -47,12 +47,12 @@ if wants prefill; then
 fi
 status=0
 for process in "${running[@]}"; do wait "$process" || status=1; done
-# Other shards can mislead cuDNN's search for its fastest algorithm, so in f16 it gets a second try, alone.
+# Other shards can mislead cuDNN's search for its fastest algorithm, so it gets a second try, alone.
 alone=()
 for tag in convolution model_convolution; do
   if wants $tag; then alone+=(--tag $tag); fi
 done
-[ ${#alone[@]} = 0 ] || bench cudnn --backend torch:cuda "${alone[@]}" --filter dtype=f16 || status=1
+[ ${#alone[@]} = 0 ] || bench cudnn --backend torch:cuda "${alone[@]}" || status=1
 "$LAYERCHECK" merge "$folder"/shard-*.json --report "$folder/main.json" || status=1
 $PYTHON scripts/bench/gpu_table.py "$folder" | tee "$folder/table.md"
 exit $status
