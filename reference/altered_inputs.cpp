@@ -1,39 +1,11 @@
 #include "reference/altered_inputs.hpp"
 
 #include <algorithm>
-#include <cstring>
+
+#include "reference/value_ranges.hpp"
 
 namespace layercheck::reference {
 namespace {
-
-/// On the bits, since nearly every case gets here and has none.
-template <class Bits>
-bool holds_subnormal_bits(const Tensor& tensor) {
-  constexpr auto kMagnitude = static_cast<Bits>(static_cast<Bits>(~Bits{0}) >> 1);
-  const auto least_normal = static_cast<Bits>(Bits{1} << traits(tensor.desc().dtype).fraction_bits);
-  const std::span<const std::byte> bytes = tensor.bytes();
-  Bits found = 0;
-  for (std::size_t at = 0; at < bytes.size(); at += sizeof(Bits)) {
-    Bits bits = 0;
-    std::memcpy(&bits, &bytes[at], sizeof bits);
-    bits &= kMagnitude;
-    found |= bits < least_normal ? bits : Bits{0};
-  }
-  return found != 0;
-}
-
-bool holds_subnormals(const Tensor& tensor) {
-  return size_of(tensor.desc().dtype) == 4 ? holds_subnormal_bits<uint32_t>(tensor)
-                                           : holds_subnormal_bits<uint16_t>(tensor);
-}
-
-Tensor flushed(Tensor tensor) {
-  const double least_normal = std::ldexp(1.0, traits(tensor.desc().dtype).min_exponent);
-  for (int64_t i = tensor.desc().elements(); i-- > 0;) {
-    if (std::abs(tensor.raw(i)) < least_normal) tensor.set_raw(i, std::copysign(0.0, tensor.raw(i)));
-  }
-  return tensor;
-}
 
 void allow_answer_on(std::span<const Tensor> inputs, const Question& question, const Answer& answer,
                      const Declarations& declared, Budget& budget) {
@@ -54,13 +26,14 @@ void allow_flushed_operands(const Question& question, const Answer& answer, cons
                             Budget& budget) {
   const auto may_be_flushed = [&](const Tensor& input) {
     const DType dtype = input.desc().dtype;
-    return is_float(dtype) && !is_fp8(dtype) && (dtype != DType::f16 || declared.has(Rounding::flushes_subnormals)) &&
+    return !is_fp8(dtype) && (dtype != DType::f16 || declared.has(Rounding::flushes_subnormals)) &&
            holds_subnormals(input);
   };
   if (std::none_of(question.inputs.begin(), question.inputs.end(), may_be_flushed)) return;
 
   std::vector<Tensor> inputs;
-  for (const Tensor& input : question.inputs) inputs.push_back(may_be_flushed(input) ? flushed(input) : input);
+  for (const Tensor& input : question.inputs)
+    inputs.push_back(may_be_flushed(input) ? with_subnormals_as(input, 0) : input);
   allow_answer_on(inputs, question, answer, declared, budget);
 }
 

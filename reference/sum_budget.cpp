@@ -4,6 +4,8 @@
 
 #include "core/block_formats.hpp"
 #include "reference/activation_math.hpp"
+#include "reference/matrix_unit_budget.hpp"
+#include "reference/value_ranges.hpp"
 #include "reference/winograd_budget.hpp"
 
 namespace layercheck::reference {
@@ -19,13 +21,6 @@ bool holds_only(const Tensor& tensor, Predicate holds) {
 
 bool is_whole(double value) {
   return value == std::floor(value);
-}
-
-double largest_finite(const Tensor& tensor) {
-  double largest = 0;
-  for (const double value : tensor.real_values())
-    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  return largest;
 }
 
 bool is_scaled(const TensorDesc& desc) {
@@ -55,13 +50,6 @@ bool finite_terms_may_overflow(const Question& question, const SumLayer& layer, 
                           std::max(std::abs(layer.alpha), 1.0);
   const double addend = question.inputs.size() > 2 ? std::abs(layer.beta) * largest_finite(question.inputs[2]) : 0;
   return products + addend >= accumulator.largest;
-}
-
-/// Each product of a run is cut toward zero, at 2^-13 of the run's partial sum. With random signs those losses have a
-/// deviation of 0.3 * 2^-13 sqrt(run) L2. With one sign they add up, to at most half a run of such steps.
-double fp8_unit_error(const WeightedSum& sum) {
-  const double run = std::min<double>(sum.terms, 128);
-  return 0x1p-13 * (1.5 * std::sqrt(run) * sum.walk + run / 2 * std::abs(sum.value - sum.addend));
 }
 
 Budget float_sum_budget(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
@@ -95,6 +83,8 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
   const bool infinities_may_clash =
       std::ranges::any_of(sums, [](const WeightedSum& sum) { return std::isinf(sum.value); }) &&
       (factor_overflows || finite_terms_may_overflow(question, layer, accumulator));
+  const std::vector<float> raised_walks =
+      truncates || has_short_sums ? walks_of_raised_factors(question, layer, sums) : std::vector<float>{};
 
   Budget budget(sums.size());
   for (std::size_t i = 0; i < budget.size(); ++i) {
@@ -112,15 +102,18 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     double error = std::max<double>(4 * roundoff * root * walk, sum.drift);
     if (truncates) error += kLossPerTruncation * roundoff * terms * walk;
     error = std::min(error, 2 * roundoff * terms * sum.absolute);  // The worst case, which short sums come near.
+    const double raised = raised_walks.empty() ? 0 : raised_walks[i];
+    if (truncates) error += 2 * kUnitRoundoff * terms * raised;
     error +=
         std::max<double>(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), sum.drift - error);
-    error += magnified_underflow * terms + (has_short_sums ? fp8_unit_error(sum) : 0);
+    error += magnified_underflow * terms + (has_short_sums ? fp8_unit_error(sum, raised) : 0);
     const double products = std::min(any_partial_sum, visible_products);
     const double largest_sum = std::max(any_partial_sum + error, alpha > 0 ? 1.01 * products / alpha : 0);
     budget[i] = Allowance::around(error, factor_overflows || hides_overflow || largest_sum >= accumulator.largest);
     // Alpha can lift the terms of a sum that fits far beyond f32, where `walk` no longer tells their size.
     if (alpha > 1 && sum.walk == FLT_MAX) budget[i] = Allowance::unjudged();
   }
+  if (truncates) allow_cuts_beyond_f32(question, layer, sums, budget);
   return budget;
 }
 

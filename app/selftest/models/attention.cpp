@@ -92,7 +92,7 @@ class AttentionQuery {
     const auto q = std::span(run_.inputs[Attention::kQ]).subspan(row_ * layer_.head_size, layer_.head_size);
     const std::span<const float> k = cache_row(Attention::kK, key);
     const float scale = (run_.has(Quirk::score_scale_ignored) ? 1 : layer_.scale) * cache_scale(Attention::kK);
-    if (run_.has(Quirk::matrix_unit)) return kHopper.sum_of_products(q, k) * scale;
+    if (run_.has(Quirk::matrix_unit)) return kHopper.sum_of_products(q, k, run_.problem.dtype) * scale;
     const auto factor = [this](float x) {
       return run_.has(Quirk::tf32_inputs) ? std::bit_cast<float>(std::bit_cast<uint32_t>(x) >> 13 << 13) : x;
     };

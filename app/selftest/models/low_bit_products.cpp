@@ -110,8 +110,14 @@ void pass_through_int8(const ModelRun& run, std::span<float> row) {
 }
 
 /// Hopper's fp8 instruction, whose sums join an f32 total after every four.
-float sum_on_fp8_unit(std::span<const float> a, std::span<const float> b) {
+float sum_on_fp8_unit(const Problem& problem, std::span<const float> a, std::span<const float> b) {
   constexpr std::size_t kStep = 32;
+  // A subnormal is aligned as the least normal number would be.
+  const auto aligned = [&](float factor, std::size_t input) {
+    const TensorDesc& desc = problem.input(input);
+    const double least = std::ldexp(double{desc.quant.scale()}, traits(desc.dtype).min_exponent);
+    return factor == 0 ? 0 : std::max<double>(std::abs(factor), least);
+  };
   const auto cut = [](double value, double size) {
     const double grid = size == 0 ? 1 : std::ldexp(1.0, std::ilogb(size) - 13);
     return std::trunc(value / grid) * grid;
@@ -121,7 +127,7 @@ float sum_on_fp8_unit(std::span<const float> a, std::span<const float> b) {
   for (std::size_t first = 0; first < a.size(); first += kStep) {
     const std::size_t end = std::min(first + kStep, a.size());
     double largest = std::abs(sum);
-    for (std::size_t k = first; k < end; ++k) largest = std::max(largest, std::abs(double{a[k]} * b[k]));
+    for (std::size_t k = first; k < end; ++k) largest = std::max(largest, aligned(a[k], 0) * aligned(b[k], 1));
     sum = cut(sum, largest);
     for (std::size_t k = first; k < end; ++k) sum += cut(double{a[k]} * b[k], largest);
     sum = cut(sum, std::abs(sum));
@@ -157,7 +163,7 @@ Floats model_low_bit_product(const ModelRun& run) {
     for (int64_t row = 0; row < layer.rows(); ++row) {
       const auto features = std::span(src).subspan(row * terms, terms);
       const auto summed = features.first(terms - (run.has(Quirk::dropped_last_term) ? 1 : 0));
-      const float sum = run.has(Quirk::fp8_matrix_unit) ? sum_on_fp8_unit(summed, weights)
+      const float sum = run.has(Quirk::fp8_matrix_unit) ? sum_on_fp8_unit(run.problem, summed, weights)
                                                         : sum_of_products(run, features, weights) -
                                                               (apart ? sum_of_products(run, features, offsets) : 0);
       const float bias = layer.bias && !run.has(Quirk::lost_bias) ? run.inputs[2][out] : 0;

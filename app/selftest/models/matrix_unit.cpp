@@ -17,14 +17,15 @@ double cut_below(double value, int exponent) {
 
 }  // namespace
 
-float MatrixUnit::sum_of_products(std::span<const float> a, std::span<const float> b) const {
+float MatrixUnit::sum_of_products(std::span<const float> a, std::span<const float> b, DType dtype) const {
+  const auto exponent = [&](float factor) { return std::max(std::ilogb(factor), traits(dtype).min_exponent); };
   double sum = 0;
   for (std::size_t first = 0; first < a.size(); first += block) {
     const std::size_t end = std::min(first + block, a.size());
-    // A product is not normalized before it is aligned, so its exponent is the sum of its factors'.
+    // Neither a product nor a subnormal is normalized before it is aligned.
     int top = sum == 0 ? INT_MIN : std::ilogb(sum);
     for (std::size_t i = first; i < end; ++i) {
-      if (a[i] != 0 && b[i] != 0) top = std::max(top, std::ilogb(a[i]) + std::ilogb(b[i]));
+      if (a[i] != 0 && b[i] != 0) top = std::max(top, exponent(a[i]) + exponent(b[i]));
     }
     if (top == INT_MIN) continue;
     const int last_place = top - kSumFractionBits - extra_bits;

@@ -52,7 +52,7 @@ struct MatrixUnit {
   std::size_t block;
   int extra_bits;
 
-  float sum_of_products(std::span<const float> a, std::span<const float> b) const;
+  float sum_of_products(std::span<const float> a, std::span<const float> b, DType dtype) const;
 };
 constexpr MatrixUnit kHopper{16, 2};
 constexpr MatrixUnit kVolta{4, 0};

@@ -68,8 +68,8 @@ float sum_of_terms(const ModelRun& run, std::span<const float> terms) {
 }
 
 float sum_of_all_products(const ModelRun& run, std::span<const float> a, std::span<const float> b) {
-  if (run.has(Quirk::matrix_unit)) return kHopper.sum_of_products(a, b);
-  if (run.has(Quirk::early_matrix_unit)) return kVolta.sum_of_products(a, b);
+  if (run.has(Quirk::matrix_unit)) return kHopper.sum_of_products(a, b, run.problem.dtype);
+  if (run.has(Quirk::early_matrix_unit)) return kVolta.sum_of_products(a, b, run.problem.dtype);
   if (run.has(Quirk::fused_multiply_add)) {
     float sum = 0;
     for (std::size_t i = 0; i < a.size(); ++i) sum = std::fma(a[i], b[i], sum);

@@ -1,0 +1,81 @@
+#include <gtest/gtest.h>
+
+#include "app/judge/comparison.hpp"
+#include "tests/verdict/model_verdict.hpp"
+
+namespace layercheck::testing {
+namespace {
+
+using selftest::Quirk;
+
+constexpr const char* kDeclared = " --declares truncating_accumulator";
+
+TEST(MatrixUnit, WhatAnH100GivesBesideASubnormalFactorPasses) {
+  const auto verdict = [](const std::string& declaration, double value) {
+    const Case item = case_from(
+        "convolution --shape 1x4x1x14 --out-channels 10 --kernel 1 --no-bias --dtype f16 --fill extremes --seed 2" +
+        declaration);
+    const Expectation truth = expectation_of(item);
+    Tensor output = Tensor::from_raw(truth.problem().output(), truth.values());
+    output.set_raw(9 * 14 + 11, value);
+    return result_of(item, truth, output).status;
+  };
+  // The sum is 2^-28 short of a tie, and the card loses that term beside 2^-24 * 65504.
+  constexpr double kGiven = -0x1.04p-8;
+  EXPECT_EQ(verdict("", kGiven), Status::failed);
+  EXPECT_EQ(verdict(kDeclared, kGiven), Status::passed);
+  EXPECT_EQ(verdict(kDeclared, kGiven - 0x1p-18), Status::failed);
+}
+
+TEST(MatrixUnit, ASubnormalFactorCutsTheOtherTermsAsANormalOneWould) {
+  for (const char* layer : {"fully_connected --shape 60x4 --out-features 50 --input bias=constant:0",
+                            "gemm --m 60 --n 50 --k 7 --alpha 300",
+                            "convolution --shape 2x2x9x9 --out-channels 20 --kernel 2 --input bias=constant:0"}) {
+    for (const char* dtype : {"f16", "bf16"}) {
+      const std::string flags = fmt::format("{} --dtype {} --type dst=f32 --fill extremes{}", layer, dtype, kDeclared);
+      for (const Quirk unit : {Quirk::matrix_unit, Quirk::early_matrix_unit})
+        EXPECT_EQ(verdict_on_model(flags, unit).status, Status::passed) << flags;
+      EXPECT_EQ(verdict_on_model(flags, Quirk::dropped_last_term).status, Status::failed) << flags;
+    }
+  }
+}
+
+TEST(MatrixUnit, InFp8ItCanCutAWholeRunAway) {
+  const Case item = case_from(
+      "fully_connected --shape 1x32 --out-features 1 --no-bias --type src=f8e4m3,weights=f8e4m3 "
+      "--quant src=1 --quant weights=1 --declares fp8_accumulator");
+  const Problem problem = item.problem();
+  std::vector<double> src(32, 0x1p-6);
+  std::vector<double> weights(32, 0x1.ep-6);
+  src[0] = 0x1p-9;
+  weights[0] = 448;
+  const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), src),
+                                   Tensor::from_raw(problem.input(1), weights)};
+  const reference::Question question{problem, inputs};
+  const reference::Answer answer = reference::answers(question)[0];
+  const double given = selftest::run_model(problem, inputs, Quirk::fp8_matrix_unit).raw(0);
+  EXPECT_EQ(given, src[0] * weights[0]);
+  const double share = (answer.values[0] - given) / answer.budget(question, item.declares)[0].below;
+  EXPECT_GT(share, 0.25);
+  EXPECT_LT(share, 1);
+}
+
+TEST(MatrixUnit, OnlyAnOutputWithASubnormalFactorGains) {
+  const Case item = case_from(std::string("gemm --m 1 --n 2 --k 2 --dtype f16 --type dst=f32") + kDeclared);
+  const Problem problem = item.problem();
+  const auto allowed = [&](double small) {
+    const std::vector<Tensor> inputs{
+        Tensor::from_raw(problem.input(0), std::vector{small, 0x1p-14}),
+        Tensor::from_raw(problem.input(1), std::vector<double>{65504, 0, 0x1p-14, 0x1p-14})};
+    const reference::Question question{problem, inputs};
+    const reference::Budget budget = reference::answers(question)[0].budget(question, item.declares);
+    return std::pair(budget[0].above, budget[1].above);
+  };
+  const auto [beside_subnormal, apart] = allowed(0x1p-24);
+  EXPECT_GT(beside_subnormal, 0x1p-21);
+  EXPECT_LT(beside_subnormal, 0x1p-18);
+  EXPECT_EQ(apart, allowed(0x1p-14).second);
+}
+
+}  // namespace
+}  // namespace layercheck::testing
