@@ -1,22 +1,25 @@
 #pragma once
 
-// What matrix units lose as they align their products.
+// What matrix units lose as they align a block of products to the largest.
 
 #include "reference/weighted_sums.hpp"
 
 namespace layercheck::reference {
 
-/// A unit aligns products by their factors' exponents, and a subnormal has that of the least normal number. So the
-/// other terms are cut as if its product were that large. Returns what each `walk` gains; empty if none does.
-std::vector<float> walks_of_raised_factors(const Question& question, const SumLayer& layer,
-                                           std::span<const WeightedSum> sums);
+/// The most that a block loses, as a share of its largest product: 4 terms cut at 2u on Volta, or 16 at u/2 on Hopper.
+constexpr double kBlockLoss = 8 * kUnitRoundoff;
+constexpr double kFp8BlockLoss = 32 * 0x1p-13;
 
-/// A unit can cancel products beyond f32 without overflow. `walk` then no longer tells what they cut from the other
-/// terms, and only the largest factors do.
+/// For Rounding::fp8_accumulator.
+double fp8_unit_error(const WeightedSum& sum);
+
+/// A unit takes a subnormal factor to be as large as the least normal number, and cuts the other terms accordingly.
+/// Widens toward the `error_of` a sum of such raised factors, but no further than its blocks can lose.
+void allow_raised_factors(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
+                          double block_loss, const std::function<double(const WeightedSum&)>& error_of, Budget& budget);
+
+/// A unit can cancel products beyond f32 without overflow, and a WeightedSum is too narrow to tell their size.
 void allow_cuts_beyond_f32(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
                            Budget& budget);
-
-/// For Rounding::fp8_accumulator, with what the sum gains from raised factors.
-double fp8_unit_error(const WeightedSum& sum, double raised);
 
 }  // namespace layercheck::reference

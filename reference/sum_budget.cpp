@@ -83,8 +83,18 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
   const bool infinities_may_clash =
       std::ranges::any_of(sums, [](const WeightedSum& sum) { return std::isinf(sum.value); }) &&
       (factor_overflows || finite_terms_may_overflow(question, layer, accumulator));
-  const std::vector<float> raised_walks =
-      truncates || has_short_sums ? walks_of_raised_factors(question, layer, sums) : std::vector<float>{};
+
+  const auto error_of = [&](const WeightedSum& sum) {
+    const double walk = double{sum.walk} + sum.offset_walk;
+    const double terms = sum.terms + 1.0 + scales;
+    const double root = std::sqrt(terms);
+    double error = std::max<double>(4 * roundoff * root * walk, sum.drift);
+    if (truncates) error += kLossPerTruncation * roundoff * terms * walk;
+    error = std::min(error, 2 * roundoff * terms * sum.absolute);  // The worst case, which short sums come near.
+    error +=
+        std::max<double>(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), sum.drift - error);
+    return error + (magnified_underflow * terms + (has_short_sums ? fp8_unit_error(sum) : 0));
+  };
 
   Budget budget(sums.size());
   for (std::size_t i = 0; i < budget.size(); ++i) {
@@ -97,22 +107,15 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     // Whole numbers add exactly while every partial sum, in whatever order, fits the accumulator.
     const double any_partial_sum = std::min<double>(sum.absolute, 5 * walk);
     if (!std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;
-    const double terms = sum.terms + 1.0 + scales;
-    const double root = std::sqrt(terms);
-    double error = std::max<double>(4 * roundoff * root * walk, sum.drift);
-    if (truncates) error += kLossPerTruncation * roundoff * terms * walk;
-    error = std::min(error, 2 * roundoff * terms * sum.absolute);  // The worst case, which short sums come near.
-    const double raised = raised_walks.empty() ? 0 : raised_walks[i];
-    if (truncates) error += 2 * kUnitRoundoff * terms * raised;
-    error +=
-        std::max<double>(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), sum.drift - error);
-    error += magnified_underflow * terms + (has_short_sums ? fp8_unit_error(sum, raised) : 0);
+    const double error = error_of(sum);
     const double products = std::min(any_partial_sum, visible_products);
     const double largest_sum = std::max(any_partial_sum + error, alpha > 0 ? 1.01 * products / alpha : 0);
     budget[i] = Allowance::around(error, factor_overflows || hides_overflow || largest_sum >= accumulator.largest);
     // Alpha can lift the terms of a sum that fits far beyond f32, where `walk` no longer tells their size.
     if (alpha > 1 && sum.walk == FLT_MAX) budget[i] = Allowance::unjudged();
   }
+  if (truncates || has_short_sums)
+    allow_raised_factors(question, layer, sums, has_short_sums ? kFp8BlockLoss : kBlockLoss, error_of, budget);
   if (truncates) allow_cuts_beyond_f32(question, layer, sums, budget);
   return budget;
 }

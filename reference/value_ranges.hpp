@@ -6,7 +6,7 @@
 
 namespace layercheck::reference {
 
-/// The size of a real value.
+/// The largest size among the finite values, with their scales applied.
 double largest_finite(const Tensor& tensor);
 /// Of a float format, as a stored number.
 double least_normal(DType dtype);

@@ -159,7 +159,7 @@ void set_tile_order(ProductParams& params, const ProductSize& size, const Produc
   constexpr int64_t kBandTiles = 8;
   const int64_t down = ceil_div(size.rows, kernel.tile_rows);
   const int64_t across = ceil_div(size.columns, kernel.tile_columns);
-  // Each band reads all of `b`, so a few rows that are left over get none of their own.
+  // Each band reads all of `b`, so the rows are shared out among as few as that height needs.
   const int64_t bands = std::max<int64_t>((down + kBandTiles / 2) / kBandTiles, 1);
   const int64_t band = ceil_div(down, bands);
   params.tiles = narrow(size.batch * params.slices.divisor * down * across);

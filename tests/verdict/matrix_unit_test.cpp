@@ -60,21 +60,42 @@ TEST(MatrixUnit, InFp8ItCanCutAWholeRunAway) {
   EXPECT_LT(share, 1);
 }
 
-TEST(MatrixUnit, OnlyAnOutputWithASubnormalFactorGains) {
-  const Case item = case_from(std::string("gemm --m 1 --n 2 --k 2 --dtype f16 --type dst=f32") + kDeclared);
+/// The allowances of one row times a matrix of two columns.
+std::pair<float, float> allowed_in_gemm(const std::string& dtype, const std::vector<double>& a,
+                                        const std::vector<double>& b) {
+  const Case item =
+      case_from(fmt::format("gemm --m 1 --n 2 --k {} --dtype {} --type dst=f32{}", a.size(), dtype, kDeclared));
   const Problem problem = item.problem();
-  const auto allowed = [&](double small) {
-    const std::vector<Tensor> inputs{
-        Tensor::from_raw(problem.input(0), std::vector{small, 0x1p-14}),
-        Tensor::from_raw(problem.input(1), std::vector<double>{65504, 0, 0x1p-14, 0x1p-14})};
-    const reference::Question question{problem, inputs};
-    const reference::Budget budget = reference::answers(question)[0].budget(question, item.declares);
-    return std::pair(budget[0].above, budget[1].above);
-  };
-  const auto [beside_subnormal, apart] = allowed(0x1p-24);
+  const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), a), Tensor::from_raw(problem.input(1), b)};
+  const reference::Question question{problem, inputs};
+  const reference::Budget budget = reference::answers(question)[0].budget(question, item.declares);
+  return {budget[0].above, budget[1].above};
+}
+
+TEST(MatrixUnit, OnlyAnOutputWithASubnormalFactorGains) {
+  const std::vector<double> b{65504, 0, 0x1p-14, 0x1p-14};
+  const auto [beside_subnormal, apart] = allowed_in_gemm("f16", {0x1p-24, 0x1p-14}, b);
   EXPECT_GT(beside_subnormal, 0x1p-21);
   EXPECT_LT(beside_subnormal, 0x1p-18);
-  EXPECT_EQ(apart, allowed(0x1p-14).second);
+  EXPECT_EQ(apart, allowed_in_gemm("f16", {0x1p-14, 0x1p-14}, b).second);
+}
+
+TEST(MatrixUnit, AnOutlierWidensNoOtherOutput) {
+  const std::vector<double> tiny(1024, 0x1p-20);
+  std::vector<double> b(2048, 0.75);
+  const float plain = allowed_in_gemm("f16", tiny, b).first;
+  EXPECT_LT(2 * plain, tiny[0] * b[0]) << "a dropped term must show";
+  b[1] = 2000;
+  EXPECT_EQ(allowed_in_gemm("f16", tiny, b).first, plain);
+}
+
+TEST(MatrixUnit, OnlyProductsThatCancelBeyondF32AreNotJudged) {
+  const auto [large, small] = allowed_in_gemm("bf16", {2e38, 1}, {1, 0, 0, 1e8});
+  EXPECT_LT(large, 1e33);
+  EXPECT_LT(small, 100);
+  const auto [cancelled, overflowing] = allowed_in_gemm("bf16", {2e38, 2e38}, {1e30, 1e30, -1e30, 0});
+  EXPECT_TRUE(std::isinf(cancelled));
+  EXPECT_FALSE(std::isinf(overflowing));
 }
 
 }  // namespace
