@@ -45,7 +45,7 @@ double estimate_product(const Target& target, DType dtype, const ProductSize& si
 double estimate_warpgroups(const Target& target, DType dtype, const ProductSize& size, const WarpgroupTile& tile,
                            bool b_is_packed, int64_t slices) {
   constexpr double kCostPerMicrosecond = 2e5;
-  constexpr int64_t kCachedBytes = 25'000'000;  // Each half of L2 keeps its own copy.
+  constexpr double kDeepStages = 32;
   const int64_t tiles = size.batch * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * slices;
   const auto rounds = static_cast<double>(ceil_div(tiles, target.device.hardware().compute_units));
   const auto stages =
@@ -58,8 +58,8 @@ double estimate_warpgroups(const Target& target, DType dtype, const ProductSize&
     return 0.14 + stages * std::sqrt(std::hypot(multiplying * multiplying, copying * copying));
   };
   const double storing = (tile.alternates ? 8.8e-5 : 3.7e-5) * rows * columns;
-  // After the first round, weights that the cache cannot hold come no faster than the rows.
-  const double later = summing(b_is_packed && size.depth * size.columns * size_of(dtype) <= kCachedBytes);
+  // After a deep first round, packed weights come no faster than the rows.
+  const double later = summing(b_is_packed && stages < kDeepStages);
   const double later_round = tile.alternates ? std::max(later, (later + storing) / 2) : later + storing;
   return kCostPerMicrosecond * (0.7 + summing(b_is_packed) + storing + (rounds - 1) * later_round);
 }
