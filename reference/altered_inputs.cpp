@@ -33,7 +33,7 @@ void allow_flushed_operands(const Question& question, const Answer& answer, cons
 
   std::vector<Tensor> inputs;
   for (const Tensor& input : question.inputs)
-    inputs.push_back(may_be_flushed(input) ? with_subnormals_as(input, 0) : input);
+    inputs.push_back(may_be_flushed(input) ? with_small_values_as(input, least_normal(input.desc().dtype), 0) : input);
   allow_answer_on(inputs, question, answer, declared, budget);
 }
 
@@ -42,9 +42,13 @@ bool has_narrower_second_input(const Problem& problem) {
          (problem.input(1).dtype == DType::f16 || problem.input(1).dtype == DType::bf16);
 }
 
+bool may_narrow_input(const Problem& problem, const Declarations& declared) {
+  return declared.has(Rounding::rounded_intermediates) && has_narrower_second_input(problem);
+}
+
 void allow_narrowed_input(const Question& question, const Answer& answer, const Declarations& declared,
                           Budget& budget) {
-  if (!declared.has(Rounding::rounded_intermediates) || !has_narrower_second_input(question.problem)) return;
+  if (!may_narrow_input(question.problem, declared)) return;
   const std::vector<double> given = question.inputs[0].real_values();
   std::vector<double> rounded = given;
   for (double& value : rounded) value = round_to(question.problem.input(1).dtype, value);

@@ -85,7 +85,7 @@ std::vector<float> gather_windows(const Filtering& filtering, const float* image
   return windows;
 }
 
-std::vector<WeightedSum> convolution_sums(const Question& question, const std::optional<Precision>& accumulator) {
+std::vector<WeightedSum> convolution_sums(const Question& question, const std::optional<Scrutiny>& scrutiny) {
   const Filtering filtering(question.problem);
   const ConvolutionFields& layer = filtering.layer;
   const int64_t height = filtering.size[0];
@@ -101,7 +101,6 @@ std::vector<WeightedSum> convolution_sums(const Question& question, const std::o
 
   const auto sum_outputs = [&](int64_t first_y, int64_t first_x, const std::vector<Pair>& taps) {
     const int64_t count = std::ssize(taps);
-    const std::optional<Scrutiny> scrutiny = Scrutiny::of(accumulator, count);
     std::vector<ColumnTable> filters;
     for (int64_t first = 0; first < layer.out_channels; first += filtering.outputs) {
       filters.emplace_back(filtering.channels * count, filtering.outputs, [&](int64_t term, int64_t out) {
@@ -119,7 +118,7 @@ std::vector<WeightedSum> convolution_sums(const Question& question, const std::o
         const float* planes = &src[(image * layer.groups + group) * group_input_size];
         const int64_t first = group * filtering.outputs;
         filters[group].multiply(
-            gather_windows(filtering, planes, taps, y, first_x), scrutiny,
+            gather_windows(filtering, planes, taps, y, first_x), Scrutiny::with_positions(scrutiny, count),
             [&](int64_t /*i*/, int64_t out) { return channels[first + out].start(); },
             [&](int64_t i, int64_t out, const ProductSum& sum) {
               outputs[((image * layer.out_channels + first + out) * height + y) * width + first_x +

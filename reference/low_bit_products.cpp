@@ -7,6 +7,7 @@
 #include "core/tasks.hpp"
 #include "layers/low_bit.hpp"
 #include "reference/int8_activations.hpp"
+#include "reference/matrix_unit_budget.hpp"
 
 namespace layercheck::reference {
 namespace {
@@ -160,7 +161,8 @@ bool holds_exactly(DType narrow, const Tensor& weights) {
 
 /// The scale and then the weight are rounded, each with a deviation of 0.4 roundoffs. Those of a block or of equal
 /// weights line up, but then the largest partial sum, which the walk holds, is as large.
-void allow_rounded_weights(const Question& question, std::span<const WeightedSum> sums, Budget& budget) {
+void allow_rounded_weights(const Question& question, std::span<const WeightedSum> sums, const Declarations& declared,
+                           Budget& budget) {
   const DType narrow = question.problem.dtype == DType::bf16 ? DType::bf16 : DType::f16;
   if (holds_exactly(narrow, question.inputs[1])) return;
   const double roundoff = step_at(narrow, 1) / 2;
@@ -177,7 +179,9 @@ void allow_rounded_weights(const Question& question, std::span<const WeightedSum
       sizes += std::isfinite(value) ? std::abs(value) : 0;
     const double subnormal_weights = sizes * step_at(narrow, 0) / 2;
     for (int64_t i = row * outputs; i < (row + 1) * outputs; ++i) {
-      budget[i].add(roundoff * std::min(2.5 * walks[i], 2.0 * sums[i].absolute) + subnormal_weights);
+      budget[i].add(roundoff * std::min(2.5 * walks[i], 2 * sums[i].absolute) + subnormal_weights);
+      if (declared.has(Rounding::truncating_accumulator))
+        allow_loss_beyond_f32(sums[i], 2 * roundoff + kBlockLoss, budget[i]);
       budget[i].may_overflow = budget[i].may_overflow || overflows;
     }
   }
@@ -210,7 +214,7 @@ void add_offset_sizes(const Question& question, std::span<const float> src, std:
     if (!std::isfinite(total.absolute) || total.absolute == 0) return;
     WeightedSum& sum = sums[index];
     sum.offset_walk = stored_size(std::sqrt(total.squares) + peak);
-    sum.absolute = stored_size(sum.absolute + 2 * total.absolute);
+    sum.absolute += 2 * total.absolute;
     sum.terms = terms;  // A weight of 0 has a code that is not.
   });
 }
@@ -220,7 +224,7 @@ void allow_low_bit_steps(const Question& question, std::span<const WeightedSum> 
   allow_infinite_offset_sums(question, sums, budget);
   if (quantizes_src(question)) allow_other_codes(question, budget);
   if (has_low_bit_weights(question.problem) && declared.has(Rounding::rounded_weights))
-    allow_rounded_weights(question, sums, budget);
+    allow_rounded_weights(question, sums, declared, budget);
 }
 
 }  // namespace layercheck::reference

@@ -50,7 +50,7 @@ Terms last_of(int64_t terms, int64_t count, const ChannelTerms& scaling, Product
   return result;
 }
 
-std::vector<WeightedSum> fully_connected_sums(const Question& question, const std::optional<Precision>& accumulator) {
+std::vector<WeightedSum> fully_connected_sums(const Question& question, const std::optional<Scrutiny>& scrutiny) {
   const auto& layer = question.problem.as<FullyConnected>();
   const int64_t terms = layer.in_features();
   const int64_t positions = layer.shape.size() > 2 && !layer.keep_dims && terms > 0 ? terms / layer.shape[1] : 1;
@@ -58,10 +58,11 @@ std::vector<WeightedSum> fully_connected_sums(const Question& question, const st
   const std::vector<float> weights = centred_values(question.inputs[1]);
   const std::vector<ChannelTerms> channels = ChannelTerms::of_all(question);
   std::vector<WeightedSum> outputs(layer.rows() * layer.out_features);
-  MatrixProduct{layer.rows(), terms, layer.out_features, Scrutiny::of(accumulator, positions), outputs}.compute(
-      question, [&](int64_t row, int64_t k) { return src[row * terms + k]; },
-      [&](int64_t k, int64_t out) { return weights[out * terms + k]; },
-      [&](int64_t /*row*/, int64_t out) { return channels[out]; });
+  MatrixProduct{layer.rows(), terms, layer.out_features, Scrutiny::with_positions(scrutiny, positions), outputs}
+      .compute(
+          question, [&](int64_t row, int64_t k) { return src[row * terms + k]; },
+          [&](int64_t k, int64_t out) { return weights[out * terms + k]; },
+          [&](int64_t /*row*/, int64_t out) { return channels[out]; });
   add_offset_sizes(question, src, outputs);
   return outputs;
 }
@@ -99,7 +100,7 @@ struct GemmItem {
   }
 };
 
-std::vector<WeightedSum> gemm_sums(const Question& question, const std::optional<Precision>& accumulator) {
+std::vector<WeightedSum> gemm_sums(const Question& question, const std::optional<Scrutiny>& scrutiny) {
   const auto& layer = question.problem.as<Gemm>();
   const int64_t size = layer.m * layer.n;
   const std::vector<float> a = centred_values(question.inputs[0]);
@@ -107,11 +108,10 @@ std::vector<WeightedSum> gemm_sums(const Question& question, const std::optional
   std::vector<WeightedSum> outputs(layer.batch * size);
   for (int64_t item = 0; item < layer.batch; ++item) {
     const GemmItem at{question, layer, item};
-    MatrixProduct{layer.m, layer.k, layer.n, Scrutiny::of(accumulator), std::span(outputs).subspan(item * size, size)}
-        .compute(
-            question, [&](int64_t row, int64_t k) { return a[at.a(row, k)]; },
-            [&](int64_t k, int64_t column) { return b[at.b(k, column)]; },
-            [&](int64_t row, int64_t column) { return at.scaling(row, column); });
+    MatrixProduct{layer.m, layer.k, layer.n, scrutiny, std::span(outputs).subspan(item * size, size)}.compute(
+        question, [&](int64_t row, int64_t k) { return a[at.a(row, k)]; },
+        [&](int64_t k, int64_t column) { return b[at.b(k, column)]; },
+        [&](int64_t row, int64_t column) { return at.scaling(row, column); });
   }
   return outputs;
 }

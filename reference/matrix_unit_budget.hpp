@@ -8,18 +8,20 @@ namespace layercheck::reference {
 
 /// The most that a block loses, as a share of its largest product: 4 terms cut at 2u on Volta, or 16 at u/2 on Hopper.
 constexpr double kBlockLoss = 8 * kUnitRoundoff;
-constexpr double kFp8BlockLoss = 32 * 0x1p-13;
 
-/// For Rounding::fp8_accumulator.
+bool uses_fp8_unit(const Problem& problem, const Declarations& declared);
 double fp8_unit_error(const WeightedSum& sum);
 
-/// A unit takes a subnormal factor to be as large as the least normal number, and cuts the other terms accordingly.
-/// Widens toward the `error_of` a sum of such raised factors, but no further than its blocks can lose.
-void allow_raised_factors(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
-                          double block_loss, const std::function<double(const WeightedSum&)>& error_of, Budget& budget);
+/// Of the coarsest unit that a kernel with these declarations may use.
+Alignment alignment_of(const Problem& problem, const Declarations& declared);
 
-/// A unit can cancel products beyond f32 without overflow, and a WeightedSum is too narrow to tell their size.
-void allow_cuts_beyond_f32(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
-                           Budget& budget);
+/// Widens toward the `error_of` a sum whose subnormal factors are raised, but no further than `unit` can cut.
+void allow_raised_factors(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
+                          const Alignment& unit, const std::function<double(const WeightedSum&)>& error_of,
+                          Budget& budget);
+
+/// A unit can cancel products beyond f32 without overflow, where `walk` no longer tells their size. Allows `share` of
+/// it.
+void allow_loss_beyond_f32(const WeightedSum& sum, double share, Allowance& allowance);
 
 }  // namespace layercheck::reference

@@ -55,6 +55,53 @@ LAYERCHECK_VECTOR_CLONES Lanes drift_of_lanes(const Panel panel, int64_t period,
   });
 }
 
+/// `size == 0 ? 0 : value` for sizes that products of floats can have, in a form that compilers vectorize.
+[[gnu::always_inline]] inline double unless_zero(double size, double value) {
+  const double lifted = size * 0x1p700;
+  return lifted < value ? lifted : value;
+}
+
+/// The smaller of two bounds that hold in any order: a block's loss for all that the products gain by being raised, and
+/// the last place beside the largest of those for each term that has bits below it.
+LAYERCHECK_VECTOR_CLONES Lanes cuts_of_lanes(const Panel panel, const Alignment unit) {
+  const double least_right = unit.least_normal[1];
+  Lanes gained{};
+  Lanes largest{};
+  for (int64_t k = 0; k < panel.terms; ++k) {
+    if (panel.row[k] == 0) continue;
+    const double left = std::abs(panel.row[k]);
+    const double raised_left = std::max(left, unit.least_normal[0]);
+#pragma omp simd
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      const double right = std::abs(panel.columns[k * kLanes + lane]);
+      const double least = unless_zero(right, least_right);
+      const double raised = raised_left * (right > least ? right : least);
+      const double gain = raised - left * right;
+      const double own = unless_zero(gain, raised);
+      const double top = largest[lane];
+      gained[lane] += gain;
+      largest[lane] = top > own ? top : own;
+    }
+  }
+  Lanes per_place{};
+  for (int64_t lane = 0; lane < kLanes; ++lane)
+    per_place[lane] = largest[lane] > 0 ? std::ldexp(1 / unit.last_place, -std::ilogb(largest[lane])) : 1;
+  Lanes uneven{};
+  for (int64_t k = 0; k < panel.terms; ++k) {
+#pragma omp simd
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      const double places = std::abs(panel.product(k, lane)) * per_place[lane];
+      const double fraction = places - ((places + 0x1p52) - 0x1p52);
+      uneven[lane] += unless_zero(std::abs(fraction), 1);
+    }
+  }
+  Lanes cuts{};
+  // The accumulator may start from the addend, which is one more such term.
+  for (int64_t lane = 0; lane < kLanes; ++lane)
+    cuts[lane] = std::min(unit.block_loss * gained[lane], (uneven[lane] + 1) / per_place[lane]);
+  return cuts;
+}
+
 }  // namespace
 
 ColumnTable::PanelSums ColumnTable::sum_panel(const Panel& panel) {
@@ -63,6 +110,10 @@ ColumnTable::PanelSums ColumnTable::sum_panel(const Panel& panel) {
 
 void ColumnTable::scrutinize(const Panel& panel, const Scrutiny& scrutiny, const Lanes& starts, PanelSums& sums) {
   constexpr int64_t kVectorLanes = 32;  // A pattern that shows in a narrower vector shows in this one.
+  if (scrutiny.alignment) {
+    sums.drift = cuts_of_lanes(panel, *scrutiny.alignment);
+    return;
+  }
   if (panel.terms < kFewestTermsToDrift) return;
   add_interleaved_peaks(panel, kVectorLanes, sums.peak);
   add_interleaved_peaks(panel, scrutiny.positions, sums.peak);

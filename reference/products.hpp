@@ -22,14 +22,25 @@ struct ProductSum {
   int64_t terms;  ///< At most so many are not zero. Adding a zero is exact.
 };
 
+/// How a matrix unit aligns a block of products to the largest. It takes a subnormal factor to be as large as the least
+/// normal number, which raises that product, and so cuts the others more than their sizes would tell.
+struct Alignment {
+  std::array<double, 2> least_normal;  ///< Of each factor, as a stored number; 0 for whole numbers.
+  double last_place;                   ///< The smallest bit that is kept, over the largest product's first.
+  double block_loss;                   ///< The most that a block loses, over its largest product.
+};
+
 /// Asks for what given data may hide and random signs rule out: drift, and larger partial sums in another order.
 struct Scrutiny {
-  Precision accumulator;
+  Precision accumulator{};
   /// The terms are channels times this many positions, and a kernel may take the positions as the outer loop.
   int64_t positions = 1;
+  /// Asks for this instead: `drift` is then the most that such a unit cuts because of raised products.
+  std::optional<Alignment> alignment{};
 
-  static std::optional<Scrutiny> of(const std::optional<Precision>& accumulator, int64_t positions = 1) {
-    return accumulator ? std::optional(Scrutiny{*accumulator, positions}) : std::nullopt;
+  static std::optional<Scrutiny> with_positions(std::optional<Scrutiny> scrutiny, int64_t positions) {
+    if (scrutiny) scrutiny->positions = positions;
+    return scrutiny;
   }
 };
 

@@ -57,8 +57,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
   const Precision accumulator = Precision::given(declared, Rounding::f16_accumulator);
   const double roundoff = accumulator.roundoff;
   const bool truncates = declared.has(Rounding::truncating_accumulator);
-  const bool has_short_sums = declared.has(Rounding::fp8_accumulator) && is_fp8(question.problem.input(0).dtype) &&
-                              is_fp8(question.problem.input(1).dtype);
+  const bool has_short_sums = uses_fp8_unit(question.problem, declared);
   // A scale is one more rounding of each term, or of the sum.
   const int scales = is_scaled(question.problem.input(0)) + is_scaled(question.problem.input(1));
   const bool whole_numbers = scales == 0 && !has_short_sums && is_whole(layer.alpha) && is_whole(layer.beta) &&
@@ -105,7 +104,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     budget[i].may_overflow = hides_overflow || (infinities_may_clash && std::isinf(sum.value));
     const double walk = double{sum.walk} + sum.offset_walk;
     // Whole numbers add exactly while every partial sum, in whatever order, fits the accumulator.
-    const double any_partial_sum = std::min<double>(sum.absolute, 5 * walk);
+    const double any_partial_sum = std::min(sum.absolute, 5 * walk);
     if (!std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;
     const double error = error_of(sum);
     const double products = std::min(any_partial_sum, visible_products);
@@ -113,10 +112,10 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     budget[i] = Allowance::around(error, factor_overflows || hides_overflow || largest_sum >= accumulator.largest);
     // Alpha can lift the terms of a sum that fits far beyond f32, where `walk` no longer tells their size.
     if (alpha > 1 && sum.walk == FLT_MAX) budget[i] = Allowance::unjudged();
+    if (truncates) allow_loss_beyond_f32(sum, kBlockLoss, budget[i]);
   }
   if (truncates || has_short_sums)
-    allow_raised_factors(question, layer, sums, has_short_sums ? kFp8BlockLoss : kBlockLoss, error_of, budget);
-  if (truncates) allow_cuts_beyond_f32(question, layer, sums, budget);
+    allow_raised_factors(question, layer, sums, alignment_of(question.problem, declared), error_of, budget);
   return budget;
 }
 
@@ -173,8 +172,7 @@ void allow_stored_parts(DType dtype, const WeightedSum& sum, Allowance& allowanc
   const double parts = std::min<double>(sum.terms + 1, kMostParts);
   const double roundoff = step_at(dtype, 1) / 2;
   allowance.add(1.5 * std::sqrt(parts) * roundoff * sum.walk + parts * step_at(dtype, 0) / 2);
-  allowance.may_overflow =
-      allowance.may_overflow || std::min<double>(sum.absolute, 5.0 * sum.walk) > traits(dtype).highest;
+  allowance.may_overflow = allowance.may_overflow || std::min(sum.absolute, 5.0 * sum.walk) > traits(dtype).highest;
 }
 
 double first_rounding_error(double sum_step, double output_step) {

@@ -43,11 +43,10 @@ bool holds_subnormals(const Tensor& tensor) {
   return size_of(dtype) == 4 ? holds_subnormal_bits<uint32_t>(tensor) : holds_subnormal_bits<uint16_t>(tensor);
 }
 
-Tensor with_subnormals_as(Tensor tensor, double size) {
-  const double least = least_normal(tensor.desc().dtype);
+Tensor with_small_values_as(Tensor tensor, double limit, double size) {
   for (int64_t i = tensor.desc().elements(); i-- > 0;) {
     const double value = tensor.raw(i);
-    if (value != 0 && std::abs(value) < least) tensor.set_raw(i, std::copysign(size, value));
+    if (value != 0 && std::abs(value) < limit) tensor.set_raw(i, std::copysign(size, value));
   }
   return tensor;
 }

@@ -12,7 +12,7 @@ double largest_finite(const Tensor& tensor);
 double least_normal(DType dtype);
 /// False for anything but a float format.
 bool holds_subnormals(const Tensor& tensor);
-/// The tensor with `size` in place of each subnormal's. Their signs stay.
-Tensor with_subnormals_as(Tensor tensor, double size);
+/// The tensor with `size` in place of each size between 0 and `limit`. Signs stay.
+Tensor with_small_values_as(Tensor tensor, double limit, double size);
 
 }  // namespace layercheck::reference

@@ -30,9 +30,9 @@ WeightedSum WeightedSum::of(const ProductSum& products, double factor, double ad
   const double size = std::abs(factor);
   const double norm = std::sqrt(size * size * products.squares + addend * addend);
   return {value,
+          size * products.absolute + std::abs(addend),
           static_cast<float>(addend),
           stored_size(norm + std::max(size * products.peak, std::abs(value))),
-          stored_size(size * products.absolute + std::abs(addend)),
           stored_size(size * products.drift),
           static_cast<float>(products.terms)};
 }
@@ -55,14 +55,14 @@ std::vector<ChannelTerms> ChannelTerms::of_all(const Question& question) {
 Answer weighted_sum_answer(const Question& question, const SumLayer& layer) {
   const bool may_drift = is_float(question.problem.dtype) && !question.random_signs;
   const auto sums = std::make_shared<const std::vector<WeightedSum>>(
-      layer.compute(question, may_drift ? std::optional(Precision{}) : std::nullopt));
+      layer.compute(question, may_drift ? std::optional(Scrutiny{}) : std::nullopt));
   Answer answer{std::vector<double>(sums->size())};
   for (std::size_t i = 0; i < sums->size(); ++i) answer.values[i] = activate(layer.activation, (*sums)[i].value);
 
   answer.derive_budget = [=](const Question& asked, std::span<const double> /*values*/, const Declarations& declared) {
     if (!may_drift || !declared.has(Rounding::f16_accumulator)) return sum_budget(asked, layer, *sums, declared);
-    return sum_budget(asked, layer, layer.compute(asked, Precision::given(declared, Rounding::f16_accumulator)),
-                      declared);
+    const Scrutiny in_f16{Precision::given(declared, Rounding::f16_accumulator)};
+    return sum_budget(asked, layer, layer.compute(asked, in_f16), declared);
   };
   answer.approximation = approximation_of(layer.activation);
   answer.terms_of = [layer](const Question& asked, int64_t index) { return layer.last_terms(asked, index, INT64_MAX); };

@@ -12,9 +12,9 @@ namespace layercheck::reference {
 /// One output of fully_connected, gemm or convolution before its activation.
 struct WeightedSum {
   double value = 0;
+  double absolute = 0;  ///< The sum of the terms' sizes. The floats below stop at FLT_MAX.
   float addend = 0;
-  float walk = 0;      ///< The L2 norm of the terms plus the largest partial sum.
-  float absolute = 0;  ///< The sum of the terms' sizes.
+  float walk = 0;  ///< The L2 norm of the terms plus the largest partial sum.
   float drift = 0;
   float terms = 0;        ///< Those that are not zero.
   float offset_walk = 0;  ///< What `walk` gains in an accumulator that sums the codes and their offsets apart.
@@ -37,8 +37,7 @@ struct ChannelTerms {
 
 /// How a layer's outputs come about.
 struct SumLayer {
-  /// With an accumulator, the sums get a Scrutiny for it.
-  std::vector<WeightedSum> (*compute)(const Question&, const std::optional<Precision>& accumulator);
+  std::vector<WeightedSum> (*compute)(const Question&, const std::optional<Scrutiny>&);
   /// The last `count` terms of one output, or all if it has fewer.
   Terms (*last_terms)(const Question&, int64_t index, int64_t count);
   ActivationFunction activation{};

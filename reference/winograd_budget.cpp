@@ -169,7 +169,8 @@ class WinogradStudy {
 
   std::vector<TileErrors> tile_errors(const Transformed& data, const std::vector<ColumnTable>& values,
                                       const std::vector<ColumnTable>& sizes) const {
-    const std::optional<Scrutiny> scrutiny = question_.random_signs ? std::nullopt : Scrutiny::of(accumulator_);
+    const std::optional<Scrutiny> scrutiny =
+        question_.random_signs ? std::nullopt : std::optional(Scrutiny{accumulator_});
     const double store_variance = storage_.roundoff > kUnitRoundoff ? std::pow(storage_.roundoff, 2) : 0;
     const double addition_variance = std::pow(accumulator_.roundoff, 2);
     std::vector<TileErrors> errors(across_ * filters_, {{tiling_.patch()[0], tiling_.patch()[1]}});

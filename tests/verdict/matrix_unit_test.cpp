@@ -60,15 +60,30 @@ TEST(MatrixUnit, InFp8ItCanCutAWholeRunAway) {
   EXPECT_LT(share, 1);
 }
 
+TEST(MatrixUnit, ADeepSumOfSubnormalsStillShowsADroppedTerm) {
+  const std::string layer = "fully_connected --shape 8x16384 --out-features 8 --input bias=constant:0 ";
+  const std::string f16 = layer + "--dtype f16 --type dst=f32 --input src=normal:0:1e-7" + kDeclared;
+  EXPECT_EQ(verdict_on_model(f16, Quirk::early_matrix_unit).status, Status::passed);
+  EXPECT_EQ(verdict_on_model(f16, Quirk::dropped_last_term).status, Status::failed);
+  const std::string fp8 =
+      layer + "--type src=f8e4m3,weights=f8e4m3 --input src=normal:0:0.003 --declares fp8_accumulator";
+  EXPECT_EQ(verdict_on_model(fp8, Quirk::fp8_matrix_unit).status, Status::passed);
+  EXPECT_EQ(verdict_on_model(fp8, Quirk::dropped_last_term).status, Status::failed);
+}
+
+reference::Budget budget_on(const std::string& flags, const std::vector<double>& a, const std::vector<double>& b) {
+  const Case item = case_from(flags);
+  const Problem problem = expectation_of(item).problem();  // With its quantization settled.
+  const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), a), Tensor::from_raw(problem.input(1), b)};
+  const reference::Question question{problem, inputs};
+  return reference::answers(question)[0].budget(question, item.declares);
+}
+
 /// The allowances of one row times a matrix of two columns.
 std::pair<float, float> allowed_in_gemm(const std::string& dtype, const std::vector<double>& a,
                                         const std::vector<double>& b) {
-  const Case item =
-      case_from(fmt::format("gemm --m 1 --n 2 --k {} --dtype {} --type dst=f32{}", a.size(), dtype, kDeclared));
-  const Problem problem = item.problem();
-  const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), a), Tensor::from_raw(problem.input(1), b)};
-  const reference::Question question{problem, inputs};
-  const reference::Budget budget = reference::answers(question)[0].budget(question, item.declares);
+  const reference::Budget budget =
+      budget_on(fmt::format("gemm --m 1 --n 2 --k {} --dtype {} --type dst=f32{}", a.size(), dtype, kDeclared), a, b);
   return {budget[0].above, budget[1].above};
 }
 
@@ -87,6 +102,43 @@ TEST(MatrixUnit, AnOutlierWidensNoOtherOutput) {
   EXPECT_LT(2 * plain, tiny[0] * b[0]) << "a dropped term must show";
   b[1] = 2000;
   EXPECT_EQ(allowed_in_gemm("f16", tiny, b).first, plain);
+}
+
+TEST(MatrixUnit, WeightsWithAZeroPointWidenNoOtherOutput) {
+  const auto allowed = [](double other_code) {
+    std::vector<double> codes(64, 129);
+    codes[32] = other_code;
+    return budget_on(std::string("fully_connected --shape 1x32 --out-features 2 --no-bias --dtype f16 "
+                                 "--type dst=f32,weights=qasymm8 --quant weights=1:128") +
+                         kDeclared,
+                     std::vector<double>(32, 0x1p-24), codes)[0];
+  };
+  EXPECT_EQ(allowed(129), allowed(255));
+}
+
+TEST(MatrixUnit, AnF32FactorIsRaisedAsTheTypeThatItIsRoundedTo) {
+  const auto allowed = [](const char* types, const char* also) {
+    return budget_on(
+               fmt::format("fully_connected --shape 1x2 --out-features 1 --no-bias {}{}{}", types, kDeclared, also),
+               {0x1p-24, 0x1p-14}, {65504, 0x1p-14})[0]
+        .above;
+  };
+  const float in_f16 = allowed("--dtype f16 --type dst=f32", "");
+  EXPECT_EQ(allowed("--type weights=f16", ",rounded_intermediates"), in_f16);
+  EXPECT_LT(allowed("--type weights=f16", ""), in_f16 / 100);
+}
+
+TEST(MatrixUnit, RoundedWeightsErrInProportionToProductsBeyondF32) {
+  const auto allowed = [](const char* also) {
+    return budget_on(fmt::format("fully_connected --shape 1x2 --out-features 1 --no-bias --dtype bf16 "
+                                 "--type dst=f32,weights=qasymm8 --quant weights=1.001:0 --declares rounded_weights{}",
+                                 also),
+                     {0x1p126, -0x1p126}, {100, 100})[0]
+        .above;
+  };
+  // A step of bf16 at 100 is a half.
+  EXPECT_GT(allowed(",truncating_accumulator"), 0x1p126 / 2);
+  EXPECT_LT(allowed(""), 0x1p126 / 16);
 }
 
 TEST(MatrixUnit, OnlyProductsThatCancelBeyondF32AreNotJudged) {
