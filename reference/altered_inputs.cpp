@@ -7,9 +7,7 @@
 namespace layercheck::reference {
 namespace {
 
-void allow_answer_on(std::span<const Tensor> inputs, const Question& question, const Answer& answer,
-                     const Declarations& declared, Budget& budget) {
-  const Question other{question.problem, inputs, question.random_signs, question.int8_activations};
+void allow_answer_on(const Question& other, const Answer& answer, const Declarations& declared, Budget& budget) {
   const Answer other_answer = std::move(answers(other)[answer.output]);
   const Budget other_budget = other_answer.budget(other, declared);
   const std::vector<double>& values = answer.values;
@@ -34,7 +32,7 @@ void allow_flushed_operands(const Question& question, const Answer& answer, cons
   std::vector<Tensor> inputs;
   for (const Tensor& input : question.inputs)
     inputs.push_back(may_be_flushed(input) ? with_small_values_as(input, least_normal(input.desc().dtype), 0) : input);
-  allow_answer_on(inputs, question, answer, declared, budget);
+  allow_answer_on(question.on(inputs), answer, declared, budget);
 }
 
 bool has_narrower_second_input(const Problem& problem) {
@@ -42,20 +40,23 @@ bool has_narrower_second_input(const Problem& problem) {
          (problem.input(1).dtype == DType::f16 || problem.input(1).dtype == DType::bf16);
 }
 
-bool may_narrow_input(const Problem& problem, const Declarations& declared) {
-  return declared.has(Rounding::rounded_intermediates) && has_narrower_second_input(problem);
-}
-
 void allow_narrowed_input(const Question& question, const Answer& answer, const Declarations& declared,
                           Budget& budget) {
-  if (!may_narrow_input(question.problem, declared)) return;
+  if (question.is_narrowed || !declared.has(Rounding::rounded_intermediates) ||
+      !has_narrower_second_input(question.problem))
+    return;
   const std::vector<double> given = question.inputs[0].real_values();
   std::vector<double> rounded = given;
   for (double& value : rounded) value = round_to(question.problem.input(1).dtype, value);
-  if (std::ranges::equal(given, rounded, [](double a, double b) { return a == b || std::isnan(a); })) return;
+  // A matrix unit treats even the same values differently in the narrower type.
+  if (!declared.has(Rounding::truncating_accumulator) &&
+      std::ranges::equal(given, rounded, [](double a, double b) { return a == b || std::isnan(a); }))
+    return;
   std::vector<Tensor> inputs(question.inputs.begin(), question.inputs.end());
   inputs[0].write_raw(0, rounded);
-  allow_answer_on(inputs, question, answer, declared, budget);
+  Question narrowed = question.on(inputs);
+  narrowed.is_narrowed = true;
+  allow_answer_on(narrowed, answer, declared, budget);
 }
 
 }  // namespace layercheck::reference

@@ -13,7 +13,6 @@ void allow_flushed_operands(const Question& question, const Answer& answer, cons
 
 /// Whether the first input is f32 and the second a 16-bit float, so that a kernel might round the one to the other.
 bool has_narrower_second_input(const Problem& problem);
-bool may_narrow_input(const Problem& problem, const Declarations& declared);
 /// Widens a budget to hold the answer of such a kernel, if it declares Rounding::rounded_intermediates.
 void allow_narrowed_input(const Question& question, const Answer& answer, const Declarations& declared, Budget& budget);
 

@@ -8,6 +8,7 @@
 #include "layers/low_bit.hpp"
 #include "reference/int8_activations.hpp"
 #include "reference/matrix_unit_budget.hpp"
+#include "reference/value_ranges.hpp"
 
 namespace layercheck::reference {
 namespace {
@@ -146,7 +147,7 @@ std::vector<double> rounded_walks(const Question& question, std::span<const Weig
     double squares = offsets_round ? squared_offset_sums(offsets, sizes, all.groups_per_block()) : 0;
     for (std::size_t group = 0; group < offsets.size(); ++group)
       squares += offsets[group] * offsets[group] * sizes[group].squares;
-    walks[index] += std::min<double>(std::sqrt(squares), sums[index].offset_walk);
+    walks[index] += std::min(std::sqrt(squares), sums[index].offset_walk);
   });
   return walks;
 }
@@ -159,31 +160,54 @@ bool holds_exactly(DType narrow, const Tensor& weights) {
          std::ranges::all_of(weights.real_values(), is_held);
 }
 
+/// The sum of each row's finite sizes, where none but 0 counts as less than `least`.
+std::vector<double> row_sizes(const Question& question, double least) {
+  const int64_t terms = question.inputs[1].shape()[1];
+  const std::vector<double> src = question.inputs[0].real_values();
+  std::vector<double> sizes(question.problem.output().elements() / question.inputs[1].shape()[0]);
+  for (int64_t i = 0; i < std::ssize(src); ++i)
+    sizes[i / terms] += std::isfinite(src[i]) && src[i] != 0 ? std::max(std::abs(src[i]), least) : 0;
+  return sizes;
+}
+
+/// A weight that is held exactly may still be subnormal once scaled, and a matrix unit then raises it.
+void allow_raised_weights(const Question& question, DType narrow, Budget& budget) {
+  const int64_t outputs = question.inputs[1].shape()[0];
+  const int64_t terms = question.inputs[1].shape()[1];
+  const double least = least_normal(narrow);
+  const std::vector<double> weights = question.inputs[1].real_values();
+  const std::vector<double> sizes = row_sizes(question, least);
+  const auto is_subnormal = [least](double weight) { return weight != 0 && std::abs(weight) < least; };
+  for (int64_t out = 0; out < outputs; ++out) {
+    if (std::ranges::none_of(std::span(weights).subspan(out * terms, terms), is_subnormal)) continue;
+    for (int64_t row = 0; row < std::ssize(sizes); ++row)
+      budget[row * outputs + out].add(kBlockLoss * least * sizes[row]);
+  }
+}
+
 /// The scale and then the weight are rounded, each with a deviation of 0.4 roundoffs. Those of a block or of equal
 /// weights line up, but then the largest partial sum, which the walk holds, is as large.
 void allow_rounded_weights(const Question& question, std::span<const WeightedSum> sums, const Declarations& declared,
                            Budget& budget) {
   const DType narrow = question.problem.dtype == DType::bf16 ? DType::bf16 : DType::f16;
-  if (holds_exactly(narrow, question.inputs[1])) return;
+  const bool truncates = declared.has(Rounding::truncating_accumulator);
+  if (holds_exactly(narrow, question.inputs[1])) {
+    if (truncates) allow_raised_weights(question, narrow, budget);
+    return;
+  }
   const double roundoff = step_at(narrow, 1) / 2;
   const int64_t outputs = question.inputs[1].shape()[0];
-  const int64_t terms = question.inputs[1].shape()[1];
-  const std::vector<double> src = question.inputs[0].real_values();
+  const std::vector<double> sizes = row_sizes(question, 0);
   const std::vector<double> walks = rounded_walks(question, sums);
   const bool overflows = std::ranges::any_of(question.inputs[1].real_values(), [&](double weight) {
     return std::isfinite(weight) && std::abs(weight) > traits(narrow).highest;
   });
-  for (int64_t row = 0; row < std::ssize(budget) / outputs; ++row) {
-    double sizes = 0;
-    for (const double value : std::span(src).subspan(row * terms, terms))
-      sizes += std::isfinite(value) ? std::abs(value) : 0;
-    const double subnormal_weights = sizes * step_at(narrow, 0) / 2;
-    for (int64_t i = row * outputs; i < (row + 1) * outputs; ++i) {
-      budget[i].add(roundoff * std::min(2.5 * walks[i], 2 * sums[i].absolute) + subnormal_weights);
-      if (declared.has(Rounding::truncating_accumulator))
-        allow_loss_beyond_f32(sums[i], 2 * roundoff + kBlockLoss, budget[i]);
-      budget[i].may_overflow = budget[i].may_overflow || overflows;
-    }
+  const double subnormal_error = step_at(narrow, 0) / 2;
+  for (int64_t i = 0; i < std::ssize(budget); ++i) {
+    const double error = roundoff * std::min(2.5 * walks[i], 2 * sums[i].absolute);
+    budget[i].add(error + subnormal_error * sizes[i / outputs]);
+    if (truncates) allow_loss_beyond_f32(sums[i], error, budget[i]);
+    budget[i].may_overflow = budget[i].may_overflow || overflows;
   }
 }
 
@@ -213,7 +237,7 @@ void add_offset_sizes(const Question& question, std::span<const float> src, std:
     }
     if (!std::isfinite(total.absolute) || total.absolute == 0) return;
     WeightedSum& sum = sums[index];
-    sum.offset_walk = stored_size(std::sqrt(total.squares) + peak);
+    sum.offset_walk = std::sqrt(total.squares) + peak;
     sum.absolute += 2 * total.absolute;
     sum.terms = terms;  // A weight of 0 has a code that is not.
   });

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
-#include "reference/altered_inputs.hpp"
+#include "layers/low_bit.hpp"
 #include "reference/value_ranges.hpp"
 
 namespace layercheck::reference {
 namespace {
 
 constexpr double kFp8LastPlace = 0x1p-13;
+
+bool is_power_of_two(double scale) {
+  return scale == std::exp2(std::logb(scale));
+}
 
 /// Bounds the products that have a subnormal factor, once that is raised.
 double largest_raised_product(const Question& question, const Alignment& unit) {
@@ -17,9 +21,7 @@ double largest_raised_product(const Question& question, const Alignment& unit) {
   };
   double largest = 0;
   for (const std::size_t i : {0, 1}) {
-    const Tensor& factor = question.inputs[i];
-    const bool is_narrowed = unit.least_normal[i] > 0 && unit.least_normal[i] > least_normal(factor.desc().dtype);
-    if (is_narrowed || holds_subnormals(factor))
+    if ((i == 0 && question.is_narrowed) || holds_subnormals(question.inputs[i]))
       largest = std::max(largest, least(i) * std::max(largest_finite(question.inputs[1 - i]), least(1 - i)));
   }
   return largest;
@@ -29,7 +31,7 @@ std::vector<WeightedSum> raised_sums(const Question& question, const SumLayer& l
   std::vector<Tensor> inputs(question.inputs.begin(), question.inputs.end());
   for (const std::size_t i : {0, 1})
     inputs[i] = with_small_values_as(std::move(inputs[i]), unit.least_normal[i], unit.least_normal[i]);
-  return layer.compute({question.problem, inputs, question.random_signs, question.int8_activations}, std::nullopt);
+  return layer.compute(question.on(inputs), std::nullopt);
 }
 
 void reach_both_ways(Allowance& allowance, double error) {
@@ -50,14 +52,17 @@ double fp8_unit_error(const WeightedSum& sum) {
   return kFp8LastPlace * (1.5 * std::sqrt(run) * sum.walk + run / 2 * std::abs(sum.value - sum.addend));
 }
 
-Alignment alignment_of(const Problem& problem, const Declarations& declared) {
+Alignment alignment_of(const Question& question, const Declarations& declared) {
+  const Problem& problem = question.problem;
   const auto least = [&](std::size_t input) {
     const DType dtype = problem.input(input).dtype;
     return is_float(dtype) ? least_normal(dtype) : 0;
   };
-  const std::array least_normals{least(may_narrow_input(problem, declared) ? 1 : 0), least(1)};
+  const std::array least_normals{least(question.is_narrowed ? 1 : 0), least(1)};
   if (uses_fp8_unit(problem, declared)) return {least_normals, kFp8LastPlace, 32 * kFp8LastPlace};
-  return {least_normals, 2 * kUnitRoundoff, kBlockLoss};
+  const bool weights_gain_bits = declared.has(Rounding::rounded_weights) && has_low_bit_weights(problem) &&
+                                 !std::ranges::all_of(problem.input(1).quant.scales, is_power_of_two);
+  return {least_normals, weights_gain_bits ? std::nullopt : std::optional(2 * kUnitRoundoff), kBlockLoss};
 }
 
 void allow_raised_factors(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
@@ -86,10 +91,8 @@ void allow_raised_factors(const Question& question, const SumLayer& layer, std::
   }
 }
 
-void allow_loss_beyond_f32(const WeightedSum& sum, double share, Allowance& allowance) {
-  const double loss = share * sum.absolute;
-  const bool is_beyond = std::max(sum.walk, sum.offset_walk) == FLT_MAX && std::isfinite(sum.value);
-  if (is_beyond && std::abs(sum.value) - loss <= FLT_MAX) reach_both_ways(allowance, loss);
+void allow_loss_beyond_f32(const WeightedSum& sum, double loss, Allowance& allowance) {
+  if (std::isfinite(sum.value) && std::abs(sum.value) - loss <= FLT_MAX) reach_both_ways(allowance, loss);
 }
 
 }  // namespace layercheck::reference

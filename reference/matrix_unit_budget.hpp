@@ -13,15 +13,14 @@ bool uses_fp8_unit(const Problem& problem, const Declarations& declared);
 double fp8_unit_error(const WeightedSum& sum);
 
 /// Of the coarsest unit that a kernel with these declarations may use.
-Alignment alignment_of(const Problem& problem, const Declarations& declared);
+Alignment alignment_of(const Question& question, const Declarations& declared);
 
 /// Widens toward the `error_of` a sum whose subnormal factors are raised, but no further than `unit` can cut.
 void allow_raised_factors(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
                           const Alignment& unit, const std::function<double(const WeightedSum&)>& error_of,
                           Budget& budget);
 
-/// A unit can cancel products beyond f32 without overflow, where `walk` no longer tells their size. Allows `share` of
-/// it.
-void allow_loss_beyond_f32(const WeightedSum& sum, double share, Allowance& allowance);
+/// A unit can cancel products beyond f32 without overflow. Allows their `loss`, unless the result overflows anyway.
+void allow_loss_beyond_f32(const WeightedSum& sum, double loss, Allowance& allowance);
 
 }  // namespace layercheck::reference

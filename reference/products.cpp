@@ -83,9 +83,13 @@ LAYERCHECK_VECTOR_CLONES Lanes cuts_of_lanes(const Panel panel, const Alignment 
       largest[lane] = top > own ? top : own;
     }
   }
+  Lanes cuts{};
+  for (int64_t lane = 0; lane < kLanes; ++lane) cuts[lane] = unit.block_loss * gained[lane];
+  if (!unit.last_place) return cuts;
+
   Lanes per_place{};
   for (int64_t lane = 0; lane < kLanes; ++lane)
-    per_place[lane] = largest[lane] > 0 ? std::ldexp(1 / unit.last_place, -std::ilogb(largest[lane])) : 1;
+    per_place[lane] = largest[lane] > 0 ? std::ldexp(1 / *unit.last_place, -std::ilogb(largest[lane])) : 1;
   Lanes uneven{};
   for (int64_t k = 0; k < panel.terms; ++k) {
 #pragma omp simd
@@ -95,10 +99,8 @@ LAYERCHECK_VECTOR_CLONES Lanes cuts_of_lanes(const Panel panel, const Alignment 
       uneven[lane] += unless_zero(std::abs(fraction), 1);
     }
   }
-  Lanes cuts{};
   // The accumulator may start from the addend, which is one more such term.
-  for (int64_t lane = 0; lane < kLanes; ++lane)
-    cuts[lane] = std::min(unit.block_loss * gained[lane], (uneven[lane] + 1) / per_place[lane]);
+  for (int64_t lane = 0; lane < kLanes; ++lane) cuts[lane] = std::min(cuts[lane], (uneven[lane] + 1) / per_place[lane]);
   return cuts;
 }
 

@@ -52,8 +52,7 @@ Budget float_reduction_budget(const Question& question, std::span<const double> 
     if (!divides && sum.is_whole && sum.largest_partial_sum() <= 1 / accumulator.roundoff) sum.error = 0;
     Allowance of_parts;
     if (stores_parts) {
-      const WeightedSum sizes{
-          .absolute = sum.absolute, .walk = stored_size(sum.walk), .terms = static_cast<float>(sum.count)};
+      const WeightedSum sizes{.absolute = sum.absolute, .walk = sum.walk, .terms = static_cast<float>(sum.count)};
       allow_stored_parts(question.problem.output().dtype, sizes, of_parts);
       sum.error += of_parts.wider_side();
     }

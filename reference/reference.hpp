@@ -19,6 +19,11 @@ struct Question {
   /// it.
   bool random_signs = false;
   ActivationBlocks int8_activations{};  ///< The one declaration that changes the answer, and not only its budget.
+  bool is_narrowed = false;  ///< The first input's values are rounded to the type of the second, as a kernel may do.
+
+  Question on(std::span<const Tensor> other_inputs) const {
+    return {problem, other_inputs, random_signs, int8_activations, is_narrowed};
+  }
 };
 
 /// One for each element of an output.

@@ -23,6 +23,11 @@ bool is_whole(double value) {
   return value == std::floor(value);
 }
 
+/// A partial sum that is larger overflows, which is allowed apart from the error.
+double in_f32(double size) {
+  return std::min<double>(size, FLT_MAX);
+}
+
 bool is_scaled(const TensorDesc& desc) {
   return is_block_scaled(desc.dtype) || desc.quant != Quantization{};
 }
@@ -84,7 +89,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
       (factor_overflows || finite_terms_may_overflow(question, layer, accumulator));
 
   const auto error_of = [&](const WeightedSum& sum) {
-    const double walk = double{sum.walk} + sum.offset_walk;
+    const double walk = in_f32(sum.walk) + in_f32(sum.offset_walk);
     const double terms = sum.terms + 1.0 + scales;
     const double root = std::sqrt(terms);
     double error = std::max<double>(4 * roundoff * root * walk, sum.drift);
@@ -102,7 +107,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     const double visible_products = sum.absolute * (1 - 0x1p-20) - std::abs(sum.addend);
     const bool hides_overflow = unscaled_sums_may_overflow && visible_products <= 0;
     budget[i].may_overflow = hides_overflow || (infinities_may_clash && std::isinf(sum.value));
-    const double walk = double{sum.walk} + sum.offset_walk;
+    const double walk = in_f32(sum.walk) + in_f32(sum.offset_walk);
     // Whole numbers add exactly while every partial sum, in whatever order, fits the accumulator.
     const double any_partial_sum = std::min(sum.absolute, 5 * walk);
     if (!std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;
@@ -110,12 +115,12 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     const double products = std::min(any_partial_sum, visible_products);
     const double largest_sum = std::max(any_partial_sum + error, alpha > 0 ? 1.01 * products / alpha : 0);
     budget[i] = Allowance::around(error, factor_overflows || hides_overflow || largest_sum >= accumulator.largest);
-    // Alpha can lift the terms of a sum that fits far beyond f32, where `walk` no longer tells their size.
-    if (alpha > 1 && sum.walk == FLT_MAX) budget[i] = Allowance::unjudged();
-    if (truncates) allow_loss_beyond_f32(sum, kBlockLoss, budget[i]);
+    // Alpha can lift the terms of a sum that fits far beyond f32, where `error` no longer follows their size.
+    if (alpha > 1 && sum.walk >= FLT_MAX) budget[i] = Allowance::unjudged();
+    if (truncates && walk >= FLT_MAX) allow_loss_beyond_f32(sum, kBlockLoss * sum.absolute, budget[i]);
   }
   if (truncates || has_short_sums)
-    allow_raised_factors(question, layer, sums, alignment_of(question.problem, declared), error_of, budget);
+    allow_raised_factors(question, layer, sums, alignment_of(question, declared), error_of, budget);
   return budget;
 }
 
@@ -171,8 +176,8 @@ void allow_stored_parts(DType dtype, const WeightedSum& sum, Allowance& allowanc
   constexpr double kMostParts = 16;
   const double parts = std::min<double>(sum.terms + 1, kMostParts);
   const double roundoff = step_at(dtype, 1) / 2;
-  allowance.add(1.5 * std::sqrt(parts) * roundoff * sum.walk + parts * step_at(dtype, 0) / 2);
-  allowance.may_overflow = allowance.may_overflow || std::min(sum.absolute, 5.0 * sum.walk) > traits(dtype).highest;
+  allowance.add(1.5 * std::sqrt(parts) * roundoff * in_f32(sum.walk) + parts * step_at(dtype, 0) / 2);
+  allowance.may_overflow = allowance.may_overflow || std::min(sum.absolute, 5 * sum.walk) > traits(dtype).highest;
 }
 
 double first_rounding_error(double sum_step, double output_step) {

@@ -29,12 +29,12 @@ WeightedSum WeightedSum::of(const ProductSum& products, double factor, double ad
   const double value = factor * products.sum + addend;
   const double size = std::abs(factor);
   const double norm = std::sqrt(size * size * products.squares + addend * addend);
-  return {value,
-          size * products.absolute + std::abs(addend),
-          static_cast<float>(addend),
-          stored_size(norm + std::max(size * products.peak, std::abs(value))),
-          stored_size(size * products.drift),
-          static_cast<float>(products.terms)};
+  return {.value = value,
+          .absolute = size * products.absolute + std::abs(addend),
+          .walk = norm + std::max(size * products.peak, std::abs(value)),
+          .addend = static_cast<float>(addend),
+          .drift = stored_size(size * products.drift),
+          .terms = static_cast<float>(products.terms)};
 }
 
 ChannelTerms ChannelTerms::of(const Question& question, int64_t channel) {

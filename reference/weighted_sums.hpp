@@ -12,12 +12,12 @@ namespace layercheck::reference {
 /// One output of fully_connected, gemm or convolution before its activation.
 struct WeightedSum {
   double value = 0;
-  double absolute = 0;  ///< The sum of the terms' sizes. The floats below stop at FLT_MAX.
+  double absolute = 0;     ///< The sum of the terms' sizes.
+  double walk = 0;         ///< The L2 norm of the terms plus the largest partial sum.
+  double offset_walk = 0;  ///< What `walk` gains in an accumulator that sums the codes and their offsets apart.
   float addend = 0;
-  float walk = 0;  ///< The L2 norm of the terms plus the largest partial sum.
   float drift = 0;
-  float terms = 0;        ///< Those that are not zero.
-  float offset_walk = 0;  ///< What `walk` gains in an accumulator that sums the codes and their offsets apart.
+  float terms = 0;  ///< Those that are not zero.
 
   /// factor * products + addend
   static WeightedSum of(const ProductSum& products, double factor, double addend);

@@ -28,9 +28,9 @@ TEST(MatrixUnit, WhatAnH100GivesBesideASubnormalFactorPasses) {
 }
 
 TEST(MatrixUnit, ASubnormalFactorCutsTheOtherTermsAsANormalOneWould) {
-  for (const char* layer : {"fully_connected --shape 60x4 --out-features 50 --input bias=constant:0",
-                            "gemm --m 60 --n 50 --k 7 --alpha 300",
-                            "convolution --shape 2x2x9x9 --out-channels 20 --kernel 2 --input bias=constant:0"}) {
+  for (const char* layer :
+       {"fully_connected --shape 60x4 --out-features 50 --no-bias", "gemm --m 60 --n 50 --k 7 --alpha 300",
+        "convolution --shape 2x2x9x9 --out-channels 20 --kernel 2 --no-bias"}) {
     for (const char* dtype : {"f16", "bf16"}) {
       const std::string flags = fmt::format("{} --dtype {} --type dst=f32 --fill extremes{}", layer, dtype, kDeclared);
       for (const Quirk unit : {Quirk::matrix_unit, Quirk::early_matrix_unit})
@@ -61,7 +61,7 @@ TEST(MatrixUnit, InFp8ItCanCutAWholeRunAway) {
 }
 
 TEST(MatrixUnit, ADeepSumOfSubnormalsStillShowsADroppedTerm) {
-  const std::string layer = "fully_connected --shape 8x16384 --out-features 8 --input bias=constant:0 ";
+  const std::string layer = "fully_connected --shape 8x16384 --out-features 8 --no-bias ";
   const std::string f16 = layer + "--dtype f16 --type dst=f32 --input src=normal:0:1e-7" + kDeclared;
   EXPECT_EQ(verdict_on_model(f16, Quirk::early_matrix_unit).status, Status::passed);
   EXPECT_EQ(verdict_on_model(f16, Quirk::dropped_last_term).status, Status::failed);
@@ -124,21 +124,51 @@ TEST(MatrixUnit, AnF32FactorIsRaisedAsTheTypeThatItIsRoundedTo) {
         .above;
   };
   const float in_f16 = allowed("--dtype f16 --type dst=f32", "");
-  EXPECT_EQ(allowed("--type weights=f16", ",rounded_intermediates"), in_f16);
+  EXPECT_NEAR(allowed("--type weights=f16", ",rounded_intermediates"), in_f16, in_f16 / 1000);
   EXPECT_LT(allowed("--type weights=f16", ""), in_f16 / 100);
 }
 
+TEST(MatrixUnit, AnF32FactorThatRoundsToZeroIsNotRaised) {
+  const std::string flags = "fully_connected --shape 1x2 --out-features 1 --no-bias --type weights=f16";
+  EXPECT_LT(budget_on(flags + kDeclared + ",rounded_intermediates", {1e-20, 1e-20}, {1, 1})[0].above, 1e-25);
+}
+
+/// The allowance of one output, whose fp8 weights a kernel scales to f16 first.
+float allowed_with_scale(double scale, const std::vector<double>& src, const std::vector<double>& weights) {
+  return budget_on(fmt::format("fully_connected --shape 1x{} --out-features 1 --no-bias --dtype f16 "
+                               "--type dst=f32,weights=f8e4m3 --quant weights={}{},rounded_weights",
+                               src.size(), scale, kDeclared),
+                   src, weights)[0]
+      .above;
+}
+
+TEST(MatrixUnit, AScaleCanGiveProductsBitsToLose) {
+  // In every four, three products are just the last place that is kept beside 2^-14 * 256, and lose their eighth.
+  std::vector<double> weights(256, 0x1p-5);
+  for (std::size_t k = 0; k < weights.size(); k += 4) weights[k] = k % 8 == 0 ? 256 : -256;
+  const std::vector<double> src(weights.size(), 0x1p-24);
+  const double lost = 192 * 0x1p-29 / 8;
+  EXPECT_GT(allowed_with_scale(1.125, src, weights), lost);
+  EXPECT_LT(allowed_with_scale(1, src, weights), lost);
+}
+
+TEST(MatrixUnit, AScaleCanMakeAWeightSubnormal) {
+  const std::vector<double> src{32768, 0x1p-10};
+  EXPECT_GT(allowed_with_scale(0x1p-14, src, {0x1p-6, 1}), 0x1p-22) << "the last place beside 32768 * 2^-14";
+  EXPECT_LT(allowed_with_scale(0x1p-14, src, {0, 1}), 0x1p-40);
+}
+
 TEST(MatrixUnit, RoundedWeightsErrInProportionToProductsBeyondF32) {
-  const auto allowed = [](const char* also) {
-    return budget_on(fmt::format("fully_connected --shape 1x2 --out-features 1 --no-bias --dtype bf16 "
-                                 "--type dst=f32,weights=qasymm8 --quant weights=1.001:0 --declares rounded_weights{}",
-                                 also),
-                     {0x1p126, -0x1p126}, {100, 100})[0]
+  const auto allowed = [](const std::vector<double>& src, const std::vector<double>& codes) {
+    return budget_on(fmt::format("fully_connected --shape 1x{} --out-features 1 --no-bias --dtype bf16 "
+                                 "--type dst=f32,weights=qasymm8 --quant weights=1.001:128{},rounded_weights",
+                                 src.size(), kDeclared),
+                     src, codes)[0]
         .above;
   };
-  // A step of bf16 at 100 is a half.
-  EXPECT_GT(allowed(",truncating_accumulator"), 0x1p126 / 2);
-  EXPECT_LT(allowed(""), 0x1p126 / 16);
+  EXPECT_GT(allowed({0x1p126, -0x1p126}, {228, 228}), 0x1p126 / 2) << "a step of bf16 at 100";
+  const std::vector<double> ones(4096, 129);
+  EXPECT_LT(allowed(std::vector(4096, 0x1p110), ones), 4096 * 0x1p110 / 10) << "only the offsets' sum passes f32";
 }
 
 TEST(MatrixUnit, OnlyProductsThatCancelBeyondF32AreNotJudged) {

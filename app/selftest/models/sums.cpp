@@ -129,7 +129,8 @@ float sum_of_products(const ModelRun& run, std::span<const float> a, std::span<c
 float channel_output(const ModelRun& run, std::span<const float> src, int64_t channel,
                      const ActivationFunction& function) {
   const auto weights = std::span(run.inputs[1]).subspan(channel * src.size(), src.size());
-  const float bias = run.has(Quirk::lost_bias) ? 0 : run.inputs[2][channel] * (run.has(Quirk::doubled_bias) ? 2.0F : 1);
+  const bool has_bias = run.inputs.size() > 2 && !run.has(Quirk::lost_bias);
+  const float bias = has_bias ? run.inputs[2][channel] * (run.has(Quirk::doubled_bias) ? 2.0F : 1) : 0;
   if (!is_float(run.problem.dtype)) {
     const auto counted = src.first(src.size() - (run.has(Quirk::dropped_last_term) ? 1 : 0));
     return activated(run, function,
