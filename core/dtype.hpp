@@ -94,6 +94,10 @@ inline const DTypeTraits& element_traits(DType dtype) {
   if (type.block_values != 1) refuse_lone_value(type);
   return type;
 }
+/// Of a float format, as a stored number.
+inline double least_normal(DType dtype) {
+  return std::ldexp(1.0, traits(dtype).min_exponent);
+}
 inline int64_t size_of(DType dtype) {
   return element_traits(dtype).block_bytes;
 }

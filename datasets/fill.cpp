@@ -185,8 +185,8 @@ class FillSource {
   double extreme(int64_t i, bool non_finite_too) const {
     const DTypeTraits& type = traits(dtype_);
     if (!is_float(dtype_)) return random_.integer(i, 1, 8) <= 5 ? type.lowest : type.highest;
-    const double least_normal = std::ldexp(1.0, type.min_exponent);
-    const std::array sizes{type.highest, least_normal, std::ldexp(least_normal, -type.fraction_bits), 0.0, 1.0,
+    const double least = least_normal(dtype_);
+    const std::array sizes{type.highest, least,      std::ldexp(least, -type.fraction_bits), 0.0, 1.0,
                            HUGE_VAL,     double{NAN}};
     const double size = sizes[random_.integer(i, 0, non_finite_too ? 6 : 4)];
     return std::isnan(size) ? size : random_.sign(i) * size;

@@ -74,7 +74,7 @@ class Narrowings {
     if (exact.is_empty()) return result;
     for (const DTypeTraits* type : types_) {
       result.hold(round_to(*type, exact.low)).hold(round_to(*type, exact.high));
-      if (flushes_ && exact.smallest() < std::ldexp(1.0, type->min_exponent)) result.hold(0);
+      if (flushes_ && exact.smallest() < least_normal(type->dtype)) result.hold(0);
     }
     return result;
   }

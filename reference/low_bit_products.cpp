@@ -8,7 +8,6 @@
 #include "layers/low_bit.hpp"
 #include "reference/int8_activations.hpp"
 #include "reference/matrix_unit_budget.hpp"
-#include "reference/value_ranges.hpp"
 
 namespace layercheck::reference {
 namespace {
@@ -153,11 +152,10 @@ std::vector<double> rounded_walks(const Question& question, std::span<const Weig
 }
 
 /// Small floats under a scale that is a power of two lose nothing in 16 bits, unless they leave its range.
-bool holds_exactly(DType narrow, const Tensor& weights) {
-  const TensorDesc& desc = weights.desc();
+bool holds_exactly(DType narrow, const TensorDesc& desc, std::span<const double> weights) {
   const auto is_held = [narrow](double value) { return std::isnan(value) || round_to(narrow, value) == value; };
   return (is_fp8(desc.dtype) || desc.dtype == DType::mxfp4) && std::ranges::all_of(desc.quant.scales, is_held) &&
-         std::ranges::all_of(weights.real_values(), is_held);
+         std::ranges::all_of(weights, is_held);
 }
 
 /// The sum of each row's finite sizes, where none but 0 counts as less than `least`.
@@ -171,15 +169,14 @@ std::vector<double> row_sizes(const Question& question, double least) {
 }
 
 /// A weight that is held exactly may still be subnormal once scaled, and a matrix unit then raises it.
-void allow_raised_weights(const Question& question, DType narrow, Budget& budget) {
+void allow_raised_weights(const Question& question, std::span<const double> weights, DType narrow, Budget& budget) {
   const int64_t outputs = question.inputs[1].shape()[0];
   const int64_t terms = question.inputs[1].shape()[1];
   const double least = least_normal(narrow);
-  const std::vector<double> weights = question.inputs[1].real_values();
   const std::vector<double> sizes = row_sizes(question, least);
   const auto is_subnormal = [least](double weight) { return weight != 0 && std::abs(weight) < least; };
   for (int64_t out = 0; out < outputs; ++out) {
-    if (std::ranges::none_of(std::span(weights).subspan(out * terms, terms), is_subnormal)) continue;
+    if (std::ranges::none_of(weights.subspan(out * terms, terms), is_subnormal)) continue;
     for (int64_t row = 0; row < std::ssize(sizes); ++row)
       budget[row * outputs + out].add(kBlockLoss * least * sizes[row]);
   }
@@ -191,17 +188,17 @@ void allow_rounded_weights(const Question& question, std::span<const WeightedSum
                            Budget& budget) {
   const DType narrow = question.problem.dtype == DType::bf16 ? DType::bf16 : DType::f16;
   const bool truncates = declared.has(Rounding::truncating_accumulator);
-  if (holds_exactly(narrow, question.inputs[1])) {
-    if (truncates) allow_raised_weights(question, narrow, budget);
+  const std::vector<double> weights = question.inputs[1].real_values();
+  if (holds_exactly(narrow, question.inputs[1].desc(), weights)) {
+    if (truncates) allow_raised_weights(question, weights, narrow, budget);
     return;
   }
   const double roundoff = step_at(narrow, 1) / 2;
   const int64_t outputs = question.inputs[1].shape()[0];
   const std::vector<double> sizes = row_sizes(question, 0);
   const std::vector<double> walks = rounded_walks(question, sums);
-  const bool overflows = std::ranges::any_of(question.inputs[1].real_values(), [&](double weight) {
-    return std::isfinite(weight) && std::abs(weight) > traits(narrow).highest;
-  });
+  const bool overflows = std::ranges::any_of(
+      weights, [&](double weight) { return std::isfinite(weight) && std::abs(weight) > traits(narrow).highest; });
   const double subnormal_error = step_at(narrow, 0) / 2;
   for (int64_t i = 0; i < std::ssize(budget); ++i) {
     const double error = roundoff * std::min(2.5 * walks[i], 2 * sums[i].absolute);

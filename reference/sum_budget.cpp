@@ -28,6 +28,10 @@ double in_f32(double size) {
   return std::min<double>(size, FLT_MAX);
 }
 
+double accumulated_walk(const WeightedSum& sum) {
+  return in_f32(sum.walk) + in_f32(sum.offset_walk);
+}
+
 bool is_scaled(const TensorDesc& desc) {
   return is_block_scaled(desc.dtype) || desc.quant != Quantization{};
 }
@@ -89,7 +93,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
       (factor_overflows || finite_terms_may_overflow(question, layer, accumulator));
 
   const auto error_of = [&](const WeightedSum& sum) {
-    const double walk = in_f32(sum.walk) + in_f32(sum.offset_walk);
+    const double walk = accumulated_walk(sum);
     const double terms = sum.terms + 1.0 + scales;
     const double root = std::sqrt(terms);
     double error = std::max<double>(4 * roundoff * root * walk, sum.drift);
@@ -107,7 +111,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     const double visible_products = sum.absolute * (1 - 0x1p-20) - std::abs(sum.addend);
     const bool hides_overflow = unscaled_sums_may_overflow && visible_products <= 0;
     budget[i].may_overflow = hides_overflow || (infinities_may_clash && std::isinf(sum.value));
-    const double walk = in_f32(sum.walk) + in_f32(sum.offset_walk);
+    const double walk = accumulated_walk(sum);
     // Whole numbers add exactly while every partial sum, in whatever order, fits the accumulator.
     const double any_partial_sum = std::min(sum.absolute, 5 * walk);
     if (!std::isfinite(sum.value) || (whole_numbers && any_partial_sum <= 1 / roundoff)) continue;

@@ -32,10 +32,6 @@ double largest_finite(const Tensor& tensor) {
   return largest;
 }
 
-double least_normal(DType dtype) {
-  return std::ldexp(1.0, traits(dtype).min_exponent);
-}
-
 bool holds_subnormals(const Tensor& tensor) {
   const DType dtype = tensor.desc().dtype;
   if (!is_float(dtype)) return false;

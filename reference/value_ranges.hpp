@@ -8,8 +8,6 @@ namespace layercheck::reference {
 
 /// The largest size among the finite values, with their scales applied.
 double largest_finite(const Tensor& tensor);
-/// Of a float format, as a stored number.
-double least_normal(DType dtype);
 /// False for anything but a float format.
 bool holds_subnormals(const Tensor& tensor);
 /// The tensor with `size` in place of each size between 0 and `limit`. Signs stay.

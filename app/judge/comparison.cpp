@@ -57,7 +57,7 @@ ElementJudge::ElementJudge(const Expectation& expectation, const Criterion& crit
       per_scale_(std::ssize(values_) / std::ssize(scales_)),
       zero_point_(expectation.desc().quant.zero_point),
       moves_data_(expectation.answer().moves_data),
-      flushed_below_(criterion.declared.has(Rounding::flushes_subnormals) ? std::ldexp(1.0, type_.min_exponent) : 0) {}
+      flushed_below_(criterion.declared.has(Rounding::flushes_subnormals) ? least_normal(type_.dtype) : 0) {}
 
 ElementVerdict ElementJudge::operator()(int64_t index, double got) const {
   if (!budget_[index].is_judged() && !tolerance_) return {index, values_[index], got, HUGE_VAL, 0};

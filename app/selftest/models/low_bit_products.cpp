@@ -115,7 +115,7 @@ float sum_on_fp8_unit(const Problem& problem, std::span<const float> a, std::spa
   // A subnormal is aligned as the least normal number would be.
   const auto aligned = [&](float factor, std::size_t input) {
     const TensorDesc& desc = problem.input(input);
-    const double least = std::ldexp(double{desc.quant.scale()}, traits(desc.dtype).min_exponent);
+    const double least = desc.quant.scale() * least_normal(desc.dtype);
     return factor == 0 ? 0 : std::max<double>(std::abs(factor), least);
   };
   const auto cut = [](double value, double size) {
