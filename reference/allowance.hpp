@@ -18,6 +18,11 @@ inline float stored_size(double size) {
   return static_cast<float>(std::min(size * (1 + 0x1p-22), double{FLT_MAX}));
 }
 
+/// `to - from`, but 0 if both are the same infinity, or both NaN.
+inline double offset_between(double from, double to) {
+  return to == from || (std::isnan(to) && std::isnan(from)) ? 0 : to - from;
+}
+
 /// How far below and above the true value a correct kernel's result may lie, before it is rounded to the output type.
 /// The sides differ where an activation clamps one of them.
 struct Allowance {

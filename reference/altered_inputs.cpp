@@ -10,29 +10,33 @@ namespace {
 void allow_answer_on(const Question& other, const Answer& answer, const Declarations& declared, Budget& budget) {
   const Answer other_answer = std::move(answers(other)[answer.output]);
   const Budget other_budget = other_answer.budget(other, declared);
-  const std::vector<double>& values = answer.values;
-  for (std::size_t i = 0; i < budget.size(); ++i) {
-    const double value = other_answer.values[i];
-    const bool same = value == values[i] || (std::isnan(value) && std::isnan(values[i]));
-    budget[i].join(same ? 0 : value - values[i], other_budget[i]);
-  }
+  for (std::size_t i = 0; i < budget.size(); ++i)
+    budget[i].join(offset_between(answer.values[i], other_answer.values[i]), other_budget[i]);
+}
+
+bool holds_sizes_below(const Tensor& tensor, double limit) {
+  return std::ranges::any_of(tensor.real_values(), [=](double value) { return value != 0 && std::abs(value) < limit; });
 }
 
 }  // namespace
 
+bool may_flush(DType dtype, const Declarations& declared) {
+  return !is_fp8(dtype) && (dtype != DType::f16 || declared.has(Rounding::flushes_subnormals));
+}
+
 void allow_flushed_operands(const Question& question, const Answer& answer, const Declarations& declared,
                             Budget& budget) {
-  const auto may_be_flushed = [&](const Tensor& input) {
-    const DType dtype = input.desc().dtype;
-    return !is_fp8(dtype) && (dtype != DType::f16 || declared.has(Rounding::flushes_subnormals)) &&
-           holds_subnormals(input);
-  };
-  if (std::none_of(question.inputs.begin(), question.inputs.end(), may_be_flushed)) return;
-
   std::vector<Tensor> inputs;
-  for (const Tensor& input : question.inputs)
-    inputs.push_back(may_be_flushed(input) ? with_small_values_as(input, least_normal(input.desc().dtype), 0) : input);
-  allow_answer_on(question.on(inputs), answer, declared, budget);
+  for (std::size_t i = 0; i < question.inputs.size(); ++i) {
+    const Tensor& input = question.inputs[i];
+    const bool is_narrowed = i == 0 && question.is_narrowed;
+    const DType dtype = question.inputs[is_narrowed ? 1 : i].desc().dtype;
+    if (!may_flush(dtype, declared)) continue;
+    if (!(is_narrowed ? holds_sizes_below(input, least_normal(dtype)) : holds_subnormals(input))) continue;
+    if (inputs.empty()) inputs.assign(question.inputs.begin(), question.inputs.end());
+    inputs[i] = with_small_values_as(std::move(inputs[i]), least_normal(dtype), 0);
+  }
+  if (!inputs.empty()) allow_answer_on(question.on(inputs), answer, declared, budget);
 }
 
 bool has_narrower_second_input(const Problem& problem) {
@@ -48,8 +52,8 @@ void allow_narrowed_input(const Question& question, const Answer& answer, const 
   const std::vector<double> given = question.inputs[0].real_values();
   std::vector<double> rounded = given;
   for (double& value : rounded) value = round_to(question.problem.input(1).dtype, value);
-  // A matrix unit treats even the same values differently in the narrower type.
-  if (!declared.has(Rounding::truncating_accumulator) &&
+  // A matrix unit, or a device that flushes, treats even the same values differently in the narrower type.
+  if (!declared.has(Rounding::truncating_accumulator) && !declared.has(Rounding::flushes_subnormals) &&
       std::ranges::equal(given, rounded, [](double a, double b) { return a == b || std::isnan(a); }))
     return;
   std::vector<Tensor> inputs(question.inputs.begin(), question.inputs.end());

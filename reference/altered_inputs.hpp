@@ -6,8 +6,10 @@
 
 namespace layercheck::reference {
 
-/// Widens a budget to hold the answer for a device that reads subnormal inputs as zero. OpenCL and Arm's NEON let any
-/// device do that in f32, of which bf16 is the upper half; in f16 it must be declared.
+/// Whether a device may read subnormals of this float type as zero. OpenCL and Arm's NEON let any device do that in
+/// f32, of which bf16 is the upper half; in f16 it must be declared.
+bool may_flush(DType dtype, const Declarations& declared);
+/// Widens a budget to hold the answer for such a device.
 void allow_flushed_operands(const Question& question, const Answer& answer, const Declarations& declared,
                             Budget& budget);
 

@@ -6,6 +6,7 @@
 #include "core/block_formats.hpp"
 #include "core/tasks.hpp"
 #include "layers/low_bit.hpp"
+#include "reference/decoded_weights.hpp"
 #include "reference/int8_activations.hpp"
 #include "reference/matrix_unit_budget.hpp"
 
@@ -151,57 +152,36 @@ std::vector<double> rounded_walks(const Question& question, std::span<const Weig
   return walks;
 }
 
-/// Small floats under a scale that is a power of two lose nothing in 16 bits, unless they leave its range.
-bool holds_exactly(DType narrow, const TensorDesc& desc, std::span<const double> weights) {
-  const auto is_held = [narrow](double value) { return std::isnan(value) || round_to(narrow, value) == value; };
-  return (is_fp8(desc.dtype) || desc.dtype == DType::mxfp4) && std::ranges::all_of(desc.quant.scales, is_held) &&
-         std::ranges::all_of(weights, is_held);
-}
-
-/// The sum of each row's finite sizes, where none but 0 counts as less than `least`.
-std::vector<double> row_sizes(const Question& question, double least) {
+/// The sum of each row's finite sizes.
+std::vector<double> row_sizes(const Question& question) {
   const int64_t terms = question.inputs[1].shape()[1];
   const std::vector<double> src = question.inputs[0].real_values();
   std::vector<double> sizes(question.problem.output().elements() / question.inputs[1].shape()[0]);
-  for (int64_t i = 0; i < std::ssize(src); ++i)
-    sizes[i / terms] += std::isfinite(src[i]) && src[i] != 0 ? std::max(std::abs(src[i]), least) : 0;
+  for (int64_t i = 0; i < std::ssize(src); ++i) sizes[i / terms] += std::isfinite(src[i]) ? std::abs(src[i]) : 0;
   return sizes;
-}
-
-/// A weight that is held exactly may still be subnormal once scaled, and a matrix unit then raises it.
-void allow_raised_weights(const Question& question, std::span<const double> weights, DType narrow, Budget& budget) {
-  const int64_t outputs = question.inputs[1].shape()[0];
-  const int64_t terms = question.inputs[1].shape()[1];
-  const double least = least_normal(narrow);
-  const std::vector<double> sizes = row_sizes(question, least);
-  const auto is_subnormal = [least](double weight) { return weight != 0 && std::abs(weight) < least; };
-  for (int64_t out = 0; out < outputs; ++out) {
-    if (std::ranges::none_of(weights.subspan(out * terms, terms), is_subnormal)) continue;
-    for (int64_t row = 0; row < std::ssize(sizes); ++row)
-      budget[row * outputs + out].add(kBlockLoss * least * sizes[row]);
-  }
 }
 
 /// The scale and then the weight are rounded, each with a deviation of 0.4 roundoffs. Those of a block or of equal
 /// weights line up, but then the largest partial sum, which the walk holds, is as large.
 void allow_rounded_weights(const Question& question, std::span<const WeightedSum> sums, const Declarations& declared,
                            Budget& budget) {
-  const DType narrow = question.problem.dtype == DType::bf16 ? DType::bf16 : DType::f16;
+  const DType narrow = decoded_type(question.problem);
+  const DType format = question.problem.input(1).dtype;
   const bool truncates = declared.has(Rounding::truncating_accumulator);
   const std::vector<double> weights = question.inputs[1].real_values();
-  if (holds_exactly(narrow, question.inputs[1].desc(), weights)) {
-    if (truncates) allow_raised_weights(question, weights, narrow, budget);
-    return;
-  }
+  // Small floats under a scale that is a power of two lose nothing in 16 bits, unless they leave its range.
+  if ((is_fp8(format) || format == DType::mxfp4) && decodes_exactly(question.problem, weights)) return;
   const double roundoff = step_at(narrow, 1) / 2;
   const int64_t outputs = question.inputs[1].shape()[0];
-  const std::vector<double> sizes = row_sizes(question, 0);
+  const std::vector<double> sizes = row_sizes(question);
   const std::vector<double> walks = rounded_walks(question, sums);
   const bool overflows = std::ranges::any_of(
       weights, [&](double weight) { return std::isfinite(weight) && std::abs(weight) > traits(narrow).highest; });
   const double subnormal_error = step_at(narrow, 0) / 2;
   for (int64_t i = 0; i < std::ssize(budget); ++i) {
-    const double error = roundoff * std::min(2.5 * walks[i], 2 * sums[i].absolute);
+    // Outside a matrix unit, a larger partial sum overflows.
+    const double walk = truncates ? walks[i] : std::min<double>(walks[i], FLT_MAX);
+    const double error = roundoff * std::min(2.5 * walk, 2 * sums[i].absolute);
     budget[i].add(error + subnormal_error * sizes[i / outputs]);
     if (truncates) allow_loss_beyond_f32(sums[i], error, budget[i]);
     budget[i].may_overflow = budget[i].may_overflow || overflows;
@@ -244,8 +224,7 @@ void allow_low_bit_steps(const Question& question, std::span<const WeightedSum> 
                          Budget& budget) {
   allow_infinite_offset_sums(question, sums, budget);
   if (quantizes_src(question)) allow_other_codes(question, budget);
-  if (has_low_bit_weights(question.problem) && declared.has(Rounding::rounded_weights))
-    allow_rounded_weights(question, sums, declared, budget);
+  if (rounds_weights(question.problem, declared)) allow_rounded_weights(question, sums, declared, budget);
 }
 
 }  // namespace layercheck::reference

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
-#include "layers/low_bit.hpp"
+#include "reference/decoded_weights.hpp"
 #include "reference/value_ranges.hpp"
 
 namespace layercheck::reference {
 namespace {
 
 constexpr double kFp8LastPlace = 0x1p-13;
-
-bool is_power_of_two(double scale) {
-  return scale == std::exp2(std::logb(scale));
-}
 
 /// Bounds the products that have a subnormal factor, once that is raised.
 double largest_raised_product(const Question& question, const Alignment& unit) {
@@ -39,35 +35,19 @@ void reach_both_ways(Allowance& allowance, double error) {
   allowance.reach(error);
 }
 
-}  // namespace
-
-bool uses_fp8_unit(const Problem& problem, const Declarations& declared) {
-  return declared.has(Rounding::fp8_accumulator) && is_fp8(problem.input(0).dtype) && is_fp8(problem.input(1).dtype);
-}
-
-/// Each product of a run is cut toward zero, at 2^-13 of the run's partial sum. With random signs those losses have a
-/// deviation of 0.3 * 2^-13 sqrt(run) L2. With one sign they add up, to at most half a run of such steps.
-double fp8_unit_error(const WeightedSum& sum) {
-  const double run = std::min<double>(sum.terms, 128);
-  return kFp8LastPlace * (1.5 * std::sqrt(run) * sum.walk + run / 2 * std::abs(sum.value - sum.addend));
-}
-
+/// Of the coarsest unit that a kernel with these declarations may use.
 Alignment alignment_of(const Question& question, const Declarations& declared) {
-  const Problem& problem = question.problem;
   const auto least = [&](std::size_t input) {
-    const DType dtype = problem.input(input).dtype;
+    const DType dtype = question.problem.input(input).dtype;
     return is_float(dtype) ? least_normal(dtype) : 0;
   };
   const std::array least_normals{least(question.is_narrowed ? 1 : 0), least(1)};
-  if (uses_fp8_unit(problem, declared)) return {least_normals, kFp8LastPlace, 32 * kFp8LastPlace};
-  const bool weights_gain_bits = declared.has(Rounding::rounded_weights) && has_low_bit_weights(problem) &&
-                                 !std::ranges::all_of(problem.input(1).quant.scales, is_power_of_two);
-  return {least_normals, weights_gain_bits ? std::nullopt : std::optional(2 * kUnitRoundoff), kBlockLoss};
+  if (uses_fp8_unit(question.problem, declared)) return {least_normals, kFp8LastPlace, 32 * kFp8LastPlace};
+  return {least_normals, 2 * kUnitRoundoff, kBlockLoss};
 }
 
-void allow_raised_factors(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
-                          const Alignment& unit, const std::function<double(const WeightedSum&)>& error_of,
-                          Budget& budget) {
+void allow_cuts(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
+                const Alignment& unit, const SumError& error_of, Budget& budget) {
   // Right kernels use under half of a budget, so the other half takes such cuts first.
   const auto with_cut = [&](std::size_t i, double cut) {
     return sums[i].walk > 0 && std::isfinite(sums[i].value) ? budget[i].above / 2 + cut : 0;
@@ -89,6 +69,35 @@ void allow_raised_factors(const Question& question, const SumLayer& layer, std::
     const double error = std::min(with_cut(i, cut[i].drift), error_of(raised[i]));
     if (error > budget[i].above) reach_both_ways(budget[i], error);
   }
+}
+
+}  // namespace
+
+bool uses_fp8_unit(const Problem& problem, const Declarations& declared) {
+  return declared.has(Rounding::fp8_accumulator) && is_fp8(problem.input(0).dtype) && is_fp8(problem.input(1).dtype);
+}
+
+/// Each product of a run is cut toward zero, at 2^-13 of the run's partial sum. With random signs those losses have a
+/// deviation of 0.3 * 2^-13 sqrt(run) L2. With one sign they add up, to at most half a run of such steps.
+double fp8_unit_error(const WeightedSum& sum) {
+  const double run = std::min<double>(sum.terms, 128);
+  return kFp8LastPlace * (1.5 * std::sqrt(run) * sum.walk + run / 2 * std::abs(sum.value - sum.addend));
+}
+
+void allow_raised_factors(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
+                          const Declarations& declared, const SumError& error_of, Budget& budget) {
+  const bool may_decode = declared.has(Rounding::truncating_accumulator) && rounds_weights(question.problem, declared);
+  Budget on_decoded = may_decode ? budget : Budget{};
+  allow_cuts(question, layer, sums, alignment_of(question, declared), error_of, budget);
+  if (!may_decode) return;
+
+  const DecodedWeights weights(question);
+  const Question decoded = weights.question();
+  if (std::ranges::none_of(decoded.inputs.first(2), holds_subnormals)) return;
+  Alignment unit = alignment_of(decoded, declared);
+  unit.has_other_bits = !weights.is_exact();
+  allow_cuts(decoded, layer, layer.compute(decoded, std::nullopt), unit, error_of, on_decoded);
+  for (std::size_t i = 0; i < budget.size(); ++i) budget[i].join(0, on_decoded[i]);
 }
 
 void allow_loss_beyond_f32(const WeightedSum& sum, double loss, Allowance& allowance) {

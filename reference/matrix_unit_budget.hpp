@@ -12,15 +12,14 @@ constexpr double kBlockLoss = 8 * kUnitRoundoff;
 bool uses_fp8_unit(const Problem& problem, const Declarations& declared);
 double fp8_unit_error(const WeightedSum& sum);
 
-/// Of the coarsest unit that a kernel with these declarations may use.
-Alignment alignment_of(const Question& question, const Declarations& declared);
+using SumError = std::function<double(const WeightedSum&)>;
 
-/// Widens toward the `error_of` a sum whose subnormal factors are raised, but no further than `unit` can cut.
+/// Widens toward the `error_of` a sum whose subnormal factors are raised, but no further than a unit can cut. The unit
+/// gets the stored numbers, or the decoded weights of a kernel that rounds them.
 void allow_raised_factors(const Question& question, const SumLayer& layer, std::span<const WeightedSum> sums,
-                          const Alignment& unit, const std::function<double(const WeightedSum&)>& error_of,
-                          Budget& budget);
+                          const Declarations& declared, const SumError& error_of, Budget& budget);
 
-/// A unit can cancel products beyond f32 without overflow. Allows their `loss`, unless the result overflows anyway.
+/// Allows the `loss` of products that cancel beyond f32, as in a unit they can, unless the result overflows anyway.
 void allow_loss_beyond_f32(const WeightedSum& sum, double loss, Allowance& allowance);
 
 }  // namespace layercheck::reference

@@ -83,24 +83,24 @@ LAYERCHECK_VECTOR_CLONES Lanes cuts_of_lanes(const Panel panel, const Alignment 
       largest[lane] = top > own ? top : own;
     }
   }
-  Lanes cuts{};
-  for (int64_t lane = 0; lane < kLanes; ++lane) cuts[lane] = unit.block_loss * gained[lane];
-  if (!unit.last_place) return cuts;
-
+  const double slack = unit.has_other_bits ? 1 + 0x1p-6 : 1;  // Two steps of bf16.
   Lanes per_place{};
   for (int64_t lane = 0; lane < kLanes; ++lane)
-    per_place[lane] = largest[lane] > 0 ? std::ldexp(1 / *unit.last_place, -std::ilogb(largest[lane])) : 1;
+    per_place[lane] = largest[lane] > 0 ? std::ldexp(1 / unit.last_place, -std::ilogb(slack * largest[lane])) : 1;
+  const double other_bits = unit.has_other_bits ? 1 : 0;
   Lanes uneven{};
   for (int64_t k = 0; k < panel.terms; ++k) {
 #pragma omp simd
     for (int64_t lane = 0; lane < kLanes; ++lane) {
       const double places = std::abs(panel.product(k, lane)) * per_place[lane];
       const double fraction = places - ((places + 0x1p52) - 0x1p52);
-      uneven[lane] += unless_zero(std::abs(fraction), 1);
+      uneven[lane] += unless_zero(std::abs(fraction) + other_bits * places, 1);
     }
   }
   // The accumulator may start from the addend, which is one more such term.
-  for (int64_t lane = 0; lane < kLanes; ++lane) cuts[lane] = std::min(cuts[lane], (uneven[lane] + 1) / per_place[lane]);
+  Lanes cuts{};
+  for (int64_t lane = 0; lane < kLanes; ++lane)
+    cuts[lane] = std::min(unit.block_loss * gained[lane], (uneven[lane] + 1) / per_place[lane]);
   return cuts;
 }
 

@@ -26,9 +26,9 @@ struct ProductSum {
 /// normal number, which raises that product, and so cuts the others more than their sizes would tell.
 struct Alignment {
   std::array<double, 2> least_normal;  ///< Of each factor, as a stored number; 0 for whole numbers.
-  /// The smallest bit that is kept, over the largest product's first. None if a kernel's products have other bits.
-  std::optional<double> last_place;
-  double block_loss;  ///< The most that a block loses, over its largest product.
+  double last_place;                   ///< The smallest bit that is kept, over the largest product's first.
+  double block_loss;                   ///< The most that a block loses, over its largest product.
+  bool has_other_bits = false;  ///< A kernel's factors may lie a step or two from these, so any product may lose bits.
 };
 
 /// Asks for what given data may hide and random signs rule out: drift, and larger partial sums in another order.

@@ -4,6 +4,7 @@
 
 #include "core/block_formats.hpp"
 #include "reference/activation_math.hpp"
+#include "reference/decoded_weights.hpp"
 #include "reference/matrix_unit_budget.hpp"
 #include "reference/value_ranges.hpp"
 #include "reference/winograd_budget.hpp"
@@ -28,8 +29,9 @@ double in_f32(double size) {
   return std::min<double>(size, FLT_MAX);
 }
 
-double accumulated_walk(const WeightedSum& sum) {
-  return in_f32(sum.walk) + in_f32(sum.offset_walk);
+/// Scales that come after the sum can multiply what fits f32 by `lift`.
+double accumulated_walk(const WeightedSum& sum, double lift = 1) {
+  return lift * (in_f32(sum.walk / lift) + in_f32(sum.offset_walk / lift));
 }
 
 bool is_scaled(const TensorDesc& desc) {
@@ -82,10 +84,8 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
                                 (scales > 0 && stored_sums_may_overflow(question));
   const bool unscaled_sums_may_overflow = alpha < 1 && finite_terms_may_overflow(question, layer, accumulator);
   const double underflow = accumulator.underflow * std::max(alpha, 1.0);
-  const double magnified_underflow =
-      scales == 0
-          ? 0
-          : kLeastNormal * std::max(alpha, 1.0) * largest_scale(question.inputs[0]) * largest_scale(question.inputs[1]);
+  const double lift = largest_scale(question.inputs[0]) * largest_scale(question.inputs[1]);
+  const double magnified_underflow = scales == 0 ? 0 : kLeastNormal * std::max(alpha, 1.0) * lift;
   const bool underflows_cancel = declared.has(Rounding::f16_accumulator) && !declared.has(Rounding::flushes_subnormals);
 
   const bool infinities_may_clash =
@@ -93,7 +93,7 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
       (factor_overflows || finite_terms_may_overflow(question, layer, accumulator));
 
   const auto error_of = [&](const WeightedSum& sum) {
-    const double walk = accumulated_walk(sum);
+    const double walk = accumulated_walk(sum, lift);
     const double terms = sum.terms + 1.0 + scales;
     const double root = std::sqrt(terms);
     double error = std::max<double>(4 * roundoff * root * walk, sum.drift);
@@ -121,10 +121,10 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     budget[i] = Allowance::around(error, factor_overflows || hides_overflow || largest_sum >= accumulator.largest);
     // Alpha can lift the terms of a sum that fits far beyond f32, where `error` no longer follows their size.
     if (alpha > 1 && sum.walk >= FLT_MAX) budget[i] = Allowance::unjudged();
+    if (lift > 1 && walk >= FLT_MAX) allow_loss_beyond_f32(sum, error, budget[i]);
     if (truncates && walk >= FLT_MAX) allow_loss_beyond_f32(sum, kBlockLoss * sum.absolute, budget[i]);
   }
-  if (truncates || has_short_sums)
-    allow_raised_factors(question, layer, sums, alignment_of(question, declared), error_of, budget);
+  if (truncates || has_short_sums) allow_raised_factors(question, layer, sums, declared, error_of, budget);
   return budget;
 }
 
@@ -197,6 +197,7 @@ Budget sum_budget(const Question& question, const SumLayer& layer, std::span<con
                   : is_float(dtype)                               ? float_sum_budget(question, layer, sums, declared)
                                     : requantization_budget(question, layer, sums, declared);
   if (layer.widen != nullptr) layer.widen(question, sums, declared, budget);
+  allow_flushed_weights(question, layer, declared, budget);
   const bool stores_sums = is_float(dtype) && declared.has(Rounding::rounded_before_bias);
   const bool stores_parts = is_float(dtype) && declared.has(Rounding::rounded_partial_sums);
   for (std::size_t i = 0; i < budget.size(); ++i) {

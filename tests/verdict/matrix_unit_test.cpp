@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <bit>
+
 #include "app/judge/comparison.hpp"
 #include "tests/verdict/model_verdict.hpp"
 
@@ -69,14 +71,6 @@ TEST(MatrixUnit, ADeepSumOfSubnormalsStillShowsADroppedTerm) {
       layer + "--type src=f8e4m3,weights=f8e4m3 --input src=normal:0:0.003 --declares fp8_accumulator";
   EXPECT_EQ(verdict_on_model(fp8, Quirk::fp8_matrix_unit).status, Status::passed);
   EXPECT_EQ(verdict_on_model(fp8, Quirk::dropped_last_term).status, Status::failed);
-}
-
-reference::Budget budget_on(const std::string& flags, const std::vector<double>& a, const std::vector<double>& b) {
-  const Case item = case_from(flags);
-  const Problem problem = expectation_of(item).problem();  // With its quantization settled.
-  const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), a), Tensor::from_raw(problem.input(1), b)};
-  const reference::Question question{problem, inputs};
-  return reference::answers(question)[0].budget(question, item.declares);
 }
 
 /// The allowances of one row times a matrix of two columns.
@@ -156,6 +150,30 @@ TEST(MatrixUnit, AScaleCanMakeAWeightSubnormal) {
   const std::vector<double> src{32768, 0x1p-10};
   EXPECT_GT(allowed_with_scale(0x1p-14, src, {0x1p-6, 1}), 0x1p-22) << "the last place beside 32768 * 2^-14";
   EXPECT_LT(allowed_with_scale(0x1p-14, src, {0, 1}), 0x1p-40);
+}
+
+TEST(MatrixUnit, ADecodedWeightIsRaisedOnlyBesideTheValueThatItMeets) {
+  EXPECT_LT(allowed_with_scale(0x1p-14, {32768, 0, 0x1p-7}, {0, 0.25, 1}), 0x1p-40);
+}
+
+TEST(MatrixUnit, ADeepSumOfDecodedWeightsStillShowsADroppedTerm) {
+  // These signs keep the partial sums small in every vector lane too, so that the budget without cuts is tight.
+  const auto balanced = [](double size) {
+    std::vector<double> values(4096);
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] = std::popcount(k) % 2 == 0 ? size : -size;
+    return values;
+  };
+  const std::vector<double> ones(4096, 1);
+  EXPECT_LT(allowed_with_scale(0x1p-24, balanced(0.75), ones), 0.75 * 0x1p-24 / 10) << "subnormal weights";
+  EXPECT_LT(allowed_with_scale(1.5, balanced(0x1p-24), ones), 1.5 * 0x1p-24 / 10) << "a scale that f16 holds";
+  EXPECT_LT(allowed_with_scale(1.7, balanced(0x1p-24), ones), 1.7 * 0x1p-24 / 2) << "one that it does not";
+}
+
+TEST(MatrixUnit, WeightsThatKernelsMayRoundDifferentlyCanAllLoseBits) {
+  // Ours round to 256 and 2^-5, whose products have nothing to lose. One step less, and three in four are cut away.
+  std::vector<double> weights(4096, 0x1p-5);
+  for (std::size_t k = 0; k < weights.size(); k += 4) weights[k] = k % 8 == 0 ? 256 : -256;
+  EXPECT_GT(allowed_with_scale(0.9999, std::vector(weights.size(), 0x1p-24), weights), 3072 * 0x1p-29);
 }
 
 TEST(MatrixUnit, RoundedWeightsErrInProportionToProductsBeyondF32) {

@@ -12,6 +12,16 @@ inline CaseResult verdict_on_model(const std::string& words, selftest::Quirk qui
   return result_of(item, expectation, selftest::run_model(expectation.problem(), expectation.inputs(), quirk));
 }
 
+/// For a layer of two inputs, which hold these stored numbers.
+inline reference::Budget budget_on(const std::string& flags, const std::vector<double>& a,
+                                   const std::vector<double>& b) {
+  const Case item = case_from(flags);
+  const Problem problem = expectation_of(item).problem();  // With its quantization settled.
+  const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), a), Tensor::from_raw(problem.input(1), b)};
+  const reference::Question question{problem, inputs};
+  return reference::answers(question)[0].budget(question, item.declares);
+}
+
 inline std::string diagnosis_of_model(const std::string& words, selftest::Quirk quirk) {
   return join(verdict_on_model(words, quirk).diagnosis, "\n");
 }
