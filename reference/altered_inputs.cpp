@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reference/decoded_weights.hpp"
 #include "reference/value_ranges.hpp"
 
 namespace layercheck::reference {
@@ -12,10 +13,6 @@ void allow_answer_on(const Question& other, const Answer& answer, const Declarat
   const Budget other_budget = other_answer.budget(other, declared);
   for (std::size_t i = 0; i < budget.size(); ++i)
     budget[i].join(offset_between(answer.values[i], other_answer.values[i]), other_budget[i]);
-}
-
-bool holds_sizes_below(const Tensor& tensor, double limit) {
-  return std::ranges::any_of(tensor.real_values(), [=](double value) { return value != 0 && std::abs(value) < limit; });
 }
 
 }  // namespace
@@ -29,8 +26,8 @@ void allow_flushed_operands(const Question& question, const Answer& answer, cons
   std::vector<Tensor> inputs;
   for (std::size_t i = 0; i < question.inputs.size(); ++i) {
     const Tensor& input = question.inputs[i];
-    const bool is_narrowed = i == 0 && question.is_narrowed;
-    const DType dtype = question.inputs[is_narrowed ? 1 : i].desc().dtype;
+    const DType dtype = question.type_of(i);
+    const bool is_narrowed = dtype != input.desc().dtype;
     if (!may_flush(dtype, declared)) continue;
     if (!(is_narrowed ? holds_sizes_below(input, least_normal(dtype)) : holds_subnormals(input))) continue;
     if (inputs.empty()) inputs.assign(question.inputs.begin(), question.inputs.end());
@@ -46,12 +43,14 @@ bool has_narrower_second_input(const Problem& problem) {
 
 void allow_narrowed_input(const Question& question, const Answer& answer, const Declarations& declared,
                           Budget& budget) {
-  if (question.is_narrowed || !declared.has(Rounding::rounded_intermediates) ||
-      !has_narrower_second_input(question.problem))
-    return;
+  if (question.narrowed_to || !declared.has(Rounding::rounded_intermediates)) return;
+  const Problem& problem = question.problem;
+  const bool meets_decoded_weights = rounds_weights(problem, declared) && problem.input(0).dtype == DType::f32;
+  if (!meets_decoded_weights && !has_narrower_second_input(problem)) return;
+  const DType narrow = meets_decoded_weights ? decoded_type(problem) : problem.input(1).dtype;
   const std::vector<double> given = question.inputs[0].real_values();
   std::vector<double> rounded = given;
-  for (double& value : rounded) value = round_to(question.problem.input(1).dtype, value);
+  for (double& value : rounded) value = round_to(narrow, value);
   // A matrix unit, or a device that flushes, treats even the same values differently in the narrower type.
   if (!declared.has(Rounding::truncating_accumulator) && !declared.has(Rounding::flushes_subnormals) &&
       std::ranges::equal(given, rounded, [](double a, double b) { return a == b || std::isnan(a); }))
@@ -59,7 +58,7 @@ void allow_narrowed_input(const Question& question, const Answer& answer, const 
   std::vector<Tensor> inputs(question.inputs.begin(), question.inputs.end());
   inputs[0].write_raw(0, rounded);
   Question narrowed = question.on(inputs);
-  narrowed.is_narrowed = true;
+  narrowed.narrowed_to = narrow;
   allow_answer_on(narrowed, answer, declared, budget);
 }
 

@@ -16,6 +16,7 @@ void allow_flushed_operands(const Question& question, const Answer& answer, cons
 /// Whether the first input is f32 and the second a 16-bit float, so that a kernel might round the one to the other.
 bool has_narrower_second_input(const Problem& problem);
 /// Widens a budget to hold the answer of such a kernel, if it declares Rounding::rounded_intermediates.
+/// Weights that it decodes to 16 bits count as such a second input.
 void allow_narrowed_input(const Question& question, const Answer& answer, const Declarations& declared, Budget& budget);
 
 }  // namespace layercheck::reference

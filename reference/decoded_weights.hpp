@@ -12,7 +12,7 @@ DType decoded_type(const Problem& problem);
 /// Whether that type holds the scales and `weights`, their real values. If not, kernels may round them differently.
 bool decodes_exactly(const Problem& problem, std::span<const double> weights);
 
-/// A question with its weights in that type.
+/// A question with its weights in that type, and `src` as the kernel multiplies it.
 class DecodedWeights {
  public:
   explicit DecodedWeights(const Question& given);

@@ -13,11 +13,6 @@
 namespace layercheck::reference {
 namespace {
 
-bool quantizes_src(const Question& question) {
-  return question.int8_activations.size > 0 && has_low_bit_weights(question.problem) &&
-         traits(question.problem.input().dtype).bits > 8;
-}
-
 void allow_other_codes(const Question& question, Budget& budget) {
   const Tensor& weights = question.inputs[1];
   const int64_t outputs = weights.shape()[0];
@@ -179,16 +174,22 @@ void allow_rounded_weights(const Question& question, std::span<const WeightedSum
       weights, [&](double weight) { return std::isfinite(weight) && std::abs(weight) > traits(narrow).highest; });
   const double subnormal_error = step_at(narrow, 0) / 2;
   for (int64_t i = 0; i < std::ssize(budget); ++i) {
-    // Outside a matrix unit, a larger partial sum overflows.
-    const double walk = truncates ? walks[i] : std::min<double>(walks[i], FLT_MAX);
+    // Outside a matrix unit, not even a fused addition survives a product of twice the largest f32.
+    const bool must_overflow = !truncates && sums[i].absolute > 2.0 * (sums[i].terms + 1) * FLT_MAX;
+    const double walk = must_overflow ? FLT_MAX : walks[i];
     const double error = roundoff * std::min(2.5 * walk, 2 * sums[i].absolute);
     budget[i].add(error + subnormal_error * sizes[i / outputs]);
-    if (truncates) allow_loss_beyond_f32(sums[i], error, budget[i]);
+    if (!must_overflow) allow_loss_beyond_f32(sums[i], error, budget[i]);
     budget[i].may_overflow = budget[i].may_overflow || overflows;
   }
 }
 
 }  // namespace
+
+bool quantizes_src(const Question& question) {
+  return question.int8_activations.size > 0 && has_low_bit_weights(question.problem) &&
+         traits(question.problem.input().dtype).bits > 8;
+}
 
 std::vector<float> multiplied_src(const Question& question) {
   std::vector<float> src = centred_values(question.inputs[0]);

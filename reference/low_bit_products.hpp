@@ -6,6 +6,7 @@
 
 namespace layercheck::reference {
 
+bool quantizes_src(const Question& question);
 /// The rows of `src` as a kernel multiplies them: less the zero point, or after its declared quantizing to int8.
 std::vector<float> multiplied_src(const Question& question);
 

@@ -17,7 +17,7 @@ double largest_raised_product(const Question& question, const Alignment& unit) {
   };
   double largest = 0;
   for (const std::size_t i : {0, 1}) {
-    if ((i == 0 && question.is_narrowed) || holds_subnormals(question.inputs[i]))
+    if ((i == 0 && question.narrowed_to) || holds_subnormals(question.inputs[i]))
       largest = std::max(largest, least(i) * std::max(largest_finite(question.inputs[1 - i]), least(1 - i)));
   }
   return largest;
@@ -38,10 +38,10 @@ void reach_both_ways(Allowance& allowance, double error) {
 /// Of the coarsest unit that a kernel with these declarations may use.
 Alignment alignment_of(const Question& question, const Declarations& declared) {
   const auto least = [&](std::size_t input) {
-    const DType dtype = question.problem.input(input).dtype;
+    const DType dtype = question.type_of(input);
     return is_float(dtype) ? least_normal(dtype) : 0;
   };
-  const std::array least_normals{least(question.is_narrowed ? 1 : 0), least(1)};
+  const std::array least_normals{least(0), least(1)};
   if (uses_fp8_unit(question.problem, declared)) return {least_normals, kFp8LastPlace, 32 * kFp8LastPlace};
   return {least_normals, 2 * kUnitRoundoff, kBlockLoss};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -19,10 +20,14 @@ struct Question {
   /// it.
   bool random_signs = false;
   ActivationBlocks int8_activations{};  ///< The one declaration that changes the answer, and not only its budget.
-  bool is_narrowed = false;  ///< The first input's values are rounded to the type of the second, as a kernel may do.
+  std::optional<DType> narrowed_to{};   ///< The first input's values are rounded to this type, as a kernel may do.
 
+  /// The type in which a kernel multiplies that input.
+  DType type_of(std::size_t input) const {
+    return input == 0 && narrowed_to ? *narrowed_to : inputs[input].desc().dtype;
+  }
   Question on(std::span<const Tensor> other_inputs) const {
-    return {problem, other_inputs, random_signs, int8_activations, is_narrowed};
+    return {problem, other_inputs, random_signs, int8_activations, narrowed_to};
   }
 };
 

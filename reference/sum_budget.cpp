@@ -54,6 +54,14 @@ double largest_scale(const Tensor& factor) {
                           std::ranges::max(factor.desc().quant.scales));
 }
 
+/// The most by which the scales lift a sum of stored numbers. Only `mxfp4` has block scales beyond f16; its least code
+/// is 1/2.
+double largest_lift(const Question& question) {
+  const Tensor& weights = question.inputs[1];
+  const double block_scale = weights.desc().dtype == DType::mxfp4 ? 2 * largest_finite(weights) : 0;
+  return largest_scale(question.inputs[0]) * std::max(largest_scale(weights), block_scale);
+}
+
 /// Whether the finite terms of some sum might overflow, which turns the opposite infinity beside them into NaN.
 bool finite_terms_may_overflow(const Question& question, const SumLayer& layer, const Precision& accumulator) {
   const auto terms = static_cast<double>(question.problem.operands[0].fill_role.terms);
@@ -84,8 +92,10 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
                                 (scales > 0 && stored_sums_may_overflow(question));
   const bool unscaled_sums_may_overflow = alpha < 1 && finite_terms_may_overflow(question, layer, accumulator);
   const double underflow = accumulator.underflow * std::max(alpha, 1.0);
-  const double lift = largest_scale(question.inputs[0]) * largest_scale(question.inputs[1]);
-  const double magnified_underflow = scales == 0 ? 0 : kLeastNormal * std::max(alpha, 1.0) * lift;
+  const double magnification = largest_scale(question.inputs[0]) * largest_scale(question.inputs[1]);
+  const double magnified_underflow = scales == 0 ? 0 : kLeastNormal * std::max(alpha, 1.0) * magnification;
+  const auto leaves_f32 = [](const WeightedSum& sum) { return sum.walk + sum.offset_walk >= FLT_MAX; };
+  const double lift = std::ranges::any_of(sums, leaves_f32) ? largest_lift(question) : magnification;
   const bool underflows_cancel = declared.has(Rounding::f16_accumulator) && !declared.has(Rounding::flushes_subnormals);
 
   const bool infinities_may_clash =
@@ -96,11 +106,12 @@ Budget float_sum_budget(const Question& question, const SumLayer& layer, std::sp
     const double walk = accumulated_walk(sum, lift);
     const double terms = sum.terms + 1.0 + scales;
     const double root = std::sqrt(terms);
-    double error = std::max<double>(4 * roundoff * root * walk, sum.drift);
+    // Drift is measured on partial sums that may pass f32, where a kernel's would overflow instead.
+    const double drift = std::min<double>(sum.drift, 4 * roundoff * terms * lift * FLT_MAX);
+    double error = std::max(4 * roundoff * root * walk, drift);
     if (truncates) error += kLossPerTruncation * roundoff * terms * walk;
     error = std::min(error, 2 * roundoff * terms * sum.absolute);  // The worst case, which short sums come near.
-    error +=
-        std::max<double>(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), sum.drift - error);
+    error += std::max(underflow * (underflows_cancel ? std::min(5 * root, 2 * terms) : terms), drift - error);
     return error + (magnified_underflow * terms + (has_short_sums ? fp8_unit_error(sum) : 0));
   };
 

@@ -39,6 +39,10 @@ bool holds_subnormals(const Tensor& tensor) {
   return size_of(dtype) == 4 ? holds_subnormal_bits<uint32_t>(tensor) : holds_subnormal_bits<uint16_t>(tensor);
 }
 
+bool holds_sizes_below(const Tensor& tensor, double limit) {
+  return std::ranges::any_of(tensor.real_values(), [=](double value) { return value != 0 && std::abs(value) < limit; });
+}
+
 Tensor with_small_values_as(Tensor tensor, double limit, double size) {
   for (int64_t i = tensor.desc().elements(); i-- > 0;) {
     const double value = tensor.raw(i);

@@ -18,7 +18,8 @@ inline reference::Budget budget_on(const std::string& flags, const std::vector<d
   const Case item = case_from(flags);
   const Problem problem = expectation_of(item).problem();  // With its quantization settled.
   const std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), a), Tensor::from_raw(problem.input(1), b)};
-  const reference::Question question{problem, inputs};
+  const reference::Question question{
+      .problem = problem, .inputs = inputs, .int8_activations = item.declares.int8_activations};
   return reference::answers(question)[0].budget(question, item.declares);
 }
 

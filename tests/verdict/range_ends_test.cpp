@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
+#include <cstring>
+
 #include "tests/verdict/model_verdict.hpp"
 
 namespace layercheck::testing {
@@ -36,6 +39,40 @@ TEST(RangeEnds, AWeightMayBeFlushedOnceItIsDecodedToF16) {
   EXPECT_LT(allowed("flushes_subnormals").below, 0x1p-30);
 }
 
+TEST(RangeEnds, AnF32InputMayBeRoundedToTheTypeOfDecodedWeights) {
+  const auto allowed = [](const std::string& declared, double value) {
+    return allowed_in_dot("--type weights=f8e4m3 --quant weights=1 --declares " + declared, {value}, {1}).below;
+  };
+  EXPECT_NEAR(allowed("rounded_weights,rounded_intermediates", 1 + 0x1p-12), 0x1p-12, 0x1p-20);
+  EXPECT_LT(allowed("rounded_weights", 1 + 0x1p-12), 0x1p-20);
+  EXPECT_LT(allowed("rounded_intermediates", 1 + 0x1p-12), 0x1p-20);
+  EXPECT_NEAR(allowed("rounded_weights,rounded_intermediates,flushes_subnormals", 0x1p-15), 0x1p-15, 0x1p-30);
+}
+
+TEST(RangeEnds, AFlushedWeightMeetsTheQuantizedInput) {
+  // The second value becomes 2, so flushing its weight takes more than 1.75 would.
+  std::vector<double> src(32);
+  std::vector<double> weights(32);
+  src[0] = 127;
+  src[1] = 1.75;
+  weights[1] = 0x1p-5;
+  const reference::Allowance allowed = allowed_in_dot(
+      "--type weights=f8e4m3 --quant weights=0.0009765625 --declares "
+      "rounded_weights,flushes_subnormals,int8_activations:32",
+      src, weights);
+  EXPECT_NEAR(allowed.below, 0x1p-14, 0x1p-30);
+}
+
+TEST(RangeEnds, AWeightAtTheLeastNormalNumberMayBeKeptOrFlushed) {
+  // Rounded once, the first weight is a step below 2^-14. With the scale rounded first, it is 2^-14.
+  const reference::Allowance allowed = allowed_in_dot(
+      "--dtype f16 --type weights=f8e4m3 --quant weights=0.00017745916557032615 "
+      "--declares rounded_weights,flushes_subnormals",
+      {1, 1}, {0.34375, -0.3125});
+  const double second_weight = 0.3125 * 0.00017745916557032615;
+  EXPECT_NEAR(allowed.above, second_weight, second_weight / 100);
+}
+
 TEST(RangeEnds, AScaleAfterTheSumLiftsItsErrorToo) {
   const std::string flags = "--type weights=qasymm8_signed --quant weights=1099511627776:0";
   // In f32 the second term is lost beside the first, and the scale is 2^40.
@@ -46,12 +83,48 @@ TEST(RangeEnds, AScaleAfterTheSumLiftsItsErrorToo) {
   EXPECT_TRUE(allowed_in_dot(flags, {0x1p120, 0x1p95, 0x1p120}, {1, 1, 1}).is_judged()) << "it must overflow";
 }
 
+TEST(RangeEnds, AnMxfp4ScaleCanLiftFurtherThanF16Reaches) {
+  const Case item = case_from("fully_connected --shape 1x32 --out-features 1 --no-bias --type weights=mxfp4");
+  const Problem problem = expectation_of(item).problem();
+  std::vector<double> src{0x1p118, 0x1p93, -0x1p118};
+  src.resize(32);
+  std::vector<Tensor> inputs{Tensor::from_raw(problem.input(0), src),
+                             Tensor::from_raw(problem.input(1), std::vector<double>(32))};
+  // A scale of 2^30, and three codes of 4.
+  const std::array<uint8_t, 17> block{127 + 30, 6, 6, 6};
+  std::memcpy(inputs[1].bytes().data(), block.data(), block.size());
+  const reference::Question question{problem, inputs};
+  const reference::Answer answer = std::move(reference::answers(question)[0]);
+  EXPECT_EQ(answer.values[0], 0x1p125);
+  EXPECT_FALSE(answer.budget(question, item.declares)[0].is_judged()) << "roundings of 2^150 pass f32";
+}
+
 TEST(RangeEnds, OutsideAMatrixUnitProductsThatOverflowExcuseNoFiniteResult) {
   const reference::Allowance allowed =
       allowed_in_dot("--dtype bf16 --type dst=f32,weights=qasymm8 --quant weights=1.001:0 --declares rounded_weights",
                      {0x1p127, -0x1p127}, {200, 200});
   EXPECT_LT(allowed.wider_side(), 0x1p122);
   EXPECT_TRUE(allowed.may_overflow);
+}
+
+TEST(RangeEnds, TheDriftOfSumsThatOverflowExcusesNoFiniteResult) {
+  std::vector<double> src(4096, 0x1p127);
+  std::fill_n(src.begin(), src.size() / 2, -0x1p127);
+  const reference::Allowance allowed = allowed_in_dot("--dtype f32", src, std::vector(src.size(), 60000.1));
+  EXPECT_LT(allowed.wider_side(), 0x1p119);
+  EXPECT_TRUE(allowed.may_overflow);
+}
+
+TEST(RangeEnds, TheRoundingsOfWeightsAddUpWhileEachProductFits) {
+  // The norm of these terms is 8 times the largest f32, though no partial sum in order passes it.
+  std::vector<double> src(1024);
+  for (std::size_t k = 0; k < src.size(); ++k) src[k] = std::popcount(k) % 2 == 0 ? 0x1p126 : -0x1p126;
+  const reference::Allowance allowed = allowed_in_dot(
+      "--dtype bf16 --type dst=f32,weights=qasymm8 --quant weights=1.001:0 "
+      "--declares rounded_weights",
+      src, std::vector<double>(src.size(), 1));
+  EXPECT_GT(allowed.below, 2.5 * 0x1p-8 * 0x1p131);
+  EXPECT_TRUE(allowed.is_judged());
 }
 
 }  // namespace
