@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <bit>
-
 #include "app/judge/comparison.hpp"
 #include "tests/verdict/model_verdict.hpp"
 
@@ -157,16 +155,10 @@ TEST(MatrixUnit, ADecodedWeightIsRaisedOnlyBesideTheValueThatItMeets) {
 }
 
 TEST(MatrixUnit, ADeepSumOfDecodedWeightsStillShowsADroppedTerm) {
-  // These signs keep the partial sums small in every vector lane too, so that the budget without cuts is tight.
-  const auto balanced = [](double size) {
-    std::vector<double> values(4096);
-    for (std::size_t k = 0; k < values.size(); ++k) values[k] = std::popcount(k) % 2 == 0 ? size : -size;
-    return values;
-  };
   const std::vector<double> ones(4096, 1);
-  EXPECT_LT(allowed_with_scale(0x1p-24, balanced(0.75), ones), 0.75 * 0x1p-24 / 10) << "subnormal weights";
-  EXPECT_LT(allowed_with_scale(1.5, balanced(0x1p-24), ones), 1.5 * 0x1p-24 / 10) << "a scale that f16 holds";
-  EXPECT_LT(allowed_with_scale(1.7, balanced(0x1p-24), ones), 1.7 * 0x1p-24 / 2) << "one that it does not";
+  EXPECT_LT(allowed_with_scale(0x1p-24, balanced(4096, 0.75), ones), 0.75 * 0x1p-24 / 10) << "subnormal weights";
+  EXPECT_LT(allowed_with_scale(1.5, balanced(4096, 0x1p-24), ones), 1.5 * 0x1p-24 / 10) << "a scale that f16 holds";
+  EXPECT_LT(allowed_with_scale(1.7, balanced(4096, 0x1p-24), ones), 1.7 * 0x1p-24 / 2) << "one that it does not";
 }
 
 TEST(MatrixUnit, WeightsThatKernelsMayRoundDifferentlyCanAllLoseBits) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "app/selftest/models/model.hpp"
 #include "tests/unit/cases.hpp"
 
@@ -21,6 +23,13 @@ inline reference::Budget budget_on(const std::string& flags, const std::vector<d
   const reference::Question question{
       .problem = problem, .inputs = inputs, .int8_activations = item.declares.int8_activations};
   return reference::answers(question)[0].budget(question, item.declares);
+}
+
+/// With signs that keep the partial sums small, in order and in every vector lane.
+inline std::vector<double> balanced(std::size_t count, double size) {
+  std::vector<double> values(count);
+  for (std::size_t k = 0; k < count; ++k) values[k] = std::popcount(k) % 2 == 0 ? size : -size;
+  return values;
 }
 
 inline std::string diagnosis_of_model(const std::string& words, selftest::Quirk quirk) {

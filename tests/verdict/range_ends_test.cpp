@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <bit>
 #include <cstring>
 
 #include "tests/verdict/model_verdict.hpp"
@@ -16,27 +15,26 @@ reference::Allowance allowed_in_dot(const std::string& flags, const std::vector<
                    weights)[0];
 }
 
-TEST(RangeEnds, AnF32InputMayBeFlushedOnceItIsRoundedToF16) {
-  const auto allowed = [](const std::string& declared) {
-    return allowed_in_dot("--type weights=f16 --declares " + declared, {0x1p-15, 0x1p-10}, {1, 1});
+/// One term is 2^-15, and has a factor that only `rounding` makes an f16 subnormal.
+void expect_flushed_only_after(const std::string& rounding, const std::string& flags, const std::vector<double>& src,
+                               const std::vector<double>& weights) {
+  const auto allowed = [&](const std::string& declared) {
+    return allowed_in_dot(flags + " --declares " + declared, src, weights);
   };
-  const reference::Allowance both = allowed("rounded_intermediates,flushes_subnormals");
+  const reference::Allowance both = allowed(rounding + ",flushes_subnormals");
   EXPECT_NEAR(both.below, 0x1p-15, 0x1p-30);
   EXPECT_LT(both.above, 0x1p-30);
-  EXPECT_LT(allowed("rounded_intermediates").below, 0x1p-30);
+  EXPECT_LT(allowed(rounding).below, 0x1p-30);
   EXPECT_LT(allowed("flushes_subnormals").below, 0x1p-30);
 }
 
+TEST(RangeEnds, AnF32InputMayBeFlushedOnceItIsRoundedToF16) {
+  expect_flushed_only_after("rounded_intermediates", "--type weights=f16", {0x1p-15, 0x1p-10}, {1, 1});
+}
+
 TEST(RangeEnds, AWeightMayBeFlushedOnceItIsDecodedToF16) {
-  const auto allowed = [](const std::string& declared) {
-    const char* flags = "--dtype f16 --type dst=f32,weights=f8e4m3 --quant weights=0.0009765625 --declares ";
-    return allowed_in_dot(flags + declared, {1, 1}, {0x1p-5, 1});
-  };
-  const reference::Allowance both = allowed("rounded_weights,flushes_subnormals");
-  EXPECT_NEAR(both.below, 0x1p-15, 0x1p-30);
-  EXPECT_LT(both.above, 0x1p-30);
-  EXPECT_LT(allowed("rounded_weights").below, 0x1p-30);
-  EXPECT_LT(allowed("flushes_subnormals").below, 0x1p-30);
+  expect_flushed_only_after("rounded_weights", "--dtype f16 --type dst=f32,weights=f8e4m3 --quant weights=0.0009765625",
+                            {1, 1}, {0x1p-5, 1});
 }
 
 TEST(RangeEnds, AnF32InputMayBeRoundedToTheTypeOfDecodedWeights) {
@@ -117,8 +115,7 @@ TEST(RangeEnds, TheDriftOfSumsThatOverflowExcusesNoFiniteResult) {
 
 TEST(RangeEnds, TheRoundingsOfWeightsAddUpWhileEachProductFits) {
   // The norm of these terms is 8 times the largest f32, though no partial sum in order passes it.
-  std::vector<double> src(1024);
-  for (std::size_t k = 0; k < src.size(); ++k) src[k] = std::popcount(k) % 2 == 0 ? 0x1p126 : -0x1p126;
+  const std::vector<double> src = balanced(1024, 0x1p126);
   const reference::Allowance allowed = allowed_in_dot(
       "--dtype bf16 --type dst=f32,weights=qasymm8 --quant weights=1.001:0 "
       "--declares rounded_weights",
